@@ -1,0 +1,1 @@
+"""From `.gram` text to cached object code. `pipeline.py` is the place to start."""

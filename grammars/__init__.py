@@ -1,0 +1,1 @@
+"""The bundled models, each with a small example data file."""

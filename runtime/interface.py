@@ -1,0 +1,149 @@
+"""The runtime's whole view of a compiled model.
+
+Vocabulary: a *hypothesis* is one value of every unknown of the model. A *particle* is a hypothesis
+with its scores and its own random stream. A *trial* is one row, or one declared group of rows.
+L_t is the likelihood of the first t trials. A *machine* is one thread's instance of a model.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.compiler.description import Description
+from gramc.compiler.types import Value
+from gramc.runtime.task import Row, Task
+
+Hypothesis = bytes
+"""Flat nodes in prefix order. Equal bytes are equal hypotheses. Store the text, not the bytes."""
+
+
+class Population(Protocol):
+    """Particles in native memory. The arrays are writable views, with one entry a particle."""
+
+    random: NDArray[np.uint64]  # the state of each random stream; any value is a good seed
+    power: NDArray[np.float64]  # see `Machine.advance`; starts at 1
+    log_prior: NDArray[np.float64]  # includes `log_prior_terms`
+    log_prior_terms: NDArray[np.float64]  # the part that `prior` statements add
+    log_likelihood: NDArray[np.float64]  # never NaN; -inf for an impossible hypothesis
+    log_likelihood_before: NDArray[np.float64]
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> Hypothesis: ...
+
+    def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
+        """Replace a hypothesis. Its scores are stale until `Machine.score`."""
+
+    def rearrange(self, sources: Sequence[int] | NDArray[np.intp]) -> None:
+        """Give particle i the hypothesis and scores of `sources[i]`; streams and powers stay."""
+
+
+class Scored(NamedTuple):
+    """`shape` is equal for hypotheses that differ only in real numbers."""
+
+    hypothesis: Hypothesis
+    shape: int
+    log_prior: float
+    log_likelihood: float
+
+
+class Prediction(NamedTuple):
+    """What one hypothesis expects of one observed field or query in one row.
+
+    Each component is (weight, value, sd), with sd None for a discrete value. The weights sum to
+    at most 1; the rest is the mass of unlisted values. There are no components where the model
+    takes the cell as given. `log_density` is that of the true value; NaN if there is none.
+    """
+
+    row: int
+    field: str
+    components: tuple[tuple[float, Value, float | None], ...]
+    log_density: float
+
+
+@dataclass
+class Counters:
+    """Work done. All of it is the same on any number of threads."""
+
+    proposed: Counter[str]  # by move
+    accepted: Counter[str]  # by move; a proposal equal to the current state is not counted
+    evaluations: int  # proposals whose scoring began
+    limits_hit: Counter[str]  # proposals that met a limit, by the name of the limit
+
+
+class Machine(Protocol):
+    """A model bound to one task and one set of params. Use it from one thread at a time.
+
+    Machines of one task may work on disjoint ranges of one population at once, without the GIL.
+    What happens to a particle depends on that particle alone, and not on how its steps are split
+    into calls. A fault of the model itself, such as a field observed twice, raises `GramcError`.
+    """
+
+    def draw(self, population: Population, which: range) -> None:
+        """Draw from the grammar, given the size limit and `require`, and set the log priors.
+
+        `prior` statements do not shape the draw: `log_prior_terms` is its importance log weight.
+        """
+
+    def score(self, population: Population, which: range, trials: int) -> None:
+        """Set the log priors, and `log_likelihood` to log L_trials."""
+
+    def advance(
+        self,
+        population: Population,
+        which: range,
+        *,
+        steps: int,
+        trials: int,
+        before: int | None = None,
+    ) -> None:
+        """Make `steps` Metropolis-Hastings proposals for each particle.
+
+        The target is prior * L_before^(1 - power) * L_trials^power, where L_None = 1 and
+        0 < power <= 1 is the particle's own. The scores must be current on entry, and stay so;
+        `log_likelihood_before` is used only if `before` is given and power < 1, and such a step
+        costs up to two evaluations. An impossible particle accepts every proposal that the prior
+        would. Where a task may take long, keep calls short: nothing interrupts one.
+        """
+
+    def take_best(self) -> list[Scored]:
+        """The best distinct shapes visited since the last call, best first, under prior * L_trials.
+
+        Call it before `trials` changes. The best `keep` of several machines' lists together are
+        the same however the particles were shared out, if ties go to the smaller `shape`.
+        """
+
+    def take_counters(self) -> Counters:
+        """The work done by `advance` since the last call."""
+
+    def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
+        """Predict each of these trials from the trials before it.
+
+        A row that the hypothesis fails to reach has no entries.
+        """
+
+    def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
+        """The task's rows with every observed field drawn afresh; None if the hypothesis fails."""
+
+    def format(self, hypothesis: Hypothesis, *, digits: int | None = None) -> str:
+        """Text that `parse` reads back exactly, unless reals are rounded to `digits`."""
+
+    def parse(self, text: str) -> Hypothesis: ...
+
+    def shape(self, hypothesis: Hypothesis) -> int: ...
+
+
+class Model(Protocol):
+    """A compiled `.gram` file."""
+
+    @property
+    def description(self) -> Description: ...
+
+    def population(self, count: int) -> Population: ...
+
+    def machine(self, task: Task, params: Mapping[str, Value], *, keep: int = 100) -> Machine:
+        """`params` overrides defaults. `keep` is the length of `take_best`. Takes about 1 ms."""

@@ -1,0 +1,38 @@
+"""The data of one learning problem, as Python values (see `compiler/types.py`)."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gramc.compiler.types import Value
+
+
+class Blank(enum.Enum):
+    """An observed cell that is to be predicted, and not conditioned on."""
+
+    BLANK = enum.auto()
+
+
+BLANK = Blank.BLANK
+
+Row = tuple[Value, ...]
+"""One value for each column of the schema, in the schema's order."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows in the order that the learner sees them.
+
+    Trial `t` is `rows[trial_starts[t]:trial_starts[t + 1]]`, so `trial_starts` begins with 0 and
+    ends with `len(rows)`. `fields` follows `Schema.task_columns`.
+    """
+
+    name: str
+    rows: tuple[Row, ...]
+    trial_starts: tuple[int, ...]
+    fields: Row = ()
+    tables: Mapping[str, tuple[Row, ...]] = field(default_factory=dict)
+
+    @property
+    def trials(self) -> int:
+        return len(self.trial_starts) - 1
