@@ -1,0 +1,219 @@
+"""One cell, as text or as a Python object, to a value of its declared type."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gramc.compiler import types
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import BOOL, CHAR, DATE, INT, REAL, STRING, Type, Value
+from gramc.runtime.data.dates import read_date
+from gramc.runtime.data.literals import Bare, parse_literal
+from gramc.runtime.data.numerals import read_int, read_real
+from gramc.runtime.data.safe_text import printable, shown
+
+Reader = Callable[[Any], Value]
+Keys = Mapping[str, Collection[str]]
+"""The keys of each side table. A key of a table that is not listed goes unchecked."""
+
+NONE_WORDS = ("none", "null")
+_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
+_TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Style:
+    """What a cell cannot tell by itself."""
+
+    decimal_mark: str = "."
+    day_first: bool = False
+    keys: Keys = field(default_factory=dict)
+
+
+def fold(name: str) -> str:
+    """A name without regard to case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def required(type: Type) -> Type:
+    return required(type.inner) if isinstance(type, types.OptionalType) else type
+
+
+def is_textual(type: Type) -> bool:
+    """Whether any text is a value, so that a cell needs quotes to stand for `none` or for ``."""
+    return required(type) in (STRING, CHAR) or isinstance(required(type), types.KeyType)
+
+
+def names_of(type: Type, keys: Keys) -> Collection[str]:
+    """The words that are values of `type`, and so never mean that a value is missing."""
+    if isinstance(type, types.KeyType):
+        return keys.get(type.table, ())
+    return type.variants if isinstance(type, types.EnumType) else ()
+
+
+def plain(cell: Any) -> Any:
+    """A numpy scalar or array as Python's own, and each library's missing value as None."""
+    if cell is None or isinstance(cell, str):
+        return cell
+    kind = type(cell).__name__
+    if kind == "datetime64":
+        cell = cell.astype("datetime64[us]")
+    if hasattr(cell, "tolist"):
+        cell = cell.tolist()
+    missing = kind in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell)
+    return None if missing else cell
+
+
+def label(cell: object) -> str:
+    """The text of a cell that names something. Data frames hold whole numbers as floats."""
+    cell = plain(cell)
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def reader(type: Type, style: Style) -> Reader:
+    """A function from a cell to a value of `type`. It raises a `GramcError` without a place."""
+    mark, day_first = style.decimal_mark, style.day_first
+    simple: dict[Type, Reader] = {
+        INT: lambda cell: read_int(cell, mark),
+        REAL: lambda cell: read_real(cell, mark),
+        DATE: lambda cell: read_date(cell, day_first),
+        BOOL: _read_bool,
+        CHAR: _read_char,
+        STRING: _read_string,
+    }
+    if type in simple:
+        return simple[type]
+    match type:
+        case types.EnumType():
+            return _enum_reader(type)
+        case types.KeyType():
+            return _key_reader(type.table, style.keys.get(type.table))
+        case types.OptionalType():
+            return _optional_reader(type.inner, style)
+        case types.ListType():
+            read = reader(type.element, style)
+            return lambda cell: tuple(map(read, _items(cell, type, type.element)))
+        case types.SetType():
+            read = _read_member if type.element == INT else reader(type.element, style)
+            return lambda cell: frozenset(map(read, _items(cell, type, type.element)))
+        case types.TupleType():
+            return _fields_reader(type, {str(i): item for i, item in enumerate(type.items)}, style)
+        case types.RecordType():
+            return _fields_reader(type, dict(type.fields), style)
+    raise GramcError(f"a value of type {type} cannot be read from data")
+
+
+def _read_bool(cell: object) -> bool:
+    truth = _TRUTH.get(label(cell).strip().lower())
+    if truth is None:
+        raise GramcError(f"{shown(cell)} is neither true nor false")
+    return truth
+
+
+def _read_string(cell: object) -> str:
+    if isinstance(cell, list | tuple):
+        return "".join(map(_read_char, cell))
+    if not isinstance(cell, str):
+        hint = "a number has lost any leading zeros; with pandas, read the file with dtype=str"
+        raise GramcError(f"{shown(cell)} is not text", hint=hint)
+    if _SURROGATE.search(cell):
+        raise GramcError(f"{shown(cell)} holds half of a Unicode character")
+    return str(cell)
+
+
+def _read_char(cell: object) -> str:
+    if not isinstance(cell, str) or len(cell) != 1:
+        raise GramcError(f"{shown(cell)} is not a single character")
+    return _read_string(cell)
+
+
+def _read_member(cell: object) -> int:
+    number = read_int(cell, ".")
+    if not 0 <= number < types.SET_CAPACITY:
+        raise GramcError(f"a set holds the numbers 0 to {types.SET_CAPACITY - 1}, not {number}")
+    return number
+
+
+def _enum_reader(type: types.EnumType) -> Reader:
+    def loose(name: str) -> str:
+        return re.sub(r"(?<=\w)[ -](?=\w)", "_", unicodedata.normalize("NFKC", name).casefold())
+
+    def read(cell: object) -> str:
+        text = label(cell).strip()
+        if text in type.variants:
+            return text
+        alike = [variant for variant in type.variants if loose(variant) == loose(text)]
+        if len(alike) != 1:
+            hint = did_you_mean(text, type.variants, f"it is one of {', '.join(type.variants)}")
+            raise GramcError(f"{shown(text)} is not a {type}", hint=hint)
+        return alike[0]
+
+    return read
+
+
+def _key_reader(table: str, keys: Collection[str] | None) -> Reader:
+    def read(cell: object) -> str:
+        if not isinstance(plain(cell), str | int | float):
+            raise GramcError(f"{shown(cell)} is not a key of the table `{table}`")
+        text = unicodedata.normalize("NFC", _read_string(label(cell)))
+        if keys is not None and text not in keys:
+            hint = printable(did_you_mean(text, keys))
+            raise GramcError(f"the table `{table}` has no row {shown(text)}", hint=hint)
+        return text
+
+    return read
+
+
+def _optional_reader(inner: Type, style: Style) -> Reader:
+    read, names = reader(inner, style), names_of(inner, style.keys)
+    word = Bare if is_textual(inner) else str
+
+    def read_optional(cell: object) -> Value:
+        says_none = isinstance(cell, word) and cell.lower() in (*NONE_WORDS, "na", "nan", "")
+        return None if plain(cell) is None or (says_none and cell not in names) else read(cell)
+
+    return read_optional
+
+
+def _items(cell: object, type: Type, element: Type) -> Collection[object]:
+    if isinstance(cell, str):
+        if element == BOOL and re.fullmatch("[01]+", cell):
+            return list(cell)
+        if element == INT and re.fullmatch("0[0-9]+", cell):
+            hint = "separate the numbers with commas, or declare a String or a List<Bool>"
+            raise GramcError(f"{shown(cell)} could be one number or several digits", hint=hint)
+        cell = parse_literal(cell.strip())
+    if isinstance(cell, list | tuple | range):
+        return cell
+    cell = plain(cell)
+    if isinstance(cell, int | float):  # a data frame's column of lists of one
+        return [cell]
+    unordered = isinstance(cell, set | frozenset) and isinstance(type, types.SetType)
+    if isinstance(cell, Collection) and (unordered or isinstance(cell, list) or not cell):
+        return cell
+    raise GramcError(f"{shown(cell)} is not a {type}")
+
+
+def _fields_reader(type: Type, fields: Mapping[str, Type], style: Style) -> Reader:
+    readers = [reader(item, style) for item in fields.values()]
+
+    def named(given: Mapping[object, object], name: str) -> object:
+        keys = [name] if name in given else [key for key in given if fold(str(key)) == fold(name)]
+        if len(keys) == 1:
+            return given[keys[0]]
+        if keys or not isinstance(fields[name], types.OptionalType):
+            raise GramcError(f"{shown(given)} must have one field `{name}`")
+        return None
+
+    def read_fields(cell: object) -> Value:
+        given = parse_literal(cell.strip()) if isinstance(cell, str) else plain(cell)
+        if isinstance(given, Mapping) and isinstance(type, types.RecordType):
+            given = [named(given, name) for name in fields]
+        if not isinstance(given, list | tuple) or len(given) != len(fields):
+            raise GramcError(f"{shown(cell)} is not a {type}, which has {len(fields)} parts")
+        return tuple(read(item) for read, item in zip(readers, given, strict=True))
+
+    return read_fields

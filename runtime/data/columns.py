@@ -1,0 +1,205 @@
+"""A whole column to values: blanks, and the spellings that only a whole column can settle."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gramc.compiler import types
+from gramc.compiler.description import Column
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import DATE, INT, REAL, STRING, Type, Value
+from gramc.runtime.data.cells import (
+    NONE_WORDS,
+    Keys,
+    Reader,
+    Style,
+    is_textual,
+    names_of,
+    plain,
+    reader,
+    required,
+)
+from gramc.runtime.data.frame import Frame
+from gramc.runtime.data.limits import MAX_CELL, check_size
+from gramc.runtime.data.literals import unquoted
+from gramc.runtime.data.output import format_value
+from gramc.runtime.data.safe_text import shown
+from gramc.runtime.task import BLANK
+
+_MISSING = frozenset(("", '""', '"na"', "na", "n/a", "#n/a", "<na>", "nan", "nat"))
+
+
+class _CellError(Exception):
+    def __init__(self, row: int, error: GramcError) -> None:
+        self.row = row
+        self.error = error
+
+
+def parse_value(text: str, type: Type) -> Value:
+    """The value that the text of one cell stands for."""
+    check_size("the value", len(text), MAX_CELL, "characters")
+    text = text.strip()
+    return from_python(unquoted(text) if is_textual(type) else text, type)
+
+
+def from_python(obj: object, type: Type) -> Value:
+    """The value of a natural Python object. A `str` for anything but text is read as a cell."""
+    cells = [plain(obj)]
+    try:
+        return _settle(cells, type, _styles(cells, type, {}, False), reader)[0]
+    except _CellError as fault:
+        raise fault.error from None
+
+
+def read_column(frame: Frame, column: Column, keys: Keys) -> list[Value]:
+    """The column's values, with BLANK wherever a cell is missing."""
+    cells = frame.cells.get(column.name)
+    if cells is None:
+        return [BLANK] * len(frame)
+    styles = _styles(cells, column.type, keys, frame.expects_decimal_comma)
+    try:
+        return _settle(
+            cells, column.type, styles, lambda _, style: _cell_reader(column, style, frame.is_text)
+        )
+    except _CellError as fault:
+        raise frame.error(fault.row, column.name, fault.error.title, fault.error.hint) from None
+
+
+def filled_column(frame: Frame, column: Column, keys: Keys) -> list[Value]:
+    """The column's values, with BLANK only where it is observed."""
+    values = read_column(frame, column, keys)
+    return [
+        blank_value(frame, row, column) if value is BLANK else value
+        for row, value in enumerate(values)
+    ]
+
+
+def blank_value(frame: Frame, row: int, column: Column) -> Value:
+    """What a missing cell stands for."""
+    if column.observed:
+        return BLANK
+    if isinstance(column.type, types.OptionalType):
+        return None
+    cell = plain(frame.cells[column.name][row])
+    if cell in (None, "", '""') and isinstance(column.type, types.ListType | types.SetType):
+        return parse_value("", column.type)
+    hint = f"fill it in, or declare the field as `{column.type}?`"
+    raise frame.error(row, column.name, "the value is missing", hint)
+
+
+def fits(cells: Sequence[object], type: Type) -> bool:
+    """Whether each cell, under some spelling, is missing or of this type."""
+    for style in _styles(cells, type, {}, False):
+        try:
+            _read_all(cells, _cell_reader(Column("", type), style, True))
+        except _CellError:
+            continue
+        return True
+    return False
+
+
+def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
+    read, inner = reader(column.type, style), required(column.type)
+    names = names_of(inner, style.keys)
+    optional, textual = inner != column.type, is_textual(inner)
+    if not textual:
+        missing = _MISSING if optional else _MISSING | set(NONE_WORDS)
+    elif not is_text:
+        missing = frozenset(() if inner == STRING else ("",))
+    else:  # Any word can be text, so only R's bare `NA` is missing, and only where that can be.
+        missing = frozenset(("", "NA") if optional or column.observed else ("",))
+
+    def read_cell(cell: object) -> Value:
+        if not isinstance(cell, str):
+            cell = plain(cell)
+            return BLANK if cell is None else read(cell)
+        if len(cell) > MAX_CELL:
+            check_size("the cell", len(cell), MAX_CELL, "characters")
+        if (cell if textual else cell.lower()) in missing and cell.strip('"') not in names:
+            return BLANK
+        return read(unquoted(cell) if is_text and (textual or cell == '"NA"') else cell)
+
+    return read_cell
+
+
+def parts_of(type: Type) -> Iterator[Type]:
+    """`type` and every type within it."""
+    yield type
+    match type:
+        case types.ListType(inner) | types.SetType(inner) | types.OptionalType(inner):
+            yield from parts_of(inner)
+        case types.TupleType(items):
+            yield from (part for item in items for part in parts_of(item))
+        case types.RecordType(fields=fields) if type != DATE:
+            yield from (part for _, item in fields for part in parts_of(item))
+
+
+def _styles(cells: Sequence[object], type: Type, keys: Keys, comma: bool) -> list[Style]:
+    """The spellings that could tell on these cells."""
+    texts = (cell for cell in cells if isinstance(cell, str))
+    if required(type) in (INT, REAL):
+        joined = "".join(texts)
+        if "," in joined or (comma and "." in joined):
+            return [Style(".", keys=keys), Style(",", keys=keys)]
+    elif DATE in parts_of(type) and (
+        required(type) != DATE or not all(text[:4].isdigit() or not text for text in texts)
+    ):
+        return [Style(day_first=False, keys=keys), Style(day_first=True, keys=keys)]
+    return [Style(keys=keys)]
+
+
+def _settle(
+    cells: Sequence[object], type: Type, styles: list[Style], make: Callable[[Type, Style], Reader]
+) -> list[Value]:
+    """The one reading that all the styles which fit every cell agree on."""
+    readings, faults = [], []
+    for style in styles:
+        try:
+            readings.append(_read_all(cells, make(type, style)))
+        except _CellError as fault:
+            faults.append(fault)
+    if not readings:
+        early, late = min(faults, key=_row_of), max(faults, key=_row_of)
+        if early.row < late.row and fits([cells[late.row]], type):
+            title = f"{shown(cells[late.row])} is not written like {shown(cells[early.row])} above"
+            raise _CellError(late.row, GramcError(title, hint="use one spelling in a column"))
+        raise late
+    if len(readings) > 1:
+        for row, (one, other) in enumerate(zip(*readings, strict=True)):
+            if one != other:
+                either = " or ".join(format_value(value, type) for value in (one, other))
+                title = f"{shown(cells[row])} is ambiguous: it could be {either}"
+                if DATE in parts_of(type):
+                    raise _CellError(row, GramcError(title, hint="write dates as 2024-01-31"))
+                hint = "write no thousands separators, and a fourth decimal if it has three"
+                raise _CellError(row, GramcError(title, hint=hint))
+    return readings[0]
+
+
+def _row_of(fault: _CellError) -> int:
+    return fault.row
+
+
+def _read_all(cells: Sequence[object], read: Reader) -> list[Value]:
+    """Where text repeats, each distinct cell is read once, and the rows share its value."""
+    sample = cells[:5000]
+    if all(type(cell) is str for cell in sample) and 2 * len(set(sample)) < len(sample):
+        read = _remembering(read)
+    values: list[Value] = []
+    try:
+        for cell in cells:
+            values.append(read(cell))
+    except GramcError as error:
+        raise _CellError(len(values), error) from None
+    return values
+
+
+def _remembering(read: Reader) -> Reader:
+    known: dict[str, Value] = {}
+
+    def remember(cell: object) -> Value:
+        if type(cell) is not str:
+            return read(cell)
+        if cell not in known:
+            known[cell] = read(cell)
+        return known[cell]
+
+    return remember

@@ -1,0 +1,82 @@
+"""Text separated by commas, tabs, semicolons, bars or spaces, whatever the file is called."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from gramc.compiler.diagnostics import GramcError
+from gramc.runtime.data.frame import Request
+from gramc.runtime.data.grid import Grid, header_hits, usual_width
+from gramc.runtime.data.limits import HEADER_REACH, MAX_ROWS, check_size
+from gramc.runtime.data.safe_text import allow_long_cells, unguard
+
+# Of two that split a file equally well, the earlier is the less likely to stand inside a cell.
+_DELIMITERS = "\t;|, "
+_SAMPLE = 300_000  # characters
+
+
+def read_delimited(name: str, text: str, request: Request) -> Grid:
+    check_size(name, max(text.count("\n"), text.count("\r")) - HEADER_REACH, MAX_ROWS, "rows")
+    allow_long_cells()
+    delimiter = max(_DELIMITERS, key=lambda each: _merit(text[:_SAMPLE], each, request))
+    grid = Grid(name, "line", [], [], delimiter)
+    for number, row in _rows(name, text, delimiter, strict=True):
+        grid.numbers.append(number)
+        grid.rows.append(row)
+    return grid
+
+
+def _merit(sample: str, delimiter: str, request: Request) -> tuple[int, bool, float]:
+    """Most of the wanted names in one row, then the expected width, then the most even rows."""
+    rows = [row for _, row in islice(_rows("", sample, delimiter, strict=False), HEADER_REACH)]
+    if not rows:
+        return 0, False, 0
+    hits = header_hits(rows, request)
+    if max(hits) and not request.positions:
+        rows = rows[hits.index(max(hits)) :]
+        width = len(rows[0])
+        # In a header of one name, a delimiter that never occurs beats one that splits the cells.
+        return max(hits), width > 1 and delimiter != " ", -sum(len(row) != width for row in rows)
+    width = usual_width(rows)
+    even = sum(len(row) == width for row in rows) / len(rows)
+    expected = width == len(request.positions) if request.positions else width > 1
+    return 0, expected, even / 2 if delimiter == " " else even
+
+
+def _rows(
+    name: str, text: str, delimiter: str, *, strict: bool
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each row that is not empty, with the line that it starts on."""
+    lines: Iterator[str] = io.StringIO(_with_telling_quotes(text, delimiter), newline="")
+    if delimiter == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    guarded = "'" in text
+    number = 1
+    try:
+        for cells in reader:
+            row = tuple(map(str.strip, map(unguard, cells) if guarded else cells))
+            if any(row):
+                yield number, row
+            number = reader.line_num + 1
+    except csv.Error:
+        hint = 'a quoted cell ends with " just before the next cell, and a " within it is doubled'
+        raise GramcError(f"{name}, line {number}: the quotes do not match", hint=hint) from None
+
+
+def _with_telling_quotes(text: str, delimiter: str) -> str:
+    """Keeps the quotes of `""` and `"NA"`, which `csv` would make the same as a missing cell.
+
+    Also drops spaces after a closing quote, which `csv` would refuse.
+    """
+    edge = f"[^{delimiter}\\r\\n]"
+    padding = "" if delimiter == " " else " *+"
+    if '"' not in text or not re.search(rf'"(?:"|NA"| +)(?!{edge})|"" |"NA" ', text):
+        return text
+
+    def keep(found: re.Match[str]) -> str:
+        return f'""{found[1]}""' if found[1] in ('""', '"NA"') else found[1]
+
+    return re.sub(rf'(?<!{edge}){padding}("(?:[^"]++|"")*+"){padding}(?!{edge})', keep, text)

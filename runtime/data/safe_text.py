@@ -1,0 +1,72 @@
+"""Keeps users' text from being run, by a spreadsheet as a formula or by a terminal as a command."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TextIO
+
+from gramc.runtime.data.limits import MAX_BYTES
+
+# Text that already looks guarded is guarded again, so that `unguard` is an exact inverse.
+_FORMULA = re.compile(r"'* *[=+\-@\t\r]")
+_NEGATIVE = re.compile(r"-(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|inf)")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ ')
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters and direction overrides spelled as escapes."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shown(cell: object) -> str:
+    """A cell as a message quotes it."""
+    try:
+        text = str(cell)
+    except (ValueError, RecursionError):
+        text = f"a huge {type(cell).__name__}"
+    return f"`{printable(text if len(text) <= 60 else text[:57] + '...')}`"
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def _written(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text):
+        text = "'" + text
+    # Semicolons and tabs are quoted too: in some locales a spreadsheet starts a new cell there.
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def write_csv(
+    file: TextIO | str | os.PathLike[str],
+    header: Sequence[str] | None,
+    rows: Iterable[Sequence[object]],
+) -> None:
+    """Write to a path or an open text file. A `header` of None writes the rows alone."""
+    if isinstance(file, str | os.PathLike):
+        with open(file, "w", encoding="utf-8", newline="") as opened:
+            write_csv(opened, header, rows)
+        return
+    for row in chain([] if header is None else [header], rows):
+        file.write(",".join(map(_written, row)) + "\n")
+
+
+def read_csv(file: TextIO | str | os.PathLike[str]) -> Iterator[list[str]]:
+    """The rows that `write_csv` was given, header first, as text."""
+    if isinstance(file, str | os.PathLike):
+        with open(file, encoding="utf-8-sig", newline="") as opened:
+            yield from read_csv(opened)
+        return
+    allow_long_cells()
+    for row in csv.reader(file):
+        yield [unguard(cell) for cell in row] or [""]
+
+
+def allow_long_cells() -> None:
+    """The `csv` module's limit is shared by the whole process, so it is only ever raised."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))

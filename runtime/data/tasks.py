@@ -1,0 +1,157 @@
+"""From a source to tasks: the whole pipeline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+
+from gramc.compiler.description import Column, Schema
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import Type, Value
+from gramc.runtime.data.ahead import continued
+from gramc.runtime.data.cells import Keys, label, plain
+from gramc.runtime.data.columns import blank_value, filled_column, read_column
+from gramc.runtime.data.frame import Frame, Request
+from gramc.runtime.data.limits import MAX_ROWS, check_size
+from gramc.runtime.data.output import format_value
+from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.sources import DataSource, load
+from gramc.runtime.data.tables import read_tables
+from gramc.runtime.task import BLANK, Row, Task
+
+_FILE = "file"
+
+
+@dataclass
+class _Draft:
+    """A task that is still gathering rows. It starts at `row` of `frame`."""
+
+    frame: Frame
+    row: int
+    rows: list[Row] = field(default_factory=list)
+    trial_labels: list[Value] = field(default_factory=list)
+    fields: dict[str, Value] = field(default_factory=dict)
+
+
+def read_tasks(
+    source: DataSource,
+    schema: Schema,
+    *,
+    by: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    tables: Mapping[str, DataSource] = MappingProxyType({}),
+    ahead: int = 0,
+    need_observed: bool = True,
+) -> list[Task]:
+    """One task for each value of the `by` columns, in order of first appearance."""
+    if ahead < 0:
+        raise GramcError(f"--ahead cannot be negative, as {ahead} is")
+    by, columns = _names(by), _names(columns)
+    frames = load(source, _request(schema, by, need_observed).with_columns(columns))
+    table_rows, keys = read_tables(schema, tables)
+    whole = next(iter(frames)) if len(frames) == 1 else "data"
+    drafts: dict[tuple[str, ...], _Draft] = {}
+    for stem, frame in frames.items():
+        _gather(drafts, frame, _groups(frame, stem, by), schema, keys)
+    check_size("the data", sum(map(len, frames.values())) + ahead * len(drafts), MAX_ROWS, "rows")
+    tasks: dict[str, Task] = {}
+    for labels, draft in drafts.items():
+        name = "/".join(labels) or whole
+        if name in tasks:
+            raise GramcError(
+                f"{draft.frame.place(draft.row)}: a second task is named {shown(name)}"
+            )
+        fields = tuple(
+            draft.fields[column.name]
+            if column.name in draft.fields
+            else blank_value(draft.frame, draft.row, column)
+            for column in schema.task_columns
+        )
+        rows = (*draft.rows, *_rows_ahead(name, draft.rows, schema, ahead))
+        tasks[name] = Task(
+            name, rows, _trial_starts(draft.trial_labels, len(rows)), fields, table_rows
+        )
+    return list(tasks.values())
+
+
+def _names(given: Sequence[str]) -> Sequence[str]:
+    return given.split(",") if isinstance(given, str) and given else given
+
+
+def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
+    declared = (*schema.task_columns, *schema.columns)
+    typed = {column.name: column.type for column in declared}
+    labels = [*by, *filter(None, [schema.trial_column])]
+    fields: dict[str, Type | None] = {name: None for name in labels if name not in typed}
+    optional = {column.name for column in declared if column.observed and not need_observed}
+    return Request({**fields, **typed}, optional | ({_FILE} & fields.keys() & set(by)))
+
+
+def _labels(frame: Frame, name: str) -> list[str]:
+    labels = [
+        cell if type(cell) is str else "" if plain(cell) is None else label(cell)
+        for cell in frame.cells[name]
+    ]
+    if "" in labels:
+        hint = "this column groups the rows, so each row needs a value in it"
+        raise frame.error(labels.index(""), name, "the value is missing", hint)
+    return labels
+
+
+def _groups(frame: Frame, stem: str, by: Sequence[str]) -> Mapping[tuple[str, ...], Sequence[int]]:
+    if not by:
+        return {(): range(len(frame))}
+    parts = [_labels(frame, name) if name in frame.cells else [stem] * len(frame) for name in by]
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for row, labels in enumerate(zip(*parts, strict=True)):
+        groups.setdefault(labels, []).append(row)
+    return groups
+
+
+def _gather(
+    drafts: dict[tuple[str, ...], _Draft],
+    frame: Frame,
+    groups: Mapping[tuple[str, ...], Sequence[int]],
+    schema: Schema,
+    keys: Keys,
+) -> None:
+    values = {column.name: filled_column(frame, column, keys) for column in schema.columns}
+    rows = list(zip(*values.values(), strict=True)) or [()] * len(frame)
+    constants = {column: read_column(frame, column, keys) for column in schema.task_columns}
+    trial = schema.trial_column
+    trial_labels = trial and (values.get(trial) or _labels(frame, trial))
+    for labels, members in groups.items():
+        draft = drafts.setdefault(labels, _Draft(frame, members[0]))
+        draft.rows += [rows[row] for row in members]
+        if trial_labels:  # A trial never runs on from one file into the next.
+            draft.trial_labels += [(frame.name, trial_labels[row]) for row in members]
+        for column, given in constants.items():
+            for row in members:
+                if given[row] is not BLANK:
+                    first = draft.fields.setdefault(column.name, given[row])
+                    if first != given[row]:
+                        raise _varies(frame, row, column, first, labels)
+
+
+def _varies(frame: Frame, row: int, column: Column, first: Value, by: Sequence[str]) -> GramcError:
+    cause = (
+        f"a task has one value of `{column.name}`, but "
+        f"{shown(frame.cells[column.name][row])} follows {shown(format_value(first, column.type))}"
+    )
+    hint = f"add `{column.name}` to --by" if by else f"add --by {column.name}"
+    return frame.error(row, column.name, cause, f"{hint}, for a task with each value")
+
+
+def _rows_ahead(name: str, rows: Sequence[Row], schema: Schema, count: int) -> list[Row]:
+    if not count:
+        return []
+    columns = [
+        continued(name, column, [row[index] for row in rows], count)
+        for index, column in enumerate(schema.columns)
+    ]
+    return list(zip(*columns, strict=True)) or [()] * count
+
+
+def _trial_starts(labels: Sequence[Value], rows: int) -> tuple[int, ...]:
+    """A row without a label, such as one added by `--ahead`, is a trial by itself."""
+    starts = (row for row, each in enumerate(labels) if not row or each != labels[row - 1])
+    return (*starts, *range(len(labels), rows + 1))
