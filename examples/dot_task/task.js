@@ -1,0 +1,96 @@
+// The dot task. A round is one sequence: `shown` of its points are visible, and `attempts[row - 1]`
+// lists the clicks made for point `row`, each as [x, y, milliseconds].
+"use strict";
+
+const SEQUENCES = 20, ATTEMPTS = 4, RATINGS = ["confidence", "complexity"];
+const rated = new Set();
+let drawnAt = 0;
+
+function offer(sequences) {
+  Object.assign(byId("count"), { max: sequences.length, value: Math.min(SEQUENCES, sequences.length) });
+  const fitted = sequences.filter(({ scale, offset }) => scale !== 1 || offset.some(Boolean));
+  return `Sequences: ${sequences.length}. Moved or scaled to fit the display: ${fitted.length}.`;
+}
+
+function plan(sequences) {
+  const chosen = shuffled(sequences).slice(0, byId("count").valueAsNumber);
+  return { round: 0, rounds: chosen.map((sequence) => ({ ...sequence, shown: 1, attempts: [] })) };
+}
+
+function circle(kind, [cx, cy], r, opacity = 1) {
+  const node = document.createElementNS(byId("display").namespaceURI, "circle");
+  for (const [name, value] of Object.entries({ class: kind, cx, cy, r, opacity })) {
+    node.setAttribute(name, value);
+  }
+  return node;
+}
+
+function status({ points, shown, attempts }) {
+  const misses = attempts[shown - 1]?.length;
+  if (misses) return `Not there. Attempts left: ${ATTEMPTS - misses}`;
+  if (shown === 1) return "Click where you expect the next dot";
+  return isHit(attempts[shown - 2].at(-1), points[shown - 1]) ? "Correct!" : "Here it is";
+}
+
+function draw({ round, rounds }) {
+  const { points, shown, attempts } = rounds[round];
+  const latest = points[shown - 1], complete = shown === points.length;
+  const fade = (age) => (age ? 0.15 + 0.5 * 0.85 ** age : 1);
+  byId("display").replaceChildren(
+    ...(complete ? [] : [circle("region", latest, OUTER_RADIUS), circle("hole", latest, INNER_RADIUS)]),
+    ...points.slice(0, shown).map((point, row) => circle("dot", point, 11, fade(shown - 1 - row))),
+    ...(attempts[shown - 1] ?? []).map((click) => circle("miss", click, 9)));
+  byId("progress").textContent =
+    `Pattern ${round + 1} of ${rounds.length} · dot ${shown} of ${points.length}`;
+  byId("status").textContent = status(rounds[round]);
+  byId("ratings").hidden = !complete;
+  byId("next").disabled = rated.size < RATINGS.length;
+  drawnAt = performance.now();
+}
+
+const isHit = (click, point) => distance(click, point) <= ACCEPTANCE;
+
+function responses({ rounds }) {
+  return rounds.flatMap((round, order) => round.attempts.map((clicks, index) => {
+    const row = index + 1, line = { sequence: round.name, row };
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      const click = clicks[attempt], suffix = attempt ? `_${attempt + 1}` : "";
+      [line[`x${suffix}`], line[`y${suffix}`]] = click ? inFileUnits(round, click.slice(0, 2)) : [];
+      line[`milliseconds${suffix}`] = click?.[2];
+    }
+    const { confidence, complexity, scale } = round;
+    const correct = Number(isHit(clicks[0], round.points[row]));
+    return { ...line, correct, attempts: clicks.length, confidence, complexity, round: order + 1, scale };
+  }));
+}
+
+const update = runExperiment({ name: "dot_task", read: readSequences, offer, plan, draw, responses });
+
+byId("display").setAttribute("viewBox", `0 0 ${WIDTH} ${HEIGHT}`);
+byId("display").onclick = (event) => {
+  // The second half of a double click would otherwise be a first attempt at the next point.
+  if (event.detail > 1 || !event.target.matches(".region")) return;
+  const { x, y } = new DOMPoint(event.clientX, event.clientY)
+    .matrixTransform(byId("display").getScreenCTM().inverse());
+  const click = [x, y].map((pixel) => Number(pixel.toFixed(1)));
+  update((game) => {
+    const round = game.rounds[game.round], clicks = (round.attempts[round.shown - 1] ??= []);
+    clicks.push([...click, Math.round(performance.now() - drawnAt)]);
+    if (isHit(click, round.points[round.shown]) || clicks.length === ATTEMPTS) round.shown++;
+  });
+};
+
+// A slider's starting place is not an answer: each must be touched.
+for (const rating of RATINGS) {
+  byId(rating).oninput = byId(rating).onclick = () => update(() => rated.add(rating));
+}
+byId("ratings").onsubmit = (event) => {
+  event.preventDefault();
+  update((game) => {
+    for (const rating of RATINGS) game.rounds[game.round][rating] = byId(rating).valueAsNumber;
+    game.round++;
+    byId("ratings").reset();
+  });
+};
+byId("ratings").onreset = () => rated.clear();
+byId("begin").addEventListener("click", () => byId("ratings").reset());
