@@ -18,9 +18,11 @@ Reader = Callable[[Any], Value]
 Keys = Mapping[str, Collection[str]]
 """The keys of each side table. A key of a table that is not listed goes unchecked."""
 
-NONE_WORDS = ("none", "null")
+NONE_WORDS = frozenset(("none", "null"))
+ABSENT_WORDS = NONE_WORDS | {"na", "nan", ""}
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
 _TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
+_PLAIN_INTS = re.compile(r"\[-?[0-9]{1,18}+(?:, ?-?[0-9]{1,18}+)*+\]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -47,11 +49,13 @@ def is_textual(type: Type) -> bool:
     return required(type) in (STRING, CHAR) or isinstance(required(type), types.KeyType)
 
 
-def names_of(type: Type, keys: Keys) -> Collection[str]:
-    """The words that are values of `type`, and so never mean that a value is missing."""
-    if isinstance(type, types.KeyType):
-        return keys.get(type.table, ())
-    return type.variants if isinstance(type, types.EnumType) else ()
+def variants_of(type: Type) -> set[str]:
+    """The lower-case words that are values of `type`, and so never mean a missing value."""
+    return {name.lower() for name in type.variants} if isinstance(type, types.EnumType) else set()
+
+
+def keys_of(type: Type, keys: Keys) -> Collection[str]:
+    return keys.get(type.table, ()) if isinstance(type, types.KeyType) else ()
 
 
 def plain(cell: Any) -> Any:
@@ -70,7 +74,8 @@ def plain(cell: Any) -> Any:
 def label(cell: object) -> str:
     """The text of a cell that names something. Data frames hold whole numbers as floats."""
     cell = plain(cell)
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    whole = isinstance(cell, float) and cell.is_integer()
+    return unicodedata.normalize("NFC", str(int(cell) if whole else cell))
 
 
 def reader(type: Type, style: Style) -> Reader:
@@ -93,6 +98,8 @@ def reader(type: Type, style: Style) -> Reader:
             return _key_reader(type.table, style.keys.get(type.table))
         case types.OptionalType():
             return _optional_reader(type.inner, style)
+        case types.ListType() if type.element == INT:
+            return _read_ints
         case types.ListType():
             read = reader(type.element, style)
             return lambda cell: tuple(map(read, _items(cell, type, type.element)))
@@ -130,6 +137,13 @@ def _read_char(cell: object) -> str:
     return _read_string(cell)
 
 
+def _read_ints(cell: object) -> tuple[int, ...]:
+    """The commonest list in large files, which is worth a short cut."""
+    if type(cell) is str and _PLAIN_INTS.fullmatch(cell):
+        return tuple(map(int, cell[1:-1].split(",")))
+    return tuple(read_int(item, ".") for item in _items(cell, types.ListType(INT), INT))
+
+
 def _read_member(cell: object) -> int:
     number = read_int(cell, ".")
     if not 0 <= number < types.SET_CAPACITY:
@@ -158,7 +172,7 @@ def _key_reader(table: str, keys: Collection[str] | None) -> Reader:
     def read(cell: object) -> str:
         if not isinstance(plain(cell), str | int | float):
             raise GramcError(f"{shown(cell)} is not a key of the table `{table}`")
-        text = unicodedata.normalize("NFC", _read_string(label(cell)))
+        text = _read_string(label(cell))
         if keys is not None and text not in keys:
             hint = printable(did_you_mean(text, keys))
             raise GramcError(f"the table `{table}` has no row {shown(text)}", hint=hint)
@@ -168,12 +182,12 @@ def _key_reader(table: str, keys: Collection[str] | None) -> Reader:
 
 
 def _optional_reader(inner: Type, style: Style) -> Reader:
-    read, names = reader(inner, style), names_of(inner, style.keys)
-    word = Bare if is_textual(inner) else str
+    read, keys = reader(inner, style), keys_of(inner, style.keys)
+    word, absent = Bare if is_textual(inner) else str, ABSENT_WORDS - variants_of(inner)
 
     def read_optional(cell: object) -> Value:
-        says_none = isinstance(cell, word) and cell.lower() in (*NONE_WORDS, "na", "nan", "")
-        return None if plain(cell) is None or (says_none and cell not in names) else read(cell)
+        says_none = isinstance(cell, word) and cell.lower() in absent and cell not in keys
+        return None if says_none or plain(cell) is None else read(cell)
 
     return read_optional
 

@@ -1,5 +1,6 @@
 """A whole column to values: blanks, and the spellings that only a whole column can settle."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from gramc.compiler import types
@@ -12,10 +13,11 @@ from gramc.runtime.data.cells import (
     Reader,
     Style,
     is_textual,
-    names_of,
+    keys_of,
     plain,
     reader,
     required,
+    variants_of,
 )
 from gramc.runtime.data.frame import Frame
 from gramc.runtime.data.limits import MAX_CELL, check_size
@@ -98,10 +100,12 @@ def fits(cells: Sequence[object], type: Type) -> bool:
 
 def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
     read, inner = reader(column.type, style), required(column.type)
-    names = names_of(inner, style.keys)
+    keys = keys_of(inner, style.keys)
     optional, textual = inner != column.type, is_textual(inner)
     if not textual:
-        missing = _MISSING if optional else _MISSING | set(NONE_WORDS)
+        words = variants_of(inner)
+        missing = (_MISSING if optional else _MISSING | NONE_WORDS) - words
+        missing -= {f'"{word}"' for word in words}
     elif not is_text:
         missing = frozenset(() if inner == STRING else ("",))
     else:  # Any word can be text, so only R's bare `NA` is missing, and only where that can be.
@@ -113,7 +117,7 @@ def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
             return BLANK if cell is None else read(cell)
         if len(cell) > MAX_CELL:
             check_size("the cell", len(cell), MAX_CELL, "characters")
-        if (cell if textual else cell.lower()) in missing and cell.strip('"') not in names:
+        if (cell if textual else cell.lower()) in missing and cell not in keys:
             return BLANK
         return read(unquoted(cell) if is_text and (textual or cell == '"NA"') else cell)
 
@@ -136,8 +140,8 @@ def _styles(cells: Sequence[object], type: Type, keys: Keys, comma: bool) -> lis
     """The spellings that could tell on these cells."""
     texts = (cell for cell in cells if isinstance(cell, str))
     if required(type) in (INT, REAL):
-        joined = "".join(texts)
-        if "," in joined or (comma and "." in joined):
+        joined = "\n".join(texts)
+        if "," in joined or (comma and "." in joined) or re.search(r"\.\d{3}\.", joined):
             return [Style(".", keys=keys), Style(",", keys=keys)]
     elif DATE in parts_of(type) and (
         required(type) != DATE or not all(text[:4].isdigit() or not text for text in texts)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data.frame import Request
-from gramc.runtime.data.grid import Grid, header_hits, usual_width
+from gramc.runtime.data.grid import Grid, best_header, usual_width
 from gramc.runtime.data.limits import HEADER_REACH, MAX_ROWS, check_size
 from gramc.runtime.data.safe_text import allow_long_cells, unguard
 
@@ -28,21 +28,21 @@ def read_delimited(name: str, text: str, request: Request) -> Grid:
     return grid
 
 
-def _merit(sample: str, delimiter: str, request: Request) -> tuple[int, bool, float]:
+def _merit(sample: str, delimiter: str, request: Request) -> tuple[int, bool, bool, float]:
     """Most of the wanted names in one row, then the expected width, then the most even rows."""
     rows = [row for _, row in islice(_rows("", sample, delimiter, strict=False), HEADER_REACH)]
     if not rows:
-        return 0, False, 0
-    hits = header_hits(rows, request)
-    if max(hits) and not request.positions:
-        rows = rows[hits.index(max(hits)) :]
-        width = len(rows[0])
-        # In a header of one name, a delimiter that never occurs beats one that splits the cells.
-        return max(hits), width > 1 and delimiter != " ", -sum(len(row) != width for row in rows)
+        return 0, False, False, 0
+    hits, index = best_header(rows, request)
+    header, *body = rows[index:]
+    # Spaces split any title or long name, so they count only if they split the data too.
+    is_split = delimiter != " " or 2 * sum(len(row) >= len(header) for row in body) >= len(body)
+    if hits and is_split and not request.positions:
+        uneven = sum(len(row) != len(header) for row in body)
+        return hits, True, len(header) > 1 and delimiter != " ", -uneven
     width = usual_width(rows)
-    even = sum(len(row) == width for row in rows) / len(rows)
-    expected = width == len(request.positions) if request.positions else width > 1
-    return 0, expected, even / 2 if delimiter == " " else even
+    even = sum(len(row) >= width and not any(row[width:]) for row in rows) / len(rows)
+    return 0, width == len(request.positions), width > 1, even / 2 if delimiter == " " else even
 
 
 def _rows(
@@ -51,7 +51,7 @@ def _rows(
     """Each row that is not empty, with the line that it starts on."""
     lines: Iterator[str] = io.StringIO(_with_telling_quotes(text, delimiter), newline="")
     if delimiter == " ":
-        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+        lines = (line.strip().replace("\t", " ").replace("\xa0", " ") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     guarded = "'" in text
     number = 1

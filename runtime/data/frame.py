@@ -64,6 +64,11 @@ class Request:
         wanted = {fold(self.renames.get(name, name)) for name in self.fields}
         return len((wanted - {""}).intersection(map(fold, row)))
 
+    def type_of(self, header: str) -> Type | None:
+        """The type of the field, if any, that a column of this name would fill."""
+        wanted = {fold(self.renames.get(name, name)): kind for name, kind in self.fields.items()}
+        return wanted.get(fold(header))
+
     def locate(self, source: str, header: Sequence[str]) -> dict[str, int]:
         """The position of each field. An exact name wins over one that is spelled otherwise."""
         found = {}

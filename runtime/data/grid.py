@@ -1,18 +1,24 @@
 """Rows of text, from a delimited file or a worksheet: finds the header, or does without one."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, permutations
 
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import BOOL, DATE, INT, REAL, STRING
-from gramc.runtime.data.cells import fold, is_textual, required
+from gramc.compiler.types import BOOL, DATE, INT, REAL, STRING, Type
+from gramc.runtime.data.cells import is_textual, required
 from gramc.runtime.data.columns import fits
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.limits import HEADER_REACH
+from gramc.runtime.data.numerals import read_real
 from gramc.runtime.data.safe_text import shown
 
+_DECIMAL_MARK = re.compile(r"([.,])(?:\d\d?|\d{4,})$|^-?0([.,])\d")  # cannot group thousands
+_MAX_FOOTERS = 10
 _MAX_SHUFFLED = 7  # the most columns whose every order is tried
 
 
@@ -27,13 +33,18 @@ class Grid:
     delimiter: str = ""
 
 
-def header_hits(rows: Sequence[Sequence[str]], request: Request) -> list[int]:
-    return [request.hits(row) for row in rows[:HEADER_REACH]]
+def best_header(rows: Sequence[Sequence[str]], request: Request) -> tuple[int, int]:
+    """The most wanted names in a row, and that row's index. A title is wordier than a header."""
+    merits = [(request.hits(row), -sum(map(bool, row))) for row in rows[:HEADER_REACH]]
+    best = max(merits)
+    return best[0], merits.index(best)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The commonest number of cells, without a last column that a trailing separator made."""
     counts = Counter(map(len, rows[:HEADER_REACH]))
-    return max(counts, key=lambda width: (counts[width], width), default=0)
+    width = max(counts, key=lambda width: (counts[width], width))
+    return width - (width > 2 and not any(any(row[width - 1 :]) for row in rows[:HEADER_REACH]))
 
 
 def frame_of_grid(grid: Grid, request: Request) -> Frame:
@@ -41,30 +52,47 @@ def frame_of_grid(grid: Grid, request: Request) -> Frame:
         raise GramcError(f"{grid.name} is empty")
     header, start = _header(grid, request)
     rows, numbers = _body(grid, header, start)
+    for _ in range(min(len(rows), _MAX_FOOTERS)):
+        if _is_footer(rows, request.type_of(header[0]), len(header)):
+            del rows[-1], numbers[-1]
     if _has_row_names(rows, len(header)) and not request.positions:
         header = ["", *header]
-    if max(map(len, rows), default=0) > len(header):
-        for index, row in enumerate(rows):
-            if len(row) > len(header):
-                rows[index] = _narrowed(grid, row, numbers[index], len(header))
+    for index, row in enumerate(rows):
+        if len(row) != len(header):
+            rows[index] = _resized(grid, row, numbers[index], len(header))
 
     def column(index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in rows]
 
     frame = request.frame(grid.name, grid.unit, numbers, header, column)
-    return replace(frame, is_text=True, expects_decimal_comma=grid.delimiter == ";")
+    comma = _expects_decimal_comma(frame, request, grid.delimiter)
+    return replace(frame, is_text=True, expects_decimal_comma=comma)
+
+
+def _expects_decimal_comma(frame: Frame, request: Request, delimiter: str) -> bool:
+    """Whether `1.234` may be a thousand and more, going by the file's other numbers."""
+    marks = {
+        found[1] or found[2]
+        for name, kind in request.fields.items()
+        if kind and required(kind) == REAL
+        for cell in frame.cells.get(name, ())[:HEADER_REACH]
+        if (found := _DECIMAL_MARK.search(cell))
+    }
+    return "," in marks or (delimiter == ";" and not marks)
 
 
 def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
     """The names of the columns, and the index of the first row of data."""
-    rows, hits = grid.rows, header_hits(grid.rows, request)
-    best = hits.index(max(hits))
-    if max(hits) and not request.positions:
+    rows = grid.rows
+    hits, best = best_header(rows, request)
+    if hits and not request.positions:
         return rows[best], best + 1
     wide = usual_width(rows) > 1
     start = next((i for i, row in enumerate(rows) if not wide or not _is_remark(row)), 0)
     if request.positions:
-        names = request.positions
+        names, width = request.positions, max(map(len, rows))
+        if width < len(names):
+            raise GramcError(f"--columns names {len(names)} columns, but {grid.name} has {width}")
         if _has_numbers(rows[:start], names, request):
             start = 0
         return names, start + _is_header(rows[start], names, request)
@@ -80,7 +108,7 @@ def _is_remark(row: Sequence[str]) -> bool:
 
 def _has_numbers(rows: Sequence[Sequence[str]], names: Sequence[str], request: Request) -> bool:
     """Whether what looks like a title is data whose later cells are blank."""
-    kind = request.fields.get(names[0])
+    kind = request.type_of(names[0])
     return kind is not None and not is_textual(kind) and any(fits(row[:1], kind) for row in rows)
 
 
@@ -92,9 +120,10 @@ def _is_header(row: Sequence[str], names: Sequence[str], request: Request) -> bo
         > 0
     ):
         return True
-    kinds = {fold(name): required(kind) for name, kind in request.fields.items() if kind}
-    typed = [(cell, kinds.get(fold(name), STRING)) for name, cell in zip(names, row, strict=False)]
-    telling = [(cell, kind) for cell, kind in typed if kind in (INT, REAL, DATE, BOOL)]
+    typed = [
+        (cell, request.type_of(name) or STRING) for name, cell in zip(names, row, strict=False)
+    ]
+    telling = [(cell, kind) for cell, kind in typed if required(kind) in (INT, REAL, DATE, BOOL)]
     return bool(telling) and all(
         cell[:1].isalpha() and not fits([cell], kind) for cell, kind in telling
     )
@@ -110,19 +139,23 @@ def _names_by_type(rows: Sequence[Sequence[str]], request: Request) -> Sequence[
     if len(kinds) != width or all(kind is None or is_textual(kind) for kind in kinds.values()):
         return None
     columns = [[row[i] for row in rows if i < len(row)] for i in range(width)]
-    shuffles = permutations(kinds) if width <= _MAX_SHUFFLED else iter([tuple(kinds)])
-    shuffled = list(shuffles)
-    for depth in (HEADER_REACH, 1):  # If only the first row fits, the bad cell is reported later.
-        fitting = {
-            (index, name)
-            for index, cells in enumerate(columns)
-            for name, kind in kinds.items()
-            if kind is None or fits(cells[:depth], kind)
-        }
-        orders = list(islice((each for each in shuffled if fitting >= set(enumerate(each))), 2))
-        if len(orders) == 1 or (orders and orders[0] == shuffled[0]):
-            return orders[0]
-    return None
+    fitting = {
+        (index, name)
+        for index, cells in enumerate(columns)
+        for name, kind in kinds.items()
+        if kind is None or fits(cells, kind)
+    }
+    declared = tuple(kinds)
+    shuffles = permutations(declared) if width <= _MAX_SHUFFLED else ()
+    orders = [order for order in shuffles if fitting.issuperset(enumerate(order))]
+    if orders:
+        return orders[0] if len(orders) == 1 or orders[0] == declared else None
+    # The first row is data if any of it fits, and reading will then say which cell is at fault.
+    typed = zip(rows[0], kinds.values(), strict=False)
+    is_data = any(
+        cell and kind and not is_textual(kind) and fits([cell], kind) for cell, kind in typed
+    )
+    return declared if is_data else None
 
 
 def _body(grid: Grid, header: Sequence[str], start: int) -> tuple[list[Sequence[str]], list[int]]:
@@ -136,6 +169,27 @@ def _body(grid: Grid, header: Sequence[str], start: int) -> tuple[list[Sequence[
     return [rows[index] for index in kept], [grid.numbers[index] for index in kept]
 
 
+def _is_footer(rows: Sequence[Sequence[str]], kind: Type | None, width: int) -> bool:
+    """Whether the last row is a note, or totals that add up. `kind` is the first column's type."""
+    first, *rest = rows[-1]
+    if first.lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
+        return len(rows) > 2 and any(_adds_up(rows, index) for index in range(1, len(rows[-1])))
+    is_prose = first == "```" or (" " in first and not first[0].isdigit())
+    if width == 1 or any(rest) or not is_prose or (kind and fits([first], kind)):
+        return False
+    return not any(row[0] == first for row in islice(rows, len(rows) - 1))
+
+
+def _adds_up(rows: Sequence[Sequence[str]], index: int) -> bool:
+    cells = [row[index] for row in rows if any(row[index : index + 1])]
+    for mark in ".," if rows[-1][index] else "":
+        with suppress(GramcError):
+            *parts, total = (read_real(cell, mark) for cell in cells)
+            if sum(map(bool, parts)) > 1 and math.isclose(sum(parts), total, rel_tol=1e-4):
+                return True
+    return False
+
+
 def _has_row_names(rows: Sequence[Sequence[str]], width: int) -> bool:
     """R's `write.table` numbers the rows in a column that the header leaves out."""
     return any(row[-1] for row in rows) and all(
@@ -143,8 +197,11 @@ def _has_row_names(rows: Sequence[Sequence[str]], width: int) -> bool:
     )
 
 
-def _narrowed(grid: Grid, row: Sequence[str], number: int, width: int) -> Sequence[str]:
-    """A row longer than the header, with lists that were typed without quotes put back together."""
+def _resized(grid: Grid, row: Sequence[str], number: int, width: int) -> Sequence[str]:
+    """A row of another width than the header. Lists typed without quotes are put back together."""
+    fault = f"{grid.name}, {grid.unit} {number}: {len(row)} cells, but there are {width} columns"
+    if len(row) < width and grid.delimiter == " ":
+        raise GramcError(fault, hint="spaces cannot show which cell is missing, so write NA there")
     if not any(row[width:]) or not grid.delimiter:
         return row
     cells: list[list[str]] = []
@@ -157,8 +214,6 @@ def _narrowed(grid: Grid, row: Sequence[str], number: int, width: int) -> Sequen
         depth += sum(map(cell.count, "[{(")) - sum(map(cell.count, "]})"))
     joined = [grid.delimiter.join(parts) for parts in cells]
     if depth > 0 or any(joined[width:]):
-        raise GramcError(
-            f"{grid.name}, {grid.unit} {number}: {len(row)} cells, but there are {width} columns",
-            hint=f"put double quotes around a cell that holds {shown(grid.delimiter)}",
-        )
+        hint = f"put double quotes around a cell that holds {shown(grid.delimiter)}"
+        raise GramcError(fault, hint=hint)
     return joined

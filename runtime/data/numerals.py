@@ -8,9 +8,10 @@ from numbers import Real
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data.safe_text import shown
 
+_SPACERS = " '\u2019\xa0\u202f\u2009"  # these group thousands under either mark
 _NUMBER = {
     mark: re.compile(
-        rf"(?P<sign>[+-]?)(?P<whole>[1-9]\d{{0,2}}(?:[{group} '\u2019\xa0\u202f\u2009]\d{{3}})+|\d*)"
+        rf"(?P<sign>[+-]?)(?P<whole>[1-9]\d{{0,2}}(?:[{group}{_SPACERS}]\d{{3}})+|\d*)"
         rf"(?:[{mark}](?P<fraction>\d*))?(?P<exponent>[eE][+-]?\d+)?(?P<percent>\s?%)?"
     )
     for mark, group in (".,", ",.")
@@ -37,9 +38,11 @@ def _exact(cell: object, mark: str) -> Decimal:
 
 
 def read_real(cell: object, mark: str) -> float:
-    if type(cell) is float or (type(cell) is str and mark == "." and "_" not in cell):
+    if type(cell) is float and math.isfinite(cell):
+        return cell
+    if type(cell) is str and "_" not in cell and (mark == "." or "." not in cell):
         try:
-            if math.isfinite(number := float(cell)):
+            if math.isfinite(number := float(cell if mark == "." else cell.replace(",", "."))):
                 return number
         except ValueError:
             pass

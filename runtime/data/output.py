@@ -6,7 +6,7 @@ from typing import Any
 
 from gramc.compiler import types
 from gramc.compiler.types import DATE, STRING, Type
-from gramc.runtime.data.cells import NONE_WORDS, is_textual, names_of, required
+from gramc.runtime.data.cells import ABSENT_WORDS, is_textual, required, variants_of
 from gramc.runtime.task import BLANK
 
 
@@ -34,7 +34,7 @@ def format_value(value: Any, type: Type) -> str:
     if value is BLANK:
         return ""
     if value is None:
-        return "null" if "none" in names_of(required(type), {}) else "none"
+        return "null" if "none" in variants_of(required(type)) else "none"
     if isinstance(value, datetime):
         return _iso(value)
     if isinstance(value, str) and not (is_textual(type) and _needs_quotes(value, type)):
@@ -45,7 +45,7 @@ def format_value(value: Any, type: Type) -> str:
 
 
 def _needs_quotes(text: str, type: Type) -> bool:
-    reads_as_none = type != required(type) and text.lower() in (*NONE_WORDS, "na", "nan")
+    reads_as_none = type != required(type) and text.lower() in ABSENT_WORDS
     return text in ("", "NA") or text != text.strip() or text[0] == '"' or reads_as_none
 
 

@@ -6,7 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.data.cells import fold
+from gramc.compiler.types import STRING, ListType, SetType, Type
+from gramc.runtime.data.cells import fold, required
+from gramc.runtime.data.columns import fits
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.literals import JSON
@@ -89,6 +91,7 @@ def _of_mapping(name: str, data: Mapping[object, Any], request: Request) -> Fram
         for key, value in data.items()
         if isinstance(value, Collection) and not isinstance(value, str)
         if request.positions or request.hits([str(key)])
+        if not _is_one_list(value, request.type_of(str(key)))
     }
     if listed and all(isinstance(value, Mapping) for value in listed.values()):
         index = dict.fromkeys(row for value in listed.values() for row in value)
@@ -99,6 +102,15 @@ def _of_mapping(name: str, data: Mapping[object, Any], request: Request) -> Fram
             raise GramcError(f"{name}: the column {shown(key)} must be a list of {length} values")
     columns = [(key, list(listed.get(key, [value] * length))) for key, value in data.items()]
     return _of_columns(name, columns, request)
+
+
+def _is_one_list(items: Collection[object], type: Type | None) -> bool:
+    """Whether `[2, 4, 8]` is one value of a list field, and not a column of such values."""
+    kind = type and required(type)
+    if not isinstance(kind, ListType | SetType) or kind == STRING or isinstance(items, Mapping):
+        return False
+    spelled = any(isinstance(item, str) and re.search(r"[\[{(,; ]", item) for item in items)
+    return not spelled and fits(list(items), kind.element)
 
 
 def _of_columns(name: str, columns: list[tuple[Any, list[object]]], request: Request) -> Frame:

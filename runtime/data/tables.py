@@ -32,7 +32,7 @@ def read_tables(
         count = len(keys[table.name])
         if count > SET_CAPACITY and SetType(table.columns[0].type) in used:
             raise GramcError(
-                f"the table `{table.name}` has {count} rows, but a set of them allows {SET_CAPACITY}",
+                f"the table `{table.name}` has {count} rows, but a Set allows {SET_CAPACITY}",
                 hint="use a List in place of the Set, or fewer rows",
             )
         rows[table.name] = tuple(

@@ -88,7 +88,7 @@ def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
 
 def _labels(frame: Frame, name: str) -> list[str]:
     labels = [
-        cell if type(cell) is str else "" if plain(cell) is None else label(cell)
+        cell if type(cell) is str and cell.isascii() else "" if plain(cell) is None else label(cell)
         for cell in frame.cells[name]
     ]
     if "" in labels:

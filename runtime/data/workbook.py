@@ -9,7 +9,7 @@ from typing import Any
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data.frame import Request
-from gramc.runtime.data.grid import Grid, header_hits
+from gramc.runtime.data.grid import Grid, best_header
 from gramc.runtime.data.limits import MAX_BYTES, MAX_ROWS, check_size
 from gramc.runtime.data.safe_text import printable, shown
 
@@ -34,9 +34,7 @@ def _best_sheet(name: str, content: bytes, request: Request) -> Grid:
     sheets = [sheet for sheet in _open(content, values=True) if sheet.sheet_state == "visible"]
     read = {sheet.title: _grid(f"{name}, sheet {shown(sheet.title)}", sheet) for sheet in sheets}
     hits = {
-        title: max(header_hits(grid.rows, request))
-        for title, (grid, _) in read.items()
-        if grid.rows
+        title: best_header(grid.rows, request)[0] for title, (grid, _) in read.items() if grid.rows
     }
     best = [title for title in hits if hits[title] == max(hits.values())]
     if not best:
