@@ -76,7 +76,7 @@ def _expects_decimal_comma(frame: Frame, request: Request, delimiter: str) -> bo
         for name, kind in request.fields.items()
         if kind and required(kind) == REAL
         for cell in frame.cells.get(name, ())[:HEADER_REACH]
-        if (found := _DECIMAL_MARK.search(cell))
+        if (found := _DECIMAL_MARK.search(str(cell)))
     }
     return "," in marks or (delimiter == ";" and not marks)
 
