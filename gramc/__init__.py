@@ -1,1 +1,50 @@
-"""A language and compiler for cognitive grammars."""
+"""A language and compiler for cognitive grammars. `docs/python.md` is the manual of this API."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gramc.catalog import list_grammars as list_grammars
+    from gramc.catalog import new as new
+    from gramc.compiled import CompiledGrammar as CompiledGrammar
+    from gramc.compiled import compile as compile
+    from gramc.compiled import emit as emit
+    from gramc.compiler.diagnostics import GramcError as GramcError
+    from gramc.display import Table as Table
+    from gramc.result import Result as Result
+    from gramc.result import load as load
+    from gramc.running import run as run
+    from gramc.sampling import sample as sample
+    from gramc.sampling import simulate as simulate
+    from gramc.scoring import Score as Score
+    from gramc.scoring import score as score
+
+# Names load on first use, so that `import gramc` and `gramc --help` need neither numpy nor LLVM.
+_HOMES = {
+    "CompiledGrammar": "compiled",
+    "GramcError": "compiler.diagnostics",
+    "Result": "result",
+    "Score": "scoring",
+    "Table": "display",
+    "compile": "compiled",
+    "emit": "compiled",
+    "list_grammars": "catalog",
+    "load": "result",
+    "new": "catalog",
+    "run": "running",
+    "sample": "sampling",
+    "score": "scoring",
+    "simulate": "sampling",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gramc' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"gramc.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from gramc.cli import main
+
+main()

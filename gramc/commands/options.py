@@ -1,0 +1,85 @@
+"""Arguments and options that several commands share. They are named as in the Python API."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda f, g: g(f), reversed(decorators), command)
+
+
+def _pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    for pair in given:
+        if "=" not in pair:
+            raise click.BadParameter(f"write it as {option.metavar}, not {pair!r}")
+    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
+
+
+def _listed(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
+    return list(given) or None
+
+
+def _merging_params(command: Command) -> Command:
+    @functools.wraps(command)
+    def merged(assigned: dict[str, str], params: str | None, **rest: Any) -> None:
+        from gramc.inputs import params_mapping
+
+        command(params={**params_mapping(params), **assigned}, **rest)
+
+    return merged
+
+
+grammar_and_data = together(
+    click.argument("grammar"), click.argument("data", nargs=-1, callback=_listed)
+)
+
+grouping = together(
+    click.option(
+        "--by", metavar="COLUMNS", multiple=True, callback=_listed, help="One task for each value."
+    ),
+    click.option(
+        "--columns",
+        metavar="NAMES",
+        multiple=True,
+        callback=_listed,
+        help="Name the columns in order (x,y), or pick them (x=left,y=top).",
+    ),
+)
+
+tables_and_params = together(
+    click.option(
+        "--table",
+        "tables",
+        metavar="NAME=FILE",
+        multiple=True,
+        callback=_pairs,
+        help="A side table.",
+    ),
+    click.option(
+        "--set",
+        "assigned",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="Set a param.",
+    ),
+    click.option("--params", metavar="FILE", help="Set params from a JSON object."),
+    _merging_params,
+)
+
+
+def count(*names: str, least: int, help: str, default: int | None = None) -> Decorator:
+    return click.option(
+        *names,
+        type=click.IntRange(min=least),
+        metavar="N",
+        default=default,
+        show_default=default is not None,
+        help=help,
+    )

@@ -1,0 +1,59 @@
+import warnings
+from typing import Any
+
+import click
+
+import gramc
+from gramc.commands import options
+
+
+@click.command("run")
+@options.grammar_and_data
+@options.grouping
+@options.count("--ahead", least=0, help="Also predict this many rows past the end.")
+@options.tables_and_params
+@click.option("--method", metavar="NAME", help="smc (the default) or mcmc.")
+@options.count("--particles", least=1, help="Particles, or chains.")
+@options.count("--steps", least=0, help="Proposals for each particle at each trial.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="S",
+    help="CPU seconds for each task, in place of --steps.",
+)
+@click.option("--at", metavar="TRIALS", help="Amounts of data to stop at, such as 5,10,last.")
+@options.count("--seed", least=0, help="The random seed; 0 unless given.")
+@options.count("--repeat", least=1, help="Independent runs of each task.")
+@options.count("--top", least=1, help="Hypotheses listed at each stop; 10 unless given.")
+@options.count("--keep", least=1, help="Hypotheses in the pool at each stop.")
+@click.option("--pool", metavar="DIR", help="Rescore that run's pool, with no search.")
+@click.option("--replay", metavar="DIR", help="Repeat that run, with its settings and steps.")
+@click.option("--out", metavar="DIR", help="Save the results there.")
+@click.option("--resume", is_flag=True, help="Carry on the run in --out.")
+@click.option("--overwrite", is_flag=True, help="Replace the run in --out.")
+@options.count("--threads", least=1, help="One for each core unless given.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on that Dask cluster.")
+def command(**arguments: Any) -> None:
+    """Learn from data: the posterior after each trial, and a prediction of each row."""
+    from gramc.running import TaskFailedWarning
+
+    if arguments["steps"] is not None and arguments["seconds"] is not None:
+        raise click.UsageError("give --steps or --seconds, not both")
+    out = arguments["out"]
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", TaskFailedWarning)
+            result = gramc.run(**arguments)
+    except KeyboardInterrupt:
+        if out:
+            click.echo(
+                f"\nWhat was done is in {out}. Add --resume to carry on.", err=True, nl=False
+            )
+        raise
+    click.echo(result)
+    if out:
+        click.echo(f"Results are in {out}.", err=True)
+    for warning in caught:
+        if warning.category is TaskFailedWarning:
+            raise gramc.GramcError(str(warning.message))
+        click.echo(f"warning: {warning.message}", err=True)

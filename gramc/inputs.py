@@ -1,0 +1,128 @@
+"""Turning what users pass as data and params into tasks and values."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gramc.catalog import read_text
+from gramc.compiled import CompiledGrammar
+from gramc.compiler.description import Description
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import Value
+from gramc.display import Table
+from gramc.runtime.data import DataSource, from_python, read_tasks
+from gramc.runtime.task import Task
+
+Data = DataSource | Table
+Names = str | Sequence[str]
+Tables = Mapping[str, Data]
+Params = Mapping[str, Any] | str | os.PathLike[str]
+
+SOLE_TASK = "data"
+"""The task's name without `by`. Names seed the streams, and a file's name should change nothing."""
+
+
+def split_names(names: Names | None) -> list[str]:
+    parts = [names] if isinstance(names, str) else names or ()
+    return [name.strip() for part in parts for name in part.split(",") if part]
+
+
+def read_params(description: Description, given: Params | None) -> dict[str, Value]:
+    """Every param's value. `given` is a mapping, or the path of a JSON file of one."""
+    declared = {param.name: param for param in description.params}
+    values = {name: param.default for name, param in declared.items()}
+    for name, value in params_mapping(given).items():
+        if name not in declared:
+            known = f"its params are {', '.join(declared)}" if declared else "it has no params"
+            hint = did_you_mean(str(name), declared, known)
+            raise GramcError(f"the grammar has no param `{name}`", hint=hint)
+        try:
+            values[name] = from_python(value, declared[name].type)
+        except GramcError as error:
+            raise GramcError(f"param `{name}`: {error.title}", hint=error.hint) from None
+    return values
+
+
+def params_mapping(given: Params | None) -> Mapping[str, Any]:
+    if not isinstance(given, str | os.PathLike):
+        return given or {}
+    try:
+        values = json.loads(read_text(Path(given)))
+    except (ValueError, RecursionError) as error:
+        raise GramcError(f"{given} is not JSON: {error}") from None
+    if not isinstance(values, dict):
+        raise GramcError(f"{given} is not a JSON object", hint='write it like {"noise": 0.1}')
+    return values
+
+
+def side_tables(grammar: CompiledGrammar, given: Tables | None) -> dict[str, DataSource]:
+    beside = {
+        table.name: grammar.file.beside(table.name) for table in grammar.description.schema.tables
+    }
+    found: dict[str, DataSource] = {name: path for name, path in beside.items() if path.is_file()}
+    return found | {name: _source(table) for name, table in (given or {}).items()}
+
+
+def default_by(description: Description) -> list[str]:
+    return split_names(str(dict(description.defaults).get("by", "")))
+
+
+def load_tasks(
+    grammar: CompiledGrammar,
+    data: Data | None,
+    *,
+    by: Names | None = None,
+    columns: Names | None = None,
+    tables: Tables | None = None,
+    ahead: int = 0,
+    need_observed: bool = True,
+) -> list[Task]:
+    """Without `data`, the example beside the grammar. Without `by`, the grammar's, if it fits."""
+    description = grammar.description
+    if data is None:
+        data = grammar.file.beside()
+        if not data.is_file():
+            if description.schema.columns or description.schema.task_columns:
+                raise GramcError(
+                    f"no data was given, and there is no {data.name} beside the grammar"
+                )
+            return [bare_task(grammar, tables)]
+    source = _source(data)
+
+    def read(names: list[str]) -> list[Task]:
+        tasks = read_tasks(
+            source,
+            description.schema,
+            by=names,
+            columns=split_names(columns),
+            tables=side_tables(grammar, tables),
+            ahead=ahead,
+            need_observed=need_observed,
+        )
+        return tasks if names else [dataclasses.replace(tasks[0], name=SOLE_TASK)]
+
+    suggested = default_by(description)
+    if by is not None or not suggested:
+        return read(split_names(by))
+    try:
+        return read(suggested)
+    except GramcError as error:
+        # Any other fault is real: falling back on it would quietly merge the tasks.
+        if not any(f"has no column `{name}`" in error.title for name in suggested):
+            raise
+    return read([])
+
+
+def bare_task(grammar: CompiledGrammar, tables: Tables | None) -> Task:
+    """A task with the side tables and no rows."""
+    from gramc.runtime.data.tables import read_tables
+
+    rows, _ = read_tables(grammar.description.schema, side_tables(grammar, tables))
+    return Task(SOLE_TASK, (), (0,), (), rows)
+
+
+def _source(data: Data) -> DataSource:
+    return list(data) if isinstance(data, Table) else data

@@ -1,0 +1,220 @@
+"""`run`: from a user's arguments to a finished run."""
+
+import contextlib
+import dataclasses
+import hashlib
+import importlib
+import os
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gramc.compiled import GrammarLike, compile
+from gramc.compiler.description import Column, Description
+from gramc.compiler.diagnostics import GramcError
+from gramc.inputs import (
+    Data,
+    Names,
+    Params,
+    Tables,
+    load_tasks,
+    params_mapping,
+    read_params,
+    split_names,
+)
+from gramc.overview import failures
+from gramc.progress import progress_bar
+from gramc.result import Result, load
+from gramc.runtime.methods import method_named
+from gramc.runtime.results.folder import RunFolder, read_run_json
+from gramc.runtime.results.header import Header
+from gramc.runtime.runner import Run
+from gramc.runtime.schedule import available_threads
+from gramc.runtime.settings import At, Settings, require_count
+
+Folder = str | os.PathLike[str]
+
+_KEEP_WITH_REALS = 20  # such a pool only picks each shape's best member, and predicts nothing
+_CONNECT_SECONDS = 10
+
+
+class TaskFailedWarning(UserWarning):
+    """Some tasks failed, and the result holds the rest. `Result.errors` says why."""
+
+
+def run(
+    grammar: GrammarLike,
+    data: Data | None = None,
+    *,
+    by: Names | None = None,
+    columns: Names | None = None,
+    tables: Tables | None = None,
+    ahead: int | None = None,
+    params: Params | None = None,
+    method: str | None = None,
+    particles: int | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    at: int | str | Iterable[int | str] | None = None,
+    seed: int | None = None,
+    repeat: int | None = None,
+    top: int | None = None,
+    keep: int | None = None,
+    pool: Folder | Result | Sequence[str] | None = None,
+    replay: Folder | None = None,
+    out: Folder | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: bool | None = None,
+) -> Result:
+    """Infer the posterior after each trial, and predict each row from the trials before it.
+
+    The arguments are the options of `gramc run`. One left as None comes from the run being resumed
+    or replayed, then from the grammar's defaults. `scheduler` is a Dask client or its address.
+    """
+    if steps is not None and seconds is not None:
+        raise GramcError("give `steps` or `seconds`, not both")
+    if resume and (out is None or overwrite):
+        raise GramcError("`resume` needs `out`, and cannot go with `overwrite`")
+    if pool is not None and method not in (None, "pool"):
+        raise GramcError(f"a pool is rescored without a search, so it cannot go with `{method}`")
+    threads = available_threads() if threads is None else threads
+    require_count("threads", threads, 1)
+
+    compiled = compile(grammar)
+    description = compiled.description
+    resumed = out if resume and out is not None and Path(out, "run.json").exists() else None
+    source = resumed or replay
+    earlier = None if source is None else RunFolder.open(Path(source)).header
+    if earlier and earlier.fingerprint != compiled.fingerprint:
+        raise GramcError(
+            f"the grammar, or a module that it imports, has changed since the run in {source}",
+            hint="undo the change, or start afresh in another folder",
+        )
+
+    base = earlier.settings if earlier else _default_settings(description)
+    changes = _given(
+        method=method if pool is None else "pool",
+        particles=particles,
+        seconds=seconds,
+        at=None if at is None else _read_at(at),
+        seed=seed,
+        repeat=repeat,
+        top=top,
+        keep=keep,
+    )
+    if steps is not None:
+        changes |= {"steps": steps, "taper": False, "seconds": None}
+    values, named = read_params(description, params), params_mapping(params)
+    changes["params"] = {**base.params, **{name: values[name] for name in named}}
+    settings = dataclasses.replace(base, **changes)
+    settings = dataclasses.replace(settings, keep=max(settings.keep, top or 1))
+    method_named(settings.method)
+
+    reading = earlier.reading if earlier else {"by": None, "columns": None, "ahead": 0}
+    reading = reading | _given(
+        by=None if by is None else split_names(by),
+        columns=None if columns is None else split_names(columns),
+        ahead=ahead,
+    )
+    tasks = load_tasks(compiled, data, tables=tables, **reading)
+    pool_for, pool_digest = _read_pool(pool)
+    header = Header(
+        name=compiled.file.name,
+        text=description.text,
+        folder=str(compiled.file.path.parent),
+        fingerprint=compiled.fingerprint,
+        settings=settings,
+        reading=reading,
+        schema=description.schema,
+        queries=description.queries,
+        params=tuple(Column(param.name, param.type) for param in description.params),
+        has_reals=description.has_reals,
+        pool_digest=pool_digest,
+    )
+    compiled.model.machine(
+        tasks[0], settings.params
+    )  # refuses bad params before anything is written
+
+    path = Path(tempfile.mkdtemp(prefix="gramc-") if out is None else out)
+    folder = RunFolder(path, header, [task.name for task in tasks])
+    if out is None:
+        weakref.finalize(folder, shutil.rmtree, path, ignore_errors=True)
+    timed = replay is not None and settings.seconds is not None
+    with _client(scheduler) as client, progress_bar(progress) as report:
+        errors = Run(
+            model=compiled.model,
+            tasks=tasks,
+            folder=folder,
+            lasting=out is not None,
+            resume=resume,
+            overwrite=overwrite,
+            threads=threads,
+            client=client,
+            pool_for=pool_for,
+            replay=read_run_json(Path(replay or ""))["tasks"] if timed else None,
+            report=report,
+        ).execute()
+
+    if len(errors) == len(tasks) and not any(outcome.records for outcome in folder.outcomes()):
+        raise GramcError(failures(errors, len(tasks)))
+    if errors:
+        warnings.warn(failures(errors, len(tasks)), TaskFailedWarning, stacklevel=2)
+    return Result(folder, tasks=tasks, grammar=compiled)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """Numpy's scalars become Python's, which JSON can hold."""
+    plain = {name: getattr(value, "item", lambda v=value: v)() for name, value in options.items()}
+    return {name: value for name, value in plain.items() if value is not None}
+
+
+def _default_settings(description: Description) -> Settings:
+    chosen: dict[str, Any] = {"keep": _KEEP_WITH_REALS} if description.has_reals else {}
+    chosen |= {name: value for name, value in description.defaults if name != "by"}
+    return Settings(params=read_params(description, None), **chosen)
+
+
+def _read_at(at: int | str | Iterable[int | str]) -> At:
+    parts = at if isinstance(at, Iterable) and not isinstance(at, str) else [at]
+    words = split_names([str(part) for part in parts])
+    return tuple(int(word) if word.isdecimal() and len(word) < 20 else word for word in words)
+
+
+def _read_pool(
+    pool: Folder | Result | Sequence[str] | None,
+) -> tuple[Callable[[str], Sequence[str]], str | None]:
+    """Each task's pool: its namesake's in the saved run, or else that of all the saved tasks."""
+    if pool is None:
+        return lambda name: (), None
+    saved = load(pool) if isinstance(pool, str | os.PathLike) else pool
+    if isinstance(saved, Result):
+        pools = {outcome.name: outcome.pool() for outcome in saved.folder.outcomes()}
+    else:
+        pools = {"": list(saved)}
+    whole = list(dict.fromkeys(text for texts in pools.values() for text in texts))
+    return lambda name: pools.get(name) or whole, hashlib.sha256(ascii(pools).encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def _client(scheduler: Any) -> Iterator[Any]:
+    if not isinstance(scheduler, str):
+        yield scheduler
+        return
+    try:
+        connect = importlib.import_module("distributed").Client
+    except ImportError:
+        hint = "install it with `pip install 'gramc[cluster]'`"
+        raise GramcError("a scheduler needs the package `distributed`", hint=hint) from None
+    try:
+        client = connect(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise GramcError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        yield client

@@ -1,0 +1,139 @@
+"""`sample` and `simulate`: the model run forward."""
+
+import dataclasses
+from collections.abc import Iterator
+from itertools import islice
+
+from gramc.compiled import CompiledGrammar, GrammarLike, compile
+from gramc.compiler.description import Column
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import INT, STRING, Value
+from gramc.display import Table
+from gramc.inputs import (
+    SOLE_TASK,
+    Data,
+    Names,
+    Params,
+    Tables,
+    bare_task,
+    default_by,
+    load_tasks,
+    read_params,
+    split_names,
+)
+from gramc.runtime.interface import Hypothesis, Machine
+from gramc.runtime.prior import prior_draws
+from gramc.runtime.results.sheets import free_name
+from gramc.runtime.settings import require_count
+from gramc.runtime.streams import Streams
+from gramc.runtime.task import BLANK, Row, Task
+
+_DEFAULT_ROWS = 20
+_MOST_ATTEMPTS = 1_000
+
+
+def sample(
+    grammar: GrammarLike,
+    data: Data | None = None,
+    *,
+    n: int = 10,
+    seed: int = 0,
+    params: Params | None = None,
+    tables: Tables | None = None,
+) -> Table:
+    """Hypotheses from the prior. `data` matters only to a prior that reads per-task fields."""
+    require_count("n", n, 0)
+    compiled = compile(grammar)
+    if data is None and not compiled.description.schema.task_columns:
+        task = bare_task(compiled, tables)
+    else:
+        task = load_tasks(compiled, data, tables=tables, need_observed=False)[0]
+    machine = compiled.model.machine(task, read_params(compiled.description, params))
+    draws = islice(prior_draws(compiled.model, machine, Streams((seed, "sample"))), n)
+    return Table.of("", "log_prior,hypothesis", ((p, machine.format(h)) for h, p in draws))
+
+
+def simulate(
+    grammar: GrammarLike,
+    data: Data | None = None,
+    *,
+    hypothesis: str | None = None,
+    n: int = 1,
+    rows: int | None = None,
+    seed: int = 0,
+    by: Names | None = None,
+    columns: Names | None = None,
+    tables: Tables | None = None,
+    params: Params | None = None,
+) -> Table:
+    """Data that `run` reads: `n` tasks for each task of `data`, which gives the unobserved columns.
+
+    Each task has its own draw from the prior, unless `hypothesis` is given.
+    """
+    require_count("n", n, 1)
+    compiled = compile(grammar)
+    schema = compiled.description.schema
+    values = read_params(compiled.description, params)
+    if data is None and not schema.task_columns and all(c.observed for c in schema.columns):
+        templates = [_blank_task(compiled, tables, _DEFAULT_ROWS if rows is None else rows)]
+    else:
+        found = load_tasks(
+            compiled, data, by=by, columns=columns, tables=tables, need_observed=False
+        )
+        templates = [task if rows is None else _first_rows(task, rows) for task in found]
+
+    declared = (*schema.task_columns, *schema.columns)
+    names = [column.name for column in declared]
+    grouping = default_by(compiled.description) if by is None else split_names(by)
+    label = free_name(grouping[0] if len(grouping) == 1 else "task", names)
+    head = [Column(label, STRING)]
+    if numbers_trials := bool(schema.trial_column and schema.trial_column not in names):
+        head.append(Column(str(schema.trial_column), INT))
+
+    def lines() -> Iterator[tuple[Value, ...]]:
+        for task in templates:
+            machine = compiled.model.machine(task, values)
+            for copy in range(1, n + 1):
+                name = task.name if n == 1 else f"{task.name}/{copy}".removeprefix(f"{SOLE_TASK}/")
+                streams = Streams((seed, "simulate", task.name, copy))
+                drawn, source = _draw_rows(compiled, machine, hypothesis, streams)
+                text = machine.format(source)
+                for trial in range(task.trials):
+                    labels = (name, trial) if numbers_trials else (name,)
+                    for row in drawn[task.trial_starts[trial] : task.trial_starts[trial + 1]]:
+                        yield (*labels, *task.fields, *row, text)
+
+    return Table((*head, *declared, Column(free_name("hypothesis", names), STRING)), lines())
+
+
+def _draw_rows(
+    compiled: CompiledGrammar, machine: Machine, text: str | None, streams: Streams
+) -> tuple[list[Row], Hypothesis]:
+    """A run that fails gives no data, so it is drawn again."""
+    given = None if text is None else machine.parse(text)
+    draws = prior_draws(compiled.model, machine, streams)
+    for seed in streams.within("rows").seeds(_MOST_ATTEMPTS).tolist():
+        hypothesis = next(draws)[0] if given is None else given
+        if (rows := machine.simulate(hypothesis, seed)) is not None:
+            return rows, hypothesis
+    subject = "every hypothesis drawn" if given is None else "the hypothesis"
+    raise GramcError(f"{subject} fails before the last row, in {_MOST_ATTEMPTS:,} attempts")
+
+
+def _blank_task(compiled: CompiledGrammar, tables: Tables | None, rows: int) -> Task:
+    require_count("rows", rows, 1)
+    blank = (BLANK,) * len(compiled.description.schema.columns)
+    return dataclasses.replace(
+        bare_task(compiled, tables), rows=(blank,) * rows, trial_starts=tuple(range(rows + 1))
+    )
+
+
+def _first_rows(task: Task, rows: int) -> Task:
+    require_count("rows", rows, 1)
+    if rows > len(task.rows):
+        raise GramcError(
+            f"cannot simulate {rows:,} rows: the data has {len(task.rows):,}",
+            hint="the model does not generate its unobserved columns, so give data with more rows",
+        )
+    starts = (*(start for start in task.trial_starts if start < rows), rows)
+    return dataclasses.replace(task, rows=task.rows[:rows], trial_starts=starts)

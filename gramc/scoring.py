@@ -1,0 +1,83 @@
+"""`score`: one hypothesis against data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from gramc.compiled import GrammarLike, compile
+from gramc.display import Page, Table
+from gramc.inputs import Data, Names, Params, Tables, load_tasks, read_params
+from gramc.overview import prediction_quality, stored_table
+from gramc.runtime.predictive import forecast, predicted_fields
+from gramc.runtime.results import sheets
+from gramc.runtime.results.cells import Stored, encode_forecasts
+from gramc.runtime.stops import choose_stops
+
+
+@dataclass(frozen=True, repr=False)
+class Score(Page):
+    """`tasks` has each task's log prior and log likelihood. The others are as in a run."""
+
+    hypothesis: str
+    tasks: Table
+    predictions: Table
+    scores: Table
+
+    @property
+    def log_prior(self) -> float:
+        """In the first task; it differs between tasks only if the prior reads their fields."""
+        return float(self.tasks[0]["log_prior"])
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of all tasks together."""
+        return float(sum(task["log_likelihood"] for task in self.tasks))
+
+    def sections(self) -> Iterator[str | Table]:
+        yield (
+            f"hypothesis      {self.hypothesis}\n"
+            f"log prior       {self.log_prior:.6f}\n"
+            f"log likelihood  {self.log_likelihood:.6f}"
+        )
+        if len(self.tasks) > 1:
+            yield self.tasks
+        elif self.scores:
+            yield prediction_quality(self.scores)
+
+
+def score(
+    grammar: GrammarLike,
+    data: Data | None = None,
+    *,
+    hypothesis: str,
+    by: Names | None = None,
+    columns: Names | None = None,
+    tables: Tables | None = None,
+    ahead: int = 0,
+    params: Params | None = None,
+) -> Score:
+    """The log prior, log likelihood and predictions of one hypothesis, given as text."""
+    compiled = compile(grammar)
+    description, fields = compiled.description, predicted_fields(compiled.description)
+    values = read_params(description, params)
+    totals = []
+    predictions: list[list[Stored]] = []
+    scores: list[list[Stored]] = []
+    for task in load_tasks(compiled, data, by=by, columns=columns, tables=tables, ahead=ahead):
+        machine = compiled.model.machine(task, values)
+        population = compiled.model.population(1)
+        population[0] = parsed = machine.parse(hypothesis)
+        machine.score(population, range(1), task.trials)
+        log_prior, log_likelihood = population.log_prior.item(), population.log_likelihood.item()
+        totals.append((task.name, log_prior, log_likelihood))
+        for start, end in pairwise([*choose_stops(task, description.schema, ()), task.trials]):
+            found = forecast(machine, description, task, {parsed: 1.0}, range(start, end))
+            rows = encode_forecasts(found, description, task)
+            predictions += sheets.prediction_rows(task.name, rows)
+            scores += sheets.score_rows(task.name, rows, fields)
+    return Score(
+        machine.format(parsed),
+        Table.of("", "task,log_prior,log_likelihood", totals),
+        stored_table(sheets.prediction_columns(fields), predictions),
+        stored_table(sheets.score_columns(fields), scores),
+    )

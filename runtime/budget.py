@@ -1,0 +1,91 @@
+"""How many steps each phase of a method gets: by count, by CPU time, or as a past run had them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+from gramc.compiler.diagnostics import GramcError
+
+Advance = Callable[[int], None]
+"""Makes that many steps for each particle. Two calls must do what one call of their sum does."""
+
+_FULL_STEPS_UP_TO_ROWS = 20
+_LEAST_TAPERED_SHARE = 0.005
+
+
+class Budget(Protocol):
+    def begin(self, trials: int, rows: int) -> None:
+        """Open the allowance for learning from that much data."""
+
+    def spend(self, share: float, advance: Advance) -> int:
+        """Use that share of the allowance, or what is left of it. Returns the steps made."""
+
+
+class StepBudget:
+    """A step costs in proportion to the rows, so with `taper` the work grows as their logarithm."""
+
+    def __init__(self, steps: int, *, taper: bool) -> None:
+        self._steps = steps
+        self._taper = taper
+        self._allowance = self._left = 0
+
+    def begin(self, trials: int, rows: int) -> None:
+        share = 1.0
+        if self._taper and rows > _FULL_STEPS_UP_TO_ROWS:
+            share = max(_LEAST_TAPERED_SHARE, (_FULL_STEPS_UP_TO_ROWS / rows) ** 2)
+        self._allowance = self._left = max(round(self._steps * share), min(self._steps, 10))
+
+    def spend(self, share: float, advance: Advance) -> int:
+        steps = min(self._left, max(1, round(share * self._allowance)))
+        self._left -= steps
+        advance(steps)
+        return steps
+
+
+class TimeBudget:
+    """Shares what is left of `seconds` equally among the visits to come."""
+
+    def __init__(self, seconds: float, visits: Iterable[int], clock: Callable[[], float]) -> None:
+        self._seconds = seconds
+        self._clock = clock
+        self._visits_left = {trials: n + 1 for n, trials in enumerate(sorted(visits, reverse=True))}
+        self._allowance = self._deadline = 0.0
+
+    def begin(self, trials: int, rows: int) -> None:
+        now = self._clock()
+        self._allowance = (self._seconds - now) / self._visits_left[trials]
+        self._deadline = now + self._allowance
+
+    def spend(self, share: float, advance: Advance) -> int:
+        started = self._clock()
+        seconds = min(share * self._allowance, self._deadline - started)
+        steps, batch = 0, 1
+        while batch:
+            advance(batch)
+            steps += batch
+            used = max(self._clock() - started, 1e-7)
+            if used >= 0.97 * seconds:
+                break
+            # Never stake more than a few times the work measured so far on the measurement.
+            batch = int(steps * min(8.0, (seconds - used) / used))
+        return steps
+
+
+class ReplayBudget:
+    """`recorded` gives, by amount of data, the steps of each phase in order."""
+
+    def __init__(self, recorded: Mapping[str, Sequence[int]]) -> None:
+        self._recorded = recorded
+        self._phases: Iterator[int] = iter(())
+
+    def begin(self, trials: int, rows: int) -> None:
+        self._phases = iter(self._recorded.get(str(trials), ()))
+
+    def spend(self, share: float, advance: Advance) -> int:
+        steps = next(self._phases, None)
+        if steps is None:
+            raise GramcError(
+                "the replay has left the path of the recorded run",
+                hint="a replay needs the same data, version of gramc and kind of processor",
+            )
+        advance(steps)
+        return steps

@@ -1,0 +1,163 @@
+"""One task's machines at work on particles: in short calls, on as many threads as are free."""
+
+import functools
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from gramc.compiler.types import Value
+from gramc.runtime.interface import Counters, Machine, Model, Population, Scored
+from gramc.runtime.task import Task
+
+_CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
+_CHUNKS_PER_THREAD = 10  # particles differ in cost, so threads take them a few at a time
+_WORTH_SHARING = 0.025  # of a call; less work than this is slower on two threads
+
+_Work = Callable[[Machine, range, int], None]
+
+
+class Interrupted(Exception):
+    """The run was told to stop."""
+
+
+@dataclass
+class Control:
+    """What a running job may ask of whoever scheduled it. None of it changes a result."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    threads: Callable[[], int] = lambda: 1
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted
+
+
+class Crew:
+    """`Machine`'s work on whole populations. `machine` is the calling thread's own."""
+
+    def __init__(
+        self, model: Model, task: Task, params: Mapping[str, Value], keep: int, control: Control
+    ) -> None:
+        self._started = time.thread_time()
+        self._new_machine = functools.partial(model.machine, task, params, keep=keep)
+        self._control = control
+        self._keep = keep
+        self.machine = self._new_machine()
+        self._machines = [self.machine]
+        self._helpers: list[ThreadPoolExecutor] = []
+        self._helper_seconds = 0.0
+        self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
+        self._trials = 0
+
+    def close(self) -> None:
+        for helper in self._helpers:
+            helper.shutdown()
+
+    def cpu_seconds(self) -> float:
+        """On all its threads, since the crew was made."""
+        return time.thread_time() - self._started + self._helper_seconds
+
+    def draw(self, population: Population) -> None:
+        self._share("draw", len(population), 1, lambda m, which, _: m.draw(population, which))
+
+    def score(self, population: Population, trials: int) -> None:
+        self._expect(trials)
+        self._share(
+            "score", len(population), 1, lambda m, which, _: m.score(population, which, trials)
+        )
+
+    def advance(
+        self, population: Population, steps: int, trials: int, before: int | None = None
+    ) -> None:
+        def work(machine: Machine, which: range, count: int) -> None:
+            machine.advance(population, which, steps=count, trials=trials, before=before)
+
+        self._expect(trials)
+        if steps:
+            self._share("advance", len(population), steps, work)
+
+    def take_best(self) -> list[Scored]:
+        visited = [scored for machine in self._machines for scored in machine.take_best()]
+        return best_of_each_shape(visited)[: self._keep]
+
+    def take_counters(self) -> Counters:
+        total = Counters(Counter(), Counter(), 0, Counter())
+        for machine in self._machines:
+            counters = machine.take_counters()
+            total.proposed += counters.proposed
+            total.accepted += counters.accepted
+            total.evaluations += counters.evaluations
+            total.limits_hit += counters.limits_hit
+        return total
+
+    def _expect(self, trials: int) -> None:
+        """Timings from much less data say nothing about the next call."""
+        if trials > 1.5 * self._trials + 1:
+            self._quotas.clear()
+        self._trials = trials
+
+    def _share(self, kind: str, count: int, steps: int, work: _Work) -> None:
+        small = count * steps < _WORTH_SHARING * self._quotas.setdefault(kind, 1)
+        threads = 1 if small else min(count, self._control.threads())
+        widest = count if threads == 1 else max(1, count // (threads * _CHUNKS_PER_THREAD))
+        lock = threading.Lock()
+        taken = 0
+
+        def take() -> range:
+            nonlocal taken
+            with lock:
+                first = taken
+                taken = min(count, first + max(1, min(widest, self._quotas[kind] // steps)))
+                return range(first, taken)
+
+        def labour(machine: Machine) -> float:
+            started = time.thread_time()
+            while which := take():
+                self._in_calls(kind, machine, which, steps, work)
+            return time.thread_time() - started
+
+        while len(self._machines) < threads:
+            self._machines.append(self._new_machine())
+            self._helpers.append(ThreadPoolExecutor(1))
+        helping = [
+            self._helpers[i - 1].submit(labour, self._machines[i]) for i in range(1, threads)
+        ]
+        try:
+            labour(self.machine)
+        finally:
+            if helping:
+                wait(helping)
+        self._helper_seconds += sum(helper.result() for helper in helping)
+
+    def _in_calls(self, kind: str, machine: Machine, which: range, steps: int, work: _Work) -> None:
+        while steps:
+            self._control.check()
+            quota = self._quotas[kind]
+            batch = max(1, min(steps, quota // len(which)))
+            started = time.perf_counter()
+            work(machine, which, batch)
+            elapsed = max(time.perf_counter() - started, 1e-7)
+            size = batch * len(which)
+            fitting = int(size * _CALL_SECONDS / elapsed)
+            # A short call is mostly overhead, and may have met only cheap hypotheses: it can
+            # raise the quota a little, and never lowers it.
+            if elapsed > _CALL_SECONDS:
+                self._quotas[kind] = max(1, fitting)
+            else:
+                self._quotas[kind] = max(quota, min(fitting, 8 * size))
+            steps -= batch
+
+
+def best_of_each_shape(hypotheses: list[Scored]) -> list[Scored]:
+    """The possible ones, best first, in an order that does not depend on the order given."""
+    best: dict[int, Scored] = {}
+    for scored in sorted(
+        (scored for scored in hypotheses if scored.log_prior + scored.log_likelihood > -math.inf),
+        key=lambda s: (-(s.log_prior + s.log_likelihood), s.shape, s.hypothesis),
+    ):
+        best.setdefault(scored.shape, scored)
+    return list(best.values())

@@ -1,0 +1,213 @@
+"""One repeat of one task, from its data to its record. A job pickles, so it can run anywhere.
+
+A record is plain JSON:
+
+    stops        one for each stop: see `_Progress._report`
+    counters     the work done; `cpu_seconds` is beside it
+    checkpoint   the state after the first `stops` stops, and a digest of what they rest on
+    finished     true once it is done
+    error        why it failed, if it did
+"""
+
+import contextlib
+import hashlib
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from gramc.compiler.diagnostics import GramcError
+from gramc.runtime.budget import Budget, ReplayBudget, StepBudget, TimeBudget
+from gramc.runtime.crew import Control, Crew, Interrupted
+from gramc.runtime.interface import Model
+from gramc.runtime.methods import method_named
+from gramc.runtime.methods.base import Json, Workspace
+from gramc.runtime.posterior import Pool, Posterior
+from gramc.runtime.predictive import forecast
+from gramc.runtime.results.cells import encode_forecasts, encode_rows
+from gramc.runtime.results.files import Pacer, SaveError
+from gramc.runtime.settings import Settings
+from gramc.runtime.stops import EVERY_TRIAL_UP_TO, choose_stops, with_doublings
+from gramc.runtime.streams import Streams
+from gramc.runtime.task import Task
+
+SHOWN_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    task: Task
+    repeat: int
+    settings: Settings
+    earlier: Json | None = None  # a record to carry on from, as far as it still holds
+    pool: Sequence[str] = ()  # for the method that rescores
+    replay: Mapping[str, Sequence[int]] | None = None
+    resumable: bool = False
+
+
+def run_job(
+    job: Job,
+    control: Control | None = None,
+    save: Callable[[Json], None] = lambda record: None,
+    report: Callable[[float], None] = lambda fraction: None,
+) -> Json:
+    """The finished or failed record. `save` gets checkpoints, and `report` the share done."""
+    control = control or Control()
+    try:
+        crew = Crew(job.model, job.task, job.settings.params, job.settings.keep, control)
+        with contextlib.closing(crew):
+            return _Progress(job, crew, control).run(save, report)
+    except (Interrupted, SaveError):
+        raise
+    except GramcError as error:
+        return {"error": str(error)}
+    except Exception as error:  # from a user's Python function, say; other tasks go on
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+class _Progress:
+    def __init__(self, job: Job, crew: Crew, control: Control) -> None:
+        self._job, self._crew, self._control = job, crew, control
+        self._description = job.model.description
+        settings, schema = job.settings, self._description.schema
+        method = method_named(settings.method)
+        self._stops = choose_stops(job.task, schema, settings.at)
+        self._visits = with_doublings(self._stops) if method.gradual else self._stops
+
+        checkpoint = (job.earlier or {}).get("checkpoint")
+        if checkpoint and checkpoint["digest"] != self._digest(checkpoint["stops"]):
+            checkpoint = None
+        self._checkpoint: Json | None = checkpoint
+        self._done: list[Json] = []
+        self._counters: Json = {"evaluations": 0, "proposed": {}, "accepted": {}, "limits_hit": {}}
+        self._earlier_seconds = 0.0
+        if checkpoint and job.earlier:
+            self._done = job.earlier["stops"][: checkpoint["stops"]]
+            self._counters, self._earlier_seconds = (
+                checkpoint["counters"],
+                job.earlier["cpu_seconds"],
+            )
+        self._pooled = {text for stop in self._done for text in stop["pool"]}
+
+        streams = Streams((settings.seed, job.task.name, job.repeat))
+        self._workspace = Workspace(
+            job.model, job.task, settings, streams, crew, self._budget(), job.pool
+        )
+        self._method = method(self._workspace)
+        self._pool = Pool(self._workspace)
+        if checkpoint:
+            self._method.restore(checkpoint["method"])
+            self._pool.members = self._workspace.parse(checkpoint["pool"])
+
+    def run(self, save: Callable[[Json], None], report: Callable[[float], None]) -> Json:
+        # The finished record keeps the last checkpoint that appended rows would leave valid: they
+        # may lengthen the last trial, or move a last stop that lies off the usual spacing.
+        fragile = self._description.schema.trial_column or self._stops[-1] > EVERY_TRIAL_UP_TO
+        lasting = len(self._stops) - (2 if fragile else 1)
+        pacer = Pacer(seconds=1, share=0.05)
+        while len(self._done) < len(self._stops):
+            self._done.append(self._reach(len(self._done)))
+            report(len(self._done) / len(self._stops))
+            if self._job.resumable and len(self._done) == lasting:
+                self._checkpoint = self._state()
+            if self._job.resumable and len(self._done) < len(self._stops):
+                pacer.run_if_due(lambda: save(self._record(self._state())))
+        return self._record(self._checkpoint) | {"finished": True}
+
+    def _budget(self) -> Budget:
+        job, settings = self._job, self._job.settings
+        if job.replay is not None:
+            return ReplayBudget(job.replay)
+        if settings.seconds is None:
+            return StepBudget(settings.steps, taper=settings.taper)
+        visits = self._visits
+        share_left = 1.0
+        if self._done:
+            share_left -= bisect_right(visits, self._done[-1]["trials"]) / len(visits)
+        return TimeBudget(settings.seconds * share_left, visits, self._crew.cpu_seconds)
+
+    def _reach(self, index: int) -> Json:
+        workspace, visits = self._workspace, self._visits
+        first = bisect_right(visits, self._stops[index - 1]) if index else 0
+        steps, diagnostics = {}, {}
+        for trials in visits[first : bisect_right(visits, self._stops[index])]:
+            workspace.spent = []
+            workspace.budget.begin(trials, self._job.task.trial_starts[trials])
+            estimate = self._method.learn(trials)
+            posterior = self._pool.update(estimate, trials)
+            steps[str(trials)], diagnostics[str(trials)] = workspace.spent, estimate.diagnostics
+        return self._report(index, posterior) | {
+            "log_evidence": estimate.log_evidence,
+            "steps": steps,
+            "diagnostics": diagnostics,
+        }
+
+    def _report(self, index: int, posterior: Posterior) -> Json:
+        """The hypotheses after one stop, and their predictions as far as the next."""
+        job, description, text = self._job, self._description, self._workspace.text
+        machine, settings, trials = self._crew.machine, job.settings, self._stops[index]
+        last = index + 1 == len(self._stops)
+        listed = trials or last or 0 in settings.at or description.observes_task
+        # Repeats are averaged later, and each needs the others' best among its own.
+        count = settings.keep if settings.repeat > 1 else settings.top
+        hypotheses = [
+            {
+                "hypothesis": text(scored.hypothesis),
+                "shape": scored.shape,
+                "log_prior": scored.log_prior,
+                "log_likelihood": scored.log_likelihood,
+                "posterior": probability,
+            }
+            for scored, probability in posterior.ranked[: count if listed else 0]
+        ]
+        if last:
+            for entry, (scored, _) in zip(hypotheses, posterior.ranked, strict=False):
+                entry["rounded"] = machine.format(scored.hypothesis, digits=SHOWN_DIGITS)
+        texts = [text(hypothesis) for hypothesis in self._pool.members]
+        newly_pooled = [member for member in texts if member not in self._pooled]
+        self._pooled.update(newly_pooled)
+        ahead = range(trials, job.task.trials if last else self._stops[index + 1])
+        forecasts = forecast(
+            machine, description, job.task, posterior.mixture, ahead, self._control.check
+        )
+        return {
+            "trials": trials,
+            "hypotheses": hypotheses,
+            "pool": newly_pooled,
+            "rows": encode_forecasts(forecasts, description, job.task),
+        }
+
+    def _state(self) -> Json:
+        return {
+            "stops": len(self._done),
+            "digest": self._digest(len(self._done)),
+            "counters": self._count(),
+            "method": self._method.save(),
+            "pool": [self._workspace.text(hypothesis) for hypothesis in self._pool.members],
+        }
+
+    def _record(self, checkpoint: Json | None) -> Json:
+        return {
+            "stops": self._done,
+            "counters": self._count(),
+            "cpu_seconds": self._earlier_seconds + self._crew.cpu_seconds(),
+            "checkpoint": checkpoint,
+        }
+
+    def _count(self) -> Json:
+        new, old = self._crew.take_counters(), self._counters
+        self._counters = {"evaluations": old["evaluations"] + new.evaluations} | {
+            name: dict(sorted((Counter(old[name]) + getattr(new, name)).items()))
+            for name in ("proposed", "accepted", "limits_hit")
+        }
+        return self._counters
+
+    def _digest(self, stops: int) -> str | None:
+        """Of all that the first `stops` stops read, which includes the trials that they predict."""
+        if stops >= len(self._stops):
+            return None
+        task, trials = self._job.task, self._stops[stops]
+        rows = encode_rows(task.rows[: task.trial_starts[trials]], self._description.schema.columns)
+        basis = (self._stops[: stops + 1], task.trial_starts[: trials + 1], rows)
+        return hashlib.sha256(ascii(basis).encode()).hexdigest()

@@ -1,0 +1,86 @@
+"""The one shape that every inference method has, and what all of them work with."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+from gramc.runtime.budget import Advance, Budget
+from gramc.runtime.crew import Crew
+from gramc.runtime.interface import Hypothesis, Model, Population
+from gramc.runtime.settings import Settings
+from gramc.runtime.streams import Streams
+from gramc.runtime.task import Task
+from gramc.runtime.weights import Reals
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Workspace:
+    """One repeat of one task. `given` holds the texts of a saved pool, if the run has one."""
+
+    model: Model
+    task: Task
+    settings: Settings
+    streams: Streams
+    crew: Crew
+    budget: Budget
+    given: Sequence[str] = ()
+    spent: list[int] = field(default_factory=list)  # the steps of each phase of this visit
+
+    def __post_init__(self) -> None:
+        self.text = functools.lru_cache(maxsize=4096)(self.crew.machine.format)
+
+    def spend(self, share: float, advance: Advance) -> int:
+        self.spent.append(self.budget.spend(share, advance))
+        return self.spent[-1]
+
+    def population_of(self, hypotheses: Sequence[Hypothesis]) -> Population:
+        population = self.model.population(len(hypotheses))
+        for index, hypothesis in enumerate(hypotheses):
+            population[index] = hypothesis
+        return population
+
+    def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
+        return [self.crew.machine.parse(text) for text in texts]
+
+    def reseed(self, population: Population, trials: int) -> None:
+        population.random[:] = self.streams.within(trials, "particles").seeds(len(population))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Possible hypotheses with weights that sum to 1: a sample of the posterior.
+
+    `diagnostics` are plain JSON, and go into the record of the stop.
+    """
+
+    hypotheses: Sequence[Hypothesis]
+    weights: Reals
+    log_evidence: float | None = None
+    diagnostics: Json = field(default_factory=dict)
+
+
+class Method(Protocol):
+    gradual: ClassVar[bool]
+    """Whether it should also visit amounts of data between stops that lie far apart."""
+
+    def __init__(self, workspace: Workspace) -> None: ...
+
+    def learn(self, trials: int) -> Estimate:
+        """Take in the first `trials` trials. The first call has 0, and later ones ever more."""
+
+    def save(self) -> Json:
+        """All that the next `learn` depends on, as plain JSON."""
+
+    def restore(self, state: Json) -> None: ...
+
+
+def hypotheses_of(population: Population) -> list[Hypothesis]:
+    return [population[index] for index in range(len(population))]
+
+
+def any_possible(population: Population) -> bool:
+    return bool((population.log_prior + population.log_likelihood).max() > -math.inf)

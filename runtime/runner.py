@@ -1,0 +1,101 @@
+"""A whole run: claim the folder, run the jobs that are not yet done, and publish the tables."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gramc.runtime.interface import Model
+from gramc.runtime.job import Job
+from gramc.runtime.methods.base import Json
+from gramc.runtime.results.files import Pacer, SaveError, exclusive
+from gramc.runtime.results.folder import RunFolder
+from gramc.runtime.results.resuming import reopen
+from gramc.runtime.schedule import Outbox, run_on_cluster, run_on_threads
+from gramc.runtime.task import Task
+
+_QUICK_TO_PUBLISH_BYTES = 3_000_000  # of records; more would keep Ctrl-C waiting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Without `lasting`, the folder is scratch space, and gets records only."""
+
+    model: Model
+    tasks: Sequence[Task]
+    folder: RunFolder
+    lasting: bool
+    resume: bool = False
+    overwrite: bool = False
+    threads: int = 1
+    client: Any = None  # a `distributed.Client`, to use in place of threads
+    pool_for: Callable[[str], Sequence[str]] = lambda name: ()
+    replay: Mapping[str, Json] | None = None  # the tasks of a timed run's `run.json`
+    report: Callable[[float], None] = field(default=lambda share: None)
+
+    def execute(self) -> dict[str, str]:
+        """Returns why each failed task failed."""
+        folder = self.folder
+        with exclusive(folder.path):
+            if self.resume and (folder.path / "run.json").exists():
+                reopen(folder, self.tasks)
+            else:
+                folder.create(overwrite=self.overwrite)
+            if not self.lasting:
+                folder.make_room()
+                return self._run_jobs()
+            folder.write_data(self.tasks)
+            try:
+                errors = self._run_jobs()
+            except KeyboardInterrupt:
+                if folder.state_bytes() < _QUICK_TO_PUBLISH_BYTES:
+                    with contextlib.suppress(SaveError):
+                        folder.publish()
+                raise
+            folder.publish()
+            return errors
+
+    def _run_jobs(self) -> dict[str, str]:
+        folder, repeats = self.folder, range(self.folder.header.settings.repeat)
+        waiting = [
+            (task, repeat)
+            for task in self.tasks
+            for repeat in repeats
+            if not (self.resume and (folder.record(task.name, repeat) or {}).get("finished"))
+        ]
+        total = len(self.tasks) * len(repeats)
+        pacer = Pacer(seconds=10, share=0.01)
+
+        def tick(done: float) -> None:
+            self.report((total - len(waiting) + done) / total)
+            if self.lasting:
+                pacer.run_if_due(folder.publish)
+
+        def save(job: Job, record: Json) -> None:
+            folder.save_record(job.task.name, job.repeat, record)
+            if "error" in record:
+                errors[job.task.name] = record["error"]
+
+        errors: dict[str, str] = {}
+        outbox = Outbox(save, tick)
+        if self.client is None:
+            run_on_threads(self._jobs(waiting), len(waiting), outbox, self.threads)
+        else:
+            run_on_cluster(self._jobs(waiting), outbox, self.client)
+        return {name: errors[name] for name in folder.names if name in errors}
+
+    def _jobs(self, waiting: Sequence[tuple[Task, int]]) -> Iterator[Job]:
+        for task, repeat in waiting:
+            replay = None
+            if self.replay is not None:
+                replay = self.replay.get(task.name, {}).get("steps", {}).get(str(repeat), {})
+            yield Job(
+                self.model,
+                task,
+                repeat,
+                self.folder.header.settings,
+                earlier=self.folder.record(task.name, repeat) if self.resume else None,
+                pool=self.pool_for(task.name),
+                replay=replay,
+                resumable=self.lasting,
+            )

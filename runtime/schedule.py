@@ -1,0 +1,91 @@
+"""Running jobs on this machine's threads, or on a Dask cluster. Both call `run_job`."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any
+
+from gramc.runtime.crew import Control
+from gramc.runtime.job import Job, run_job
+from gramc.runtime.methods.base import Json
+
+_TICK_SECONDS = 0.1
+_QUEUED_PER_THREAD = 2
+
+
+@dataclass(frozen=True)
+class Outbox:
+    """`save` may be called from any thread. `tick` gets the jobs done, on the caller's thread."""
+
+    save: Callable[[Job, Json], None]
+    tick: Callable[[float], None]
+
+
+def available_threads() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_on_threads(jobs: Iterator[Job], count: int, outbox: Outbox, threads: int) -> None:
+    """A thread to a job, until jobs are fewer than threads; then they share out their particles.
+
+    The calling thread only waits, so that it is free to take Ctrl-C.
+    """
+    done = 0
+    shares: dict[int, float] = {}
+    control = Control(threading.Event(), lambda: max(1, threads // max(1, count - done)))
+
+    def work(job: Job) -> None:
+        def report(share: float) -> None:
+            shares[id(job)] = share
+
+        outbox.save(job, run_job(job, control, lambda record: outbox.save(job, record), report))
+        shares.pop(id(job), None)
+
+    running: set[Future[None]] = set()
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            while True:
+                while len(running) < _QUEUED_PER_THREAD * threads and (job := next(jobs, None)):
+                    running.add(pool.submit(work, job))
+                if not running:
+                    return
+                finished, running = wait(running, _TICK_SECONDS, FIRST_COMPLETED)
+                for future in finished:
+                    future.result()
+                    done += 1
+                outbox.tick(done + sum(shares.copy().values()))
+        finally:
+            control.stop.set()
+
+
+def run_on_cluster(jobs: Iterator[Job], outbox: Outbox, client: Any) -> None:
+    """Workers share no files with the caller, so a job is saved only once it has finished."""
+    finished = threading.Event()
+    running: dict[Any, Job] = {}
+    done = 0
+    try:
+        while True:
+            room = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values()))
+            while len(running) < room and (job := next(jobs, None)):
+                future = client.submit(run_job, job, pure=False)
+                future.add_done_callback(lambda _: finished.set())
+                running[future] = job
+            if not running:
+                return
+            finished.wait(_TICK_SECONDS)
+            finished.clear()
+            for future in [future for future in running if future.done()]:
+                try:
+                    record = future.result()
+                except Exception as error:  # `run_job` raises none, so this is the cluster's own
+                    record = {"error": f"the cluster lost the task: {error!r}"}
+                outbox.save(running.pop(future), record)
+                done += 1
+            outbox.tick(done)
+    finally:
+        for future in running:
+            future.cancel()

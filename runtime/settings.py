@@ -1,0 +1,51 @@
+"""Everything besides the grammar and the data that decides a run's results."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import Value
+
+MOST_PARTICLES = 1_000_000
+
+At = tuple[int | str, ...]
+"""Amounts of data, with the words `all` and `last`. Empty for the default stops."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """With `taper`, `steps` is what the first rows get, and later ones get fewer."""
+
+    method: str = "smc"
+    particles: int = 100
+    steps: int = 2_000
+    taper: bool = True
+    seconds: float | None = None
+    seed: int = 0
+    repeat: int = 1
+    at: At = ()
+    top: int = 10  # hypotheses listed at each stop
+    keep: int = 100  # hypotheses in the pool at each stop
+    params: Mapping[str, Value] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, least in (("particles", 1), ("steps", 0), ("repeat", 1), ("top", 1), ("keep", 1)):
+            require_count(name, getattr(self, name), least)
+        require_count("seed", self.seed, 0)
+        for name in ("particles", "keep"):
+            if getattr(self, name) > MOST_PARTICLES:
+                raise GramcError(f"`{name}` can be at most {MOST_PARTICLES:,}")
+        if self.seconds is not None and not 0 < self.seconds < math.inf:
+            raise GramcError(f"`seconds` must be a positive number, not {self.seconds}")
+        for amount in self.at:
+            if amount not in ("all", "last") and not (isinstance(amount, int) and amount >= 0):
+                raise GramcError(
+                    f"`at` takes numbers of trials, `all` or `last`, not {amount!r}",
+                    hint="write it like 5,10,last",
+                )
+
+
+def require_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or value < least:
+        raise GramcError(f"`{name}` must be a whole number, {least} or more, not {value!r}")

@@ -1,0 +1,53 @@
+"""Arithmetic on importance weights. Every function needs at least one weight above zero."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Reals = NDArray[np.float64]
+
+_POWER_FRACTIONS = 2.0 ** (-np.arange(1, 81) / 2)
+
+
+def log_sum_exp(log_terms: Reals) -> float:
+    top = float(log_terms.max())
+    return top if top == -math.inf else top + math.log(np.exp(log_terms - top).sum())
+
+
+def normalised(log_weights: Reals) -> Reals:
+    weights: Reals = np.exp(log_weights - log_weights.max())
+    weights /= weights.sum()
+    return weights
+
+
+def effective_size(weights: Reals) -> float:
+    """1 / sum(w^2), for weights that sum to 1."""
+    return 1 / float((weights * weights).sum())
+
+
+def systematic_sources(weights: Reals, uniform: float) -> NDArray[np.intp]:
+    """Indices in which i appears `len(weights) * weights[i]` times on average."""
+    edges = weights.cumsum()
+    points = (np.arange(len(weights)) + uniform) * (edges[-1] / len(weights))
+    # Rounding must not carry the last point on to a particle without weight.
+    return edges.searchsorted(points, side="right").clip(max=np.flatnonzero(weights)[-1])
+
+
+def retained_share(weights: Reals, log_ratios: Reals, powers: Reals) -> Reals:
+    """For each power, the share of the effective size that weighting by ratio^power leaves.
+
+    It is (sum w r)^2 / sum w r^2 with r = ratio^power. The ratios must be finite.
+    """
+    ratios = np.exp(np.multiply.outer(powers, log_ratios - log_ratios.max()))
+    weighted = ratios * weights
+    squares = np.maximum((weighted * ratios).sum(axis=1), np.finfo(float).tiny)
+    shares: Reals = weighted.sum(axis=1) ** 2 / squares
+    return shares
+
+
+def gentle_increase(weights: Reals, log_ratios: Reals, most: float, share: float) -> float:
+    """About the largest power below `most` that retains `share` of the effective size."""
+    powers = most * _POWER_FRACTIONS
+    gentle = np.flatnonzero(retained_share(weights, log_ratios, powers) >= share)
+    return float(powers[gentle[0] if len(gentle) else -1])
