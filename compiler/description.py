@@ -20,6 +20,7 @@ class Table:
 
     name: str
     columns: tuple[Column, ...]
+    is_in_sets: bool = False  # the model makes sets of its keys, which bounds its length
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,15 @@ class Param:
 
 
 @dataclass(frozen=True)
+class Callback:
+    """An `extern fn`, which the Python API supplies."""
+
+    name: str
+    parameters: tuple[Type, ...]
+    result: Type
+
+
+@dataclass(frozen=True)
 class Limits:
     """Bounds on a hypothesis and on its evaluation. They are part of the model's meaning."""
 
@@ -54,6 +64,7 @@ class Limits:
     depth: int = 200  # recursive calls in progress
     recursion: int = 200  # calls of a hypothesis by itself, within one call from the model
     memory: int = 256  # megabytes of lists in one evaluation
+    declares_size: bool = False  # if not, the grammar's expected size must be finite
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,9 @@ class RecordType:
     fields: tuple[tuple[str, "Type"], ...]
     module: str = ""
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     def __str__(self) -> str:
         return self.name
 
@@ -150,3 +153,15 @@ SET_CAPACITY = 128
 
 Value = object
 """A Python value of some `Type`. All are hashable."""
+
+
+def is_data(kind: Type) -> bool:
+    """Whether a Python value, and so a cell of a file, can stand for the type."""
+    match kind:
+        case ListType(inner) | SetType(inner) | OptionalType(inner):
+            return is_data(inner)
+        case TupleType(items):
+            return all(map(is_data, items))
+        case RecordType(fields=fields):
+            return all(is_data(part) for _, part in fields)
+    return isinstance(kind, EnumType | KeyType) or kind in (INT, REAL, BOOL, CHAR)

@@ -1,0 +1,127 @@
+"""What follows from a grammar's weights: probabilities, expected sizes, and a proper prior."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+from gramc.compiler.description import Grammar
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.types import Value
+
+State = tuple[int, frozenset[int]]
+"""A nonterminal, and the types that have a variable in scope. These settle every probability."""
+
+
+def production_weights(grammar: Grammar, params: Mapping[str, Value]) -> list[float]:
+    weights = []
+    for production in grammar.productions:
+        written = production.weight
+        weight = params[written] if isinstance(written, str) else written
+        if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
+            raise GramcError(f"`{written}` is a production's weight, so it cannot be {weight}")
+        weights.append(weight * production.share)
+    return weights
+
+
+def production_probabilities(
+    grammar: Grammar, params: Mapping[str, Value], *, has_variables: bool = True
+) -> list[float]:
+    """Each production's chance within its nonterminal. With no variables, `bound` has none."""
+    weights = [
+        weight if has_variables or production.variable is None else 0.0
+        for production, weight in zip(
+            grammar.productions, production_weights(grammar, params), strict=True
+        )
+    ]
+    totals: defaultdict[int, float] = defaultdict(float)
+    for production, weight in zip(grammar.productions, weights, strict=True):
+        totals[production.nonterminal] += weight
+    return [
+        weight and weight / totals[production.nonterminal]
+        for production, weight in zip(grammar.productions, weights, strict=True)
+    ]
+
+
+class _Expansions:
+    """The states that expressions can reach from `roots`, and the ways to expand each."""
+
+    def __init__(self, grammar: Grammar, params: Mapping[str, Value], roots: list[int]) -> None:
+        self.grammar = grammar
+        self._chances = [
+            production_probabilities(grammar, params, has_variables=v) for v in (False, True)
+        ]
+        self._members: defaultdict[int, list[int]] = defaultdict(list)
+        for number, production in enumerate(grammar.productions):
+            self._members[production.nonterminal].append(number)
+        self.states: list[State] = [(root, frozenset()) for root in dict.fromkeys(roots)]
+        self.numbers = {state: number for number, state in enumerate(self.states)}
+        for state in self.states:
+            for child in (child for _, _, children in self.of(state) for child in children):
+                if self.numbers.setdefault(child, len(self.states)) == len(self.states):
+                    self.states.append(child)
+
+    def of(self, state: State) -> Iterator[tuple[int, float, list[State]]]:
+        """Each possible production, its chance, and its children other than constants."""
+        nonterminal, scope = state
+        productions, nonterminals = self.grammar.productions, self.grammar.nonterminals
+        members = self._members[nonterminal]
+        chances = self._chances[any(productions[number].variable in scope for number in members)]
+        for number in filter(chances.__getitem__, members):
+            children = productions[number].children
+            trees = (c for c in children if nonterminals[c.nonterminal].constant is None)
+            yield number, chances[number], [(c.nonterminal, scope.union(c.binds)) for c in trees]
+
+    def sizes(self) -> list[float] | None:
+        """Solves size = 1 + M size for the mean matrix M; None if its spectral radius is >= 1."""
+        import numpy as np
+
+        system = np.eye(len(self.states))
+        for row, state in enumerate(self.states):
+            for _, chance, children in self.of(state):
+                for child in children:
+                    system[row, self.numbers[child]] -= chance
+        try:
+            sizes = np.linalg.solve(system, np.ones(len(system)))
+        except np.linalg.LinAlgError:
+            return None
+        # A positive solution exists exactly when the radius is below 1.
+        return list(map(float, sizes)) if ((sizes > 0.5) & (sizes < 1e12)).all() else None
+
+    def endless(self) -> list[State]:
+        """The states from which no expression can be finished."""
+        left = list(self.states)
+        finished: set[State] = set()
+        while ready := [s for s in left if any(finished.issuperset(c) for _, _, c in self.of(s))]:
+            finished.update(ready)
+            left = [state for state in left if state not in finished]
+        return left
+
+
+def expected_size(grammar: Grammar, params: Mapping[str, Value], nonterminal: int) -> float:
+    """The mean number of productions in an expression, before any size limit."""
+    sizes = _Expansions(grammar, params, [nonterminal]).sizes()
+    return sizes[0] if sizes else math.inf
+
+
+def require_proper(
+    grammar: Grammar, params: Mapping[str, Value], spans: Mapping[int, Span], *, is_limited: bool
+) -> None:
+    """Refuse a grammar that cannot be sampled. `spans` locates productions, where it can."""
+    roots = [latent.nonterminal for latent in grammar.latents]
+    expansions = _Expansions(grammar, params, roots)
+    for nonterminal, _ in expansions.endless()[-1:]:
+        number = next(i for i, p in enumerate(grammar.productions) if p.nonterminal == nonterminal)
+        title = f"no expression of {grammar.nonterminals[nonterminal].name} can ever be finished"
+        hint = "add a production with no children; `bound` counts only under a `with`"
+        raise GramcError(title, spans.get(number), hint)
+    if is_limited or not roots or expansions.sizes() is not None:
+        return
+    growth: Counter[int] = Counter()
+    for state in expansions.states:
+        for number, chance, children in expansions.of(state):
+            growth[number] = max(growth[number], round(1e9 * chance * (len(children) - 0.99)))
+    heaviest = [number for number, amount in growth.most_common(4) if amount > 0]
+    names = ", ".join(dict.fromkeys(f"`{grammar.productions[n].name}`" for n in heaviest))
+    hint = f"lower the weight of {names}, raise that of the leaves, or add `limits {{ size = 40 }}`"
+    title = "this grammar's expressions have infinite expected size"
+    raise GramcError(title, spans.get(heaviest[0]), hint)

@@ -1,0 +1,75 @@
+"""What the compiler makes, and how to get it: from the cache if it is there.
+
+A hit imports neither the parser nor the checker, which keeps a run's start short.
+"""
+
+import functools
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gramc.compiler import cache, jit
+from gramc.compiler.description import Callback, Description
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import RecordType, Type
+
+_compiling = threading.RLock()  # the recursion limit is the whole process's
+
+
+@dataclass(frozen=True)
+class Native:
+    """Object code, and what a caller must know of it. Every entry point takes a machine first."""
+
+    code: bytes
+    entries: Mapping[str, tuple[tuple[Type, ...], Type]]
+    records: Mapping[str, RecordType]  # those of the library, by name
+    machine_size: int
+    inputs: Mapping[str, tuple[int, Type]]  # offsets, by "param NAME", "task NAME" or "table NAME"
+    faults: tuple[GramcError, ...]
+    callbacks: tuple[Callback, ...]
+
+
+@dataclass(frozen=True)
+class Compiled:
+    native: Native
+    description: Description
+    imports: Mapping[Path, str]  # the user's own files, as they were
+
+
+def compiled_model(text: str, name: str, folder: Path | None) -> Compiled:
+    key = cache.key(jit.host(), text, name, str(folder and folder.resolve()))
+    found = cache.load(key)
+    if isinstance(found, Compiled) and all(map(_is_unchanged, found.imports.items())):
+        return found
+    with _compiling:
+        from gramc.compiler.pipeline import compile_model
+
+        compiled = compile_model(text, name, folder)
+    cache.store(key, compiled)
+    return compiled
+
+
+@functools.cache
+def compiled_library(name: str) -> Native:
+    key = cache.key(jit.host(), name)
+    found = cache.load(key)
+    if isinstance(found, Native):
+        return found
+    with _compiling:
+        from gramc.compiler.pipeline import compile_library
+
+        native = compile_library(name)
+    cache.store(key, native)
+    return native
+
+
+def read_source(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig")
+
+
+def _is_unchanged(file: tuple[Path, str]) -> bool:
+    try:
+        return read_source(file[0]) == file[1]
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,11 @@
+"""Syntax tree to typed tree.
+
+A function is checked when it is first called, once for each list of argument types, so generics
+and closures cost nothing at run time. Most constructs lower to calls of the standard library.
+Each module here registers its forms with `scope.check`.
+"""
+
+from gramc.compiler.check import control, expressions, observations, operators
+from gramc.compiler.check.model import check_library, check_model
+
+__all__ = ["check_library", "check_model", "control", "expressions", "observations", "operators"]

@@ -1,0 +1,280 @@
+"""Blocks, variables, branches and loops."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check import data
+from gramc.compiler.check.conversions import (
+    TRUE,
+    both,
+    check_as,
+    convert,
+    once,
+    parts_in,
+    unite,
+    when,
+    widen,
+)
+from gramc.compiler.check.expressions import check_place, position
+from gramc.compiler.check.functions import Actual, call_named, lower
+from gramc.compiler.check.observations import check_observe
+from gramc.compiler.check.operators import apply, negation
+from gramc.compiler.check.patterns import destructure, element, try_pattern
+from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.check.values import initial_value, require_settled
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.layout import holds_lists
+from gramc.compiler.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
+
+_ONE = t.Constant(INT, 1)
+
+
+@check.register
+def _block(node: s.Block, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return check_statements(node.statements, scope, expected)
+
+
+def check_statements(nodes: Sequence[s.Node], scope: Scope, expected: Type | None) -> t.Expression:
+    statements = []
+    for node, following in zip(nodes, [*nodes[1:], None], strict=False):
+        if isinstance(node, s.Let):
+            statement, scope = _let(node, scope)
+        elif isinstance(node, s.Observe):
+            statement = check_observe(node, scope, may_stop=not isinstance(following, s.Observe))
+        elif following is None:
+            statement = check(node, scope, expected)
+        else:
+            statement = check_as(node, scope, UNIT)
+        statements.append(statement)
+    return t.sequence(*statements)
+
+
+def _let(node: s.Let, scope: Scope) -> tuple[t.Expression, Scope]:
+    value = initial_value(node.value, node.type, scope)
+    mutable = node.keyword.text == "var"
+    if mutable and node.type is None:
+        require_settled(value, node.pattern.span)
+    return destructure(node.pattern, value, scope, mutable=mutable)
+
+
+@check.register
+def _assign(node: s.Assign, scope: Scope, expected: Type | None = None) -> t.Expression:
+    place = check_place(node.target, scope)
+    _require_mutable(place, node.target, scope)
+    value = check(node.value, scope, None if node.operator else widen(place).type)
+    if node.operator:
+        value = apply(node.operator, widen(place), value, scope, node.span)
+    return t.Assign(UNIT, place, convert(value, place.type, node.value.span))
+
+
+def _require_mutable(place: t.Expression, node: s.Node, scope: Scope) -> None:
+    variable = t.root(place)
+    if isinstance(variable, t.Load) and scope.frame.unsafe:
+        return
+    if not isinstance(variable, t.Local | t.Global):
+        hint = (
+            "lists and rows never change; make a new list, as with `replace(items, index, value)`"
+        )
+        raise GramcError("this cannot be assigned", node.span, hint)
+    if variable in scope.frame.captured:
+        hint = "a function value holds a copy; use a `for` loop, or `state`"
+        raise GramcError(f"`{variable.name}` belongs to the code outside", node.span, hint)
+    if not variable.mutable:
+        keyword = "var" if isinstance(variable, t.Local) else "state"
+        title = f"`{variable.name.split()[-1]}` cannot change"
+        raise GramcError(title, node.span, f"declare a variable with `{keyword}`")
+
+
+@check.register
+def _if(node: s.If, scope: Scope, expected: Type | None = None) -> t.Expression:
+    condition = check_as(node.condition, scope, BOOL)
+    if isinstance(condition, t.Decided):
+        taken = node.then if condition.value else node.otherwise
+        return check(taken, scope, expected) if taken else t.NOTHING
+    if node.otherwise is None:
+        if expected not in (None, UNIT):
+            raise GramcError(
+                f"this `if` must give a value of type {expected}", node.span, "add an `else`"
+            )
+        return when(condition, check_as(node.then, scope, UNIT))
+    nodes = [node.then, node.otherwise]
+    then, otherwise = unite([check(branch, scope, expected) for branch in nodes], nodes, expected)
+    return t.If(then.type, condition, then, otherwise)
+
+
+@check.register
+def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expression:
+    def arms(subject: t.Expression) -> t.Expression:
+        tests, bodies, is_total = [], [], False
+        for arm in node.arms:
+            if is_total:
+                raise GramcError("this arm is never reached", arm.pattern.span, "move it up")
+            test, inside, can_fail = try_pattern(arm.pattern, subject, scope)
+            tests.append(both(test, check_as(arm.guard, inside, BOOL)) if arm.guard else test)
+            bodies.append(check(arm.body, inside, expected))
+            is_total = not can_fail and arm.guard is None
+        if isinstance(subject.type, EnumType) and not is_total:
+            _require_every_variant(node, subject.type)
+        bodies = unite(bodies, [arm.body for arm in node.arms], expected)
+        kind = bodies[0].type if bodies else NEVER
+        result = convert(lower("_fail", scope, node.span), kind, node.span)
+        for test, body in zip(tests[::-1], bodies[::-1], strict=True):
+            result = t.If(kind, test, body, result)
+        return result
+
+    return once(check(node.subject, scope), arms)
+
+
+def _require_every_variant(node: s.Match, kind: EnumType) -> None:
+    named = {name for arm in node.arms for name in s.names_in(arm.pattern)}
+    if missing := [variant for variant in kind.variants if variant not in named]:
+        hint = "add an arm for it, or `_ => ...` for all the rest"
+        raise GramcError(f"this `match` leaves out `{missing[0]}`", node.subject.span, hint)
+
+
+@check.register
+def _try(node: s.Try, scope: Scope, expected: Type | None = None) -> t.Expression:
+    nodes = [node.body, node.otherwise]
+    body, otherwise = unite([check(part, scope, expected) for part in nodes], nodes, expected)
+    return t.Catch(body.type, body, t.sequence(lower("_recover", scope, node.span), otherwise))
+
+
+@check.register
+def _require(node: s.Require, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return when(negation(check_as(node.condition, scope, BOOL)), lower("_fail", scope, node.span))
+
+
+@check.register
+def _return(node: s.Return, scope: Scope, expected: Type | None = None) -> t.Expression:
+    frame = scope.frame
+    if not frame.can_return:
+        raise GramcError("there is no function here to return from", node.span)
+    value = check(node.value, scope, frame.result) if node.value else t.NOTHING
+    frame.result = frame.result or value.type
+    return t.Return(NEVER, convert(value, frame.result, (node.value or node).span))
+
+
+@check.register
+def _jump(node: s.Jump, scope: Scope, expected: Type | None = None) -> t.Expression:
+    if not scope.in_loop:
+        raise GramcError(f"`{node.keyword.text}` stands outside any loop", node.span)
+    return t.Jump(NEVER, node.keyword.text)
+
+
+def _spend(amount: t.Expression, scope: Scope, span: Span) -> t.Expression:
+    return t.NOTHING if scope.frame.unsafe else lower("_spend", scope, span, amount)
+
+
+@check.register
+def _while(node: s.While, scope: Scope, expected: Type | None = None) -> t.Expression:
+    inside = replace(scope, in_loop=True)
+    condition = check_as(node.condition, inside, BOOL)
+    body = check_as(node.body, inside, UNIT)
+    loop = t.Loop(UNIT, condition, body, _spend(_ONE, scope, node.span))
+    never_ends = condition is TRUE and not any(
+        isinstance(inner, s.Jump) and inner.keyword.text == "break" for inner in s.walk(node.body)
+    )
+    return t.sequence(loop, t.Stop(NEVER)) if never_ends else loop
+
+
+@check.register
+def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expression:
+    source = node.source
+    if isinstance(source, s.Name) and source.text == "data" and "data" not in scope.names:
+        return _over_data(node, scope)
+    if node.by is not None:
+        raise GramcError("only `data` can be grouped with `by`", node.by.span)
+    if isinstance(source, s.Binary) and source.operator in ("..", "..<"):
+        start, end = (check_as(bound, scope, INT) for bound in (source.left, source.right))
+        test = "icmp sle" if source.operator == ".." else "icmp slt"
+        toll = _spend(_ONE, scope, node.span)
+        return _count(start, end, test, lambda index: _round(node, index, scope), toll)
+    items = check(source, scope)
+    if isinstance(items.type, SetType):
+        items = call_named(
+            "members", [Actual(items, source.span)], scope.top(scope.checker.engine), source.span
+        )
+    if not isinstance(items.type, ListType):
+        hint = "a loop goes over a list, a set or a range such as `0..<n`"
+        raise GramcError(f"cannot loop over {items.type}", source.span, hint)
+
+    def over(held: t.Expression) -> t.Expression:
+        length = parts_in(held)[1]
+        loop = _count(
+            t.Constant(INT, 0), length, "icmp slt", lambda i: _round(node, element(held, i), scope)
+        )
+        return t.sequence(_spend(length, scope, node.span), loop)
+
+    return once(items, over)
+
+
+def _round(node: s.For, item: t.Expression, scope: Scope) -> t.Expression:
+    binding, inside = destructure(node.pattern, item, replace(scope, in_loop=True))
+    return t.sequence(binding, check_as(node.body, inside, UNIT))
+
+
+def _count(
+    start: t.Expression,
+    end: t.Expression,
+    test: str,
+    body: Callable[[t.Local], t.Expression],
+    toll: t.Expression = t.NOTHING,
+) -> t.Expression:
+    index, last = t.Local(INT, "index", True), t.Local(INT, "last")
+    step = t.sequence(t.Assign(UNIT, index, t.Operation(INT, "add", (index, _ONE))), toll)
+    loop = t.Loop(UNIT, t.Operation(BOOL, test, (index, last)), body(index), step)
+    return t.sequence(t.Let(UNIT, index, start), t.Let(UNIT, last, end), loop)
+
+
+def _over_data(node: s.For, scope: Scope) -> t.Expression:
+    """Each trial starts with full fuel, and gives back its memory unless a list outlives it."""
+    checker, span = scope.checker, node.source.span
+    if not scope.frame.is_model or scope.in_loop:
+        hint = "elsewhere, take one row at a time with `next_row()`"
+        raise GramcError("`for ... in data` stands in the model, outside any loop", span, hint)
+    if node.by is not None:
+        position(node.by, data.column_names(checker), "the data")
+        if checker.trial_column not in (None, node.by.text) or node.by.text in checker.observed:
+            raise GramcError(
+                "trials are grouped by one column, which is not observed", node.by.span
+            )
+        checker.trial_column = node.by.text
+    index, mark = t.Local(INT, "index", True), t.Local(INT, "mark")
+    item = lower("_take_trial" if node.by else "_take_row", scope, span, index)
+    held = t.Local(item.type, "item")
+    length = parts_in(held)[1] if node.by else _ONE
+    body = _round(node, held, scope)
+    inner = {let.variable for let in t.walk(body) if isinstance(let, t.Let)}
+    keeps_lists = any(
+        isinstance(assign, t.Assign)
+        and holds_lists(assign.place.type)
+        and t.root(assign.place) not in inner
+        for assign in t.walk(body)
+    )
+    step = t.sequence(
+        t.Assign(UNIT, index, t.Operation(INT, "add", (index, length))),
+        t.NOTHING if keeps_lists else lower("_release", scope, span, mark),
+    )
+    more = lower("_has_row", scope, span, index)
+    return t.sequence(
+        t.Let(UNIT, index, lower("_first_row", scope, span)),
+        t.Let(UNIT, mark, lower("_mark", scope, span)),
+        t.Loop(UNIT, more, t.sequence(t.Let(UNIT, held, item), body), step),
+    )
+
+
+@check.register
+def _misplaced_let(node: s.Let, scope: Scope, expected: Type | None = None) -> t.Expression:
+    raise GramcError("nothing can use this variable", node.span, "put the lines in `{ ... }`")
+
+
+@check.register
+def _misplaced(
+    node: s.Draw | s.DrawTree | s.Prior, scope: Scope, expected: Type | None = None
+) -> t.Expression:
+    hint = "move it out of any loop, branch or function"
+    if not isinstance(node, s.Prior):
+        hint += "; to score data, write `observe row.field ~ ...`"
+    raise GramcError("this belongs directly in the `model` block", node.span, hint)

@@ -1,0 +1,160 @@
+"""The conversions that happen unasked: Int to Real, a value to an optional, `[]` to any list."""
+
+from collections.abc import Callable, Sequence
+
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.layout import parts_of
+from gramc.compiler.types import (
+    BOOL,
+    INT,
+    NEVER,
+    REAL,
+    UINT16,
+    UINT32,
+    UNIT,
+    ClosureType,
+    ListType,
+    OptionalType,
+    SetType,
+    TreeType,
+    TupleType,
+    Type,
+)
+
+TRUE, FALSE = t.Constant(BOOL, 1), t.Constant(BOOL, 0)
+
+
+def check_as(node: s.Node, scope: Scope, kind: Type) -> t.Expression:
+    return convert(check(node, scope, kind), kind, last_span(node))
+
+
+def last_span(node: s.Node) -> Span:
+    """Where the value of a node comes from."""
+    is_block = isinstance(node, s.Block) and node.statements
+    return last_span(node.statements[-1]) if is_block else node.span  # type: ignore[attr-defined]
+
+
+def convert(value: t.Expression, kind: Type, span: Span) -> t.Expression:
+    converted = try_convert(value, kind)
+    if converted is not None:
+        return converted
+    if kind == UNIT:
+        hint = "values never change in place: assign the result, or drop it with `let _ = ...`"
+        raise GramcError(f"this {value.type} is not used", span, hint)
+    found = "no value" if value.type == UNIT else value.type
+    raise GramcError(f"expected {kind}, found {found}", span, _hint(value.type, kind))
+
+
+def _hint(found: Type, wanted: Type) -> str:
+    if (found, wanted) == (REAL, INT):
+        return "round it with `int(...)`, divide with `//`, or start the variable as a Real: `0.0`"
+    if found == OptionalType(wanted):
+        return "say what to use when it is `none`: `value ?? other`"
+    if isinstance(found, TreeType | ClosureType):
+        return "call it, with its arguments in brackets"
+    if found == UNIT:
+        return "a block has the value of its last line, and an `if` has one only with an `else`"
+    if wanted == BOOL:
+        return "compare it with something, as in `x != 0`"
+    return f"give a value of type {wanted} here"
+
+
+def try_convert(value: t.Expression, kind: Type) -> t.Expression | None:
+    found = value.type
+    if found == kind:
+        return value
+    if found == NEVER or (found == OptionalType(NEVER) and isinstance(kind, OptionalType)):
+        zero = t.Constant(kind, None)
+        return zero if isinstance(value, t.Constant) else t.sequence(value, zero)
+    if (found, kind) == (INT, REAL):
+        if isinstance(value, t.Constant):
+            return t.Constant(REAL, float(value.value or 0))
+        return t.Operation(REAL, "sitofp", (value,))
+    if (found == INT and kind in (UINT16, UINT32)) or _is_emptier(found, kind):
+        return reinterpret(value, kind)
+    if isinstance(value, t.ConstantList) and isinstance(kind, ListType):
+        items = [try_convert(item, kind.element) for item in value.items]
+        return None if None in items else t.ConstantList(kind, tuple(filter(None, items)))
+    if isinstance(kind, OptionalType) and not isinstance(found, OptionalType):
+        inner = try_convert(value, kind.inner)
+        return inner and t.Make(kind, (TRUE, inner))
+    if isinstance(kind, TupleType | OptionalType) and type(found) is type(kind):
+        return _convert_parts(value, kind)
+    return None
+
+
+def _convert_parts(value: t.Expression, kind: Type) -> t.Expression | None:
+    wanted = parts_of(kind) or ()
+    if len(wanted) != len(parts_of(value.type) or ()):
+        return None
+    whole = t.Local(value.type, "whole")
+    parts = value.parts if isinstance(value, t.Make) else parts_in(whole)
+    converted = [try_convert(part, target) for part, target in zip(parts, wanted, strict=True)]
+    if None in converted:
+        return None
+    made = t.Make(kind, tuple(filter(None, converted)))
+    return made if isinstance(value, t.Make) else t.sequence(t.Let(UNIT, whole, value), made)
+
+
+def _is_emptier(found: Type, kind: Type) -> bool:
+    if isinstance(found, ListType | SetType) and isinstance(kind, type(found)):
+        return found.element == NEVER or _is_emptier(found.element, kind.element)
+    return False
+
+
+def join(first: Type, second: Type) -> Type | None:
+    """The type that both convert to."""
+    if first == second:
+        return first
+    for narrow, wide in ((first, second), (second, first)):
+        if narrow == NEVER or (narrow, wide) == (INT, REAL) or _is_emptier(narrow, wide):
+            return wide
+    if isinstance(first, OptionalType) or isinstance(second, OptionalType):
+        inner = join(*(k.inner if isinstance(k, OptionalType) else k for k in (first, second)))
+        return inner and OptionalType(inner)
+    if isinstance(first, TupleType) and isinstance(second, TupleType):
+        items = list(map(join, first.items, second.items))
+        if len(first.items) == len(second.items) and None not in items:
+            return TupleType(tuple(filter(None, items)))
+    return None
+
+
+def unite(
+    values: Sequence[t.Expression], nodes: Sequence[s.Node], expected: Type | None
+) -> list[t.Expression]:
+    """The branches of a choice, or the items of a list, converted to one type."""
+    kind: Type = NEVER
+    if expected is not None and all(try_convert(value, expected) for value in values):
+        kind = expected
+    for value in values:
+        kind = join(kind, value.type) or kind
+    return [convert(v, kind, last_span(node)) for v, node in zip(values, nodes, strict=True)]
+
+
+def reinterpret(value: t.Expression, kind: Type) -> t.Expression:
+    return value if value.type == kind else t.Operation(kind, "reinterpret", (value,))
+
+
+def widen(value: t.Expression) -> t.Expression:
+    return reinterpret(value, INT) if value.type in (UINT16, UINT32) else value
+
+
+def parts_in(whole: t.Expression) -> list[t.Expression]:
+    return [t.Part(kind, whole, index) for index, kind in enumerate(parts_of(whole.type) or ())]
+
+
+def once(value: t.Expression, use: Callable[[t.Expression], t.Expression]) -> t.Expression:
+    """`use(value)`, with the value computed once however often it is mentioned."""
+    held = t.Local(value.type, "held")
+    return t.sequence(t.Let(UNIT, held, value), use(held))
+
+
+def both(first: t.Expression, second: t.Expression) -> t.Expression:
+    return t.If(BOOL, first, second, FALSE)
+
+
+def when(condition: t.Expression, *statements: t.Expression) -> t.Expression:
+    return t.If(UNIT, condition, t.sequence(*statements, t.NOTHING), t.NOTHING)

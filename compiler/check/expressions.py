@@ -1,0 +1,309 @@
+"""Literals, names, fields, indexing and calls."""
+
+from collections.abc import Sequence
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check import data
+from gramc.compiler.check.closures import call_closure, make_closure
+from gramc.compiler.check.conversions import (
+    FALSE,
+    TRUE,
+    convert,
+    once,
+    parts_in,
+    reinterpret,
+    unite,
+    when,
+    widen,
+)
+from gramc.compiler.check.functions import (
+    Actual,
+    actuals_of,
+    call_method,
+    call_named,
+    candidates,
+    lower,
+)
+from gramc.compiler.check.intrinsics import CAREFUL, find_intrinsic, machine
+from gramc.compiler.check.patterns import element
+from gramc.compiler.check.scope import Child, Method, ProcessInstance, Scope, check
+from gramc.compiler.check.trees import call_child, call_tree
+from gramc.compiler.check.type_names import enum_type, resolve_type
+from gramc.compiler.check.values import all_values, meaning_of, table_records
+from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.modules import Module, module_declaring
+from gramc.compiler.types import (
+    CHAR,
+    INT,
+    NEVER,
+    REAL,
+    ROW,
+    STRING,
+    ClosureType,
+    EnumType,
+    KeyType,
+    ListType,
+    OptionalType,
+    PointerType,
+    RecordType,
+    TreeType,
+    TupleType,
+    Type,
+)
+
+_CONSTANTS = {"true": TRUE, "false": FALSE, "none": t.Constant(OptionalType(NEVER), None)}
+_VARIABLES = (d.Global, d.Field, s.Draw, s.DrawTree)
+
+
+@check.register
+def _literal(node: s.Literal, scope: Scope, expected: Type | None = None) -> t.Expression:
+    if isinstance(node.value, str):
+        return t.ConstantList(STRING, tuple(t.Constant(CHAR, ord(c)) for c in node.value))
+    return t.Constant(INT if isinstance(node.value, int) else REAL, node.value)
+
+
+@check.register
+def _character(node: s.Character, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return t.Constant(CHAR, ord(node.value))
+
+
+@check.register
+def _tuple(node: s.TupleOf, scope: Scope, expected: Type | None = None) -> t.Expression:
+    hints = dict(enumerate(expected.items)) if isinstance(expected, TupleType) else {}
+    parts = tuple(check(item, scope, hints.get(i)) for i, item in enumerate(node.items))
+    return t.Make(TupleType(tuple(part.type for part in parts)), parts)
+
+
+@check.register
+def _list(node: s.ListOf, scope: Scope, expected: Type | None = None) -> t.Expression:
+    hint = expected.element if isinstance(expected, ListType) else None
+    items = unite([check(item, scope, hint) for item in node.items], node.items, hint)
+    kind = ListType(items[0].type if items else hint or NEVER)
+    constant = t.Constant | t.ConstantList | t.Make
+    if all(isinstance(inner, constant) for item in items for inner in t.walk(item)):
+        return t.ConstantList(kind, tuple(items))
+    packed = t.Make(TupleType((kind.element,) * len(items)), tuple(items))
+    return lower("_list_of", scope, node.span, packed, t.Constant(INT, len(items)), result=kind)
+
+
+@check.register
+def _lambda(node: s.Lambda, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return make_closure(node, scope)
+
+
+@check.register
+def _name(node: s.Name, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return widen(_named(node, scope, expected))
+
+
+def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
+    name = node.text
+    match scope.names.get(name):
+        case t.Expression() as value:
+            return value
+        case Child() as child:
+            return call_child(child, [], scope, node.span)
+    if name in _CONSTANTS:
+        return _CONSTANTS[name]
+    if name == "fail":
+        return lower("_fail", scope, node.span)
+    if scope.frame.unsafe and name in ("machine", "careful"):
+        return CAREFUL if name == "careful" else machine(scope, node.span)
+    if isinstance(expected, EnumType) and name in expected.variants:
+        return t.Constant(expected, expected.variants.index(name))
+    for declaration, module in _declarations(node, scope):
+        home = scope.top(module)
+        if isinstance(declaration, d.Enum) and name != declaration.name.text:
+            return _variant(node, scope)
+        if isinstance(declaration, d.Enum | d.Table):
+            written = declaration.fields[0].type.name if isinstance(declaration, d.Table) else name
+            kind = resolve_type(s.TypeSyntax(node.span, written), home)
+            return all_values(kind, scope, node.span) or t.NOTHING
+        if isinstance(declaration, _VARIABLES):
+            meaning = meaning_of(declaration, home, node.span)
+            if isinstance(meaning, ProcessInstance):
+                hint = f"it can only be observed from: `observe row.y ~ {name}(...)`"
+                raise GramcError(f"`{name}` is integrated out, so it has no value", node.span, hint)
+            return meaning
+        return make_closure(node, scope)
+    raise _unknown(node, scope)
+
+
+def _declarations(node: s.Name, scope: Scope) -> list[tuple[s.Node, Module]]:
+    found = list(scope.module.find(node.text))
+    root = scope.checker.root
+    if found or node.text != "self":
+        return found
+    trees = [n for nodes in root.by_name.values() for n in nodes if isinstance(n, s.DrawTree)]
+    if len(trees) != 1:
+        hint = "call the one you mean by the name that the model gives it"
+        raise GramcError(f"`self` needs one expression to mean, not {len(trees)}", node.span, hint)
+    return [(trees[0], root)]
+
+
+def _variant(node: s.Name, scope: Scope) -> t.Expression:
+    enums = [enum_type(e) for e, _ in scope.module.find(node.text) if isinstance(e, d.Enum)]
+    if len(enums) > 1:
+        title = f"`{node.text}` belongs to both {enums[0]} and {enums[1]}"
+        raise GramcError(title, node.span, f"write `{enums[0]}.{node.text}`")
+    return t.Constant(enums[0], enums[0].variants.index(node.text))
+
+
+def _unknown(node: s.Name, scope: Scope) -> GramcError:
+    name, model = node.text, scope.checker.root.sections.get("model")
+    lets = (
+        [n for n in model.body.statements if isinstance(n, s.Let)]
+        if isinstance(model, d.Model)
+        else []
+    )
+    known = [*scope.names, *scope.module.visible_names(), *_CONSTANTS]
+    hint = did_you_mean(name, known, "declare it with `let`, `param` or `fn`")
+    if not name.startswith("_") and (module := module_declaring(name)):
+        hint = f"add `import {module}` at the top of the file"
+    elif name == "data":
+        hint = "go through it with `for row in data`; `seen` lists the rows seen so far"
+    elif name in data.column_names(scope.checker):
+        hint = f"it is a column: write `row.{name}`"
+    elif not scope.frame.is_model and any(name in s.names_in(let.pattern) for let in lets):
+        hint = "a `let` in the model is not visible here: move it to the top of the file"
+    return GramcError(f"unknown name `{name}`", node.span, hint)
+
+
+def check_place(node: s.Node, scope: Scope) -> t.Expression:
+    """A name, field or element as it is stored, to be assigned."""
+    if isinstance(node, s.Member):
+        return _member_of(check_place(node.target, scope), node.name, scope)
+    return _element(node, scope) if isinstance(node, s.Subscript) else check(node, scope)
+
+
+@check.register
+def _member(node: s.Member, scope: Scope, expected: Type | None = None) -> t.Expression:
+    target, name = node.target, node.name
+    if isinstance(target, s.Name) and target.text not in scope.names:
+        for declaration, _ in scope.module.find(target.text):
+            if isinstance(declaration, d.Enum) and declaration.name.text == target.text:
+                kind = enum_type(declaration)
+                return t.Constant(kind, position(name, kind.variants, kind, "variant"))
+    return widen(_member_of(check(target, scope), name, scope))
+
+
+def position(name: s.Name, names: Sequence[str], owner: object, what: str = "field") -> int:
+    if name.text not in names:
+        listed = f"its {what}s are {', '.join(names)}" if names else f"it has no {what}s"
+        hint = did_you_mean(name.text, names, listed)
+        raise GramcError(f"{owner} has no {what} `{name.text}`", name.span, hint)
+    return names.index(name.text)
+
+
+def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression:
+    checker = scope.checker
+    if isinstance(target.type, PointerType) and scope.frame.unsafe:
+        target = t.Load(target.type.target, target)
+    if isinstance(target.type, KeyType):
+        target = element(table_records(target.type, scope, name.span), reinterpret(target, INT))
+    kind = target.type
+    if kind == ROW:
+        column = position(name, data.column_names(checker), "the data")
+        if name.text not in checker.observed:
+            return data.cell(target, column, checker)
+        return once(target, lambda row: _observed_cell(row, column, name, scope))
+    names = [field for field, _ in kind.fields] if isinstance(kind, RecordType) else []
+    names += map(str, range(len(kind.items))) if isinstance(kind, TupleType) else ()
+    if not names and candidates(name.text, scope):
+        raise GramcError(f"`{name.text}` is a function", name.span, f"call it: `{name.text}()`")
+    index = position(name, names, kind)
+    return parts_in(target)[index]
+
+
+def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -> t.Expression:
+    hint = "a model that reads the answer predicts nothing; use earlier rows, or `observe` it first"
+    early = scope.checker.fault(f"`{name.text}` is read before it is observed", name.span, hint)
+    hint = "give its distribution a `centre` or a `support`, to stand in for blank cells"
+    blank = scope.checker.fault(f"`{name.text}` is read, and has no value", name.span, hint)
+    guard = lower("_check_read", scope, name.span, row, data.column_bit(column), early, blank)
+    return t.sequence(when(CAREFUL, guard), data.cell(row, column, scope.checker))
+
+
+@check.register
+def _subscript(node: s.Subscript, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return widen(_element(node, scope))
+
+
+def _element(node: s.Subscript, scope: Scope) -> t.Expression:
+    target, index = check(node.target, scope), check(node.index, scope)
+    if isinstance(index.type, EnumType | KeyType):
+        index = reinterpret(index, INT)
+    index = convert(index, INT, node.index.span)
+    if isinstance(target.type, PointerType) and scope.frame.unsafe:
+        return t.Load(target.type.target, t.Operation(target.type, "offset", (target, index)))
+    if not isinstance(target.type, ListType):
+        hint = "a tuple's parts are `.0`, `.1` and so on" * isinstance(target.type, TupleType)
+        raise GramcError(f"{target.type} cannot be indexed", node.span, hint)
+    if scope.frame.unsafe:
+        return element(target, index)
+    return lower("_at", scope, node.span, target, index)
+
+
+@check.register
+def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Expression:
+    callee, span = node.callee, node.span
+    if isinstance(callee, s.Member):
+        target = check(callee.target, scope)
+        fields = dict(target.type.fields) if isinstance(target.type, RecordType) else {}
+        if not isinstance(fields.get(callee.name.text), ClosureType | TreeType):
+            first = Actual(target, callee.target.span)
+            return _call_function(callee.name, [first], node, scope, expected)
+    elif isinstance(callee, s.Name):
+        match scope.names.get(callee.text):
+            case Child() as child:
+                return call_child(child, actuals_of(node, scope), scope, span)
+            case Method() as method if len(node.arguments) <= len(method.declaration.parameters):
+                return call_method(method, method.receiver, actuals_of(node, scope), span)
+        if not _names_function_value(callee, scope):
+            if intrinsic := find_intrinsic(callee.text, scope):
+                return intrinsic(node, scope, expected)
+            return _call_function(callee, [], node, scope, expected)
+    return call_value(check(callee, scope), actuals_of(node, scope), scope, callee.span)
+
+
+def _names_function_value(name: s.Name, scope: Scope) -> bool:
+    """Whether to call a variable. One that is no function does not hide a function's name."""
+    value = scope.names.get(name.text)
+    if not isinstance(value, t.Expression):
+        found = _declarations(name, scope)
+        if not found or not isinstance(found[0][0], _VARIABLES):
+            return False
+        if isinstance(found[0][0], d.Global | d.Field) and candidates(name.text, scope):
+            return False
+        value = check(name, scope)
+    return isinstance(value.type, ClosureType | TreeType) or not candidates(name.text, scope)
+
+
+def _call_function(
+    name: s.Name, leading: list[Actual], node: s.Call, scope: Scope, expected: Type | None
+) -> t.Expression:
+    options = candidates(name.text, scope)
+    if not options and not leading:
+        error = _unknown(name, scope)
+        raise GramcError(f"unknown function `{name.text}`", name.span, error.hint)
+    hints: dict[str | int, Type] = {}
+    if len(options) == 1 and not options[0][0].type_parameters:
+        declaration, home = options[0]
+        for index, parameter in enumerate(declaration.parameters):
+            if parameter.type is not None and not s.is_pattern(parameter.type):
+                kind = resolve_type(parameter.type, home)
+                hints[index - len(leading)] = hints[parameter.name.text] = kind
+    actuals = [*leading, *actuals_of(node, scope, hints)]
+    return call_named(name.text, actuals, scope, node.span, expected)
+
+
+def call_value(
+    function: t.Expression, actuals: list[Actual], scope: Scope, span: Span
+) -> t.Expression:
+    if isinstance(function.type, ClosureType):
+        return call_closure(function, actuals, scope, span)
+    if isinstance(function.type, TreeType):
+        return call_tree(function, actuals, scope, span)
+    raise GramcError(f"this is {function.type}, not a function", span, "remove the brackets")

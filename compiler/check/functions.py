@@ -1,0 +1,368 @@
+"""Choosing among functions of one name, and checking a function for the types it is given."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import convert, last_span, parts_in
+from gramc.compiler.check.scope import Binding, Frame, Method, Scope, check
+from gramc.compiler.check.type_names import (
+    bind_types,
+    described_type,
+    distinct_names,
+    record_type,
+    resolve_type,
+)
+from gramc.compiler.description import Callback
+from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.types import (
+    INT,
+    NEVER,
+    UNIT,
+    ClosureType,
+    RecordType,
+    TreeType,
+    TupleType,
+    Type,
+    is_data,
+)
+
+MAX_CALL_NESTING = 150
+MAX_INSTANCES = 20_000
+
+
+@dataclass(frozen=True)
+class Actual:
+    """A checked argument."""
+
+    value: t.Expression
+    span: Span
+    name: s.Name | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    """A declaration that fits: the arguments in order, and its scope with the types bound."""
+
+    declaration: d.Callable
+    arguments: tuple[t.Expression, ...]
+    home: Scope
+    is_exact: bool
+
+
+def actuals_of(
+    node: s.Call, scope: Scope, hints: Mapping[str | int, Type] | None = None
+) -> list[Actual]:
+    """A call's arguments, checked. `hints` gives expected types by name or position."""
+    actuals = []
+    for index, argument in enumerate(node.arguments):
+        hint = (hints or {}).get(argument.name.text if argument.name else index)
+        actuals.append(Actual(check(argument.value, scope, hint), argument.span, argument.name))
+    return actuals
+
+
+def lower(
+    name: str, scope: Scope, span: Span, *values: t.Expression, result: Type | None = None
+) -> t.Expression:
+    """A call of the library function behind a construct, whatever the user has named `name`."""
+    actuals = [Actual(value, span) for value in values]
+    return call_named(name, actuals, scope.top(scope.checker.engine), span, result)
+
+
+def call_named(
+    name: str, actuals: Sequence[Actual], scope: Scope, span: Span, expected: Type | None = None
+) -> t.Expression:
+    method = find_method(actuals[0].value.type, name, scope) if actuals else None
+    if method is not None:
+        return call_method(method, actuals[0].value, actuals[1:], span)
+    options = candidates(name, scope, [actual.value.type for actual in actuals])
+    if not options:
+        hint = did_you_mean(name, scope.module.visible_names(), "declare it with `fn`")
+        raise GramcError(f"unknown function `{name}`", span, hint)
+    chosen = choose(options, actuals, span, expected)
+    kinds = [argument.type for argument in chosen.arguments]
+    match chosen.declaration:
+        case d.Function() as declaration:
+            function = instantiate(declaration, kinds, chosen.home, span)
+            return t.Call(function.result, function, chosen.arguments)
+        case d.Extern() as declaration:
+            return _call_extern(declaration, chosen, span)
+        case d.Record() | d.Distribution():
+            return t.Make(record_type(chosen.declaration, kinds, chosen.home), chosen.arguments)
+    hint = f"draw from it at the top of the model: `unknown ~ {name}`"
+    raise GramcError(f"`{name}` cannot be called", span, hint)
+
+
+def candidates(
+    name: str, scope: Scope, kinds: Sequence[Type] = ()
+) -> list[tuple[d.Callable, Scope]]:
+    """What the name may call: from here outwards, and beside the records among its arguments."""
+    records = scope.checker.records
+    homes = [records[kind][1].module for kind in kinds if isinstance(kind, RecordType)]
+    found = [(node, home) for home in homes for node in home.by_name.get(name, ())]
+    names = {str(kind) for kind in kinds}
+    found = [
+        (node, home)
+        for node, home in found
+        if isinstance(node, d.Function)
+        and not home.source.trusted
+        and any(p.type and p.type.name in names for p in node.parameters)
+    ]
+    nearby = list(scope.module.find(name))
+    ordered = nearby + found if not scope.module.source.trusted else found + nearby
+    unique = dict(ordered)
+    return [
+        (node, scope.top(home)) for node, home in unique.items() if isinstance(node, d.Callable)
+    ]
+
+
+def choose(
+    options: Sequence[tuple[d.Callable, Scope]],
+    actuals: Sequence[Actual],
+    span: Span,
+    expected: Type | None = None,
+) -> Match:
+    """The first option that needs no conversion, or failing that the first that fits.
+
+    A user's own function that fits always comes before the library's.
+    """
+    fitting: list[Match] = []
+    errors: list[GramcError] = []
+    for declaration, home in options:
+        if fitting and home.module.source.trusted > fitting[0].home.module.source.trusted:
+            break
+        outcome = _match(declaration, home, actuals, span, expected)
+        if isinstance(outcome, GramcError):
+            errors.append(outcome)
+        elif outcome.is_exact:
+            return outcome
+        else:
+            fitting.append(outcome)
+    if fitting:
+        return fitting[0]
+    if len(errors) == 1 or not options[0][1].module.source.trusted:
+        raise errors[0]
+    given = ", ".join(str(actual.value.type) for actual in actuals)
+    forms = "; ".join(signature(declaration) for declaration, _ in options)
+    raise GramcError(f"`{options[0][0].name.text}` does not take ({given})", span, f"use {forms}")
+
+
+def signature(declaration: d.Callable) -> str:
+    return f"{declaration.name.text}({', '.join(p.span.text for p in declaration.parameters)})"
+
+
+def place_arguments(
+    names: Sequence[str], actuals: Sequence[Actual], form: str
+) -> dict[str, Actual]:
+    """The argument for each name that has one."""
+    placed: dict[str, Actual] = {}
+    for position, actual in enumerate(actuals):
+        if actual.name is None and position >= len(names):
+            raise GramcError("too many arguments", actual.span, f"the form is {form}")
+        name = actual.name.text if actual.name else names[position]
+        if name not in names:
+            hint = did_you_mean(name, names, f"the form is {form}")
+            raise GramcError(f"there is no parameter `{name}`", actual.span, hint)
+        if placed.setdefault(name, actual) is not actual:
+            raise GramcError(f"`{name}` is given twice", actual.span, f"the form is {form}")
+    return placed
+
+
+def _match(
+    declaration: d.Callable,
+    home: Scope,
+    actuals: Sequence[Actual],
+    span: Span,
+    expected: Type | None,
+) -> Match | GramcError:
+    form = signature(declaration)
+    try:
+        placed = place_arguments(distinct_names(declaration.parameters), actuals, form)
+    except GramcError as error:
+        return error
+    pairs: list[tuple[s.TypeSyntax | None, Actual]] = []
+    for parameter in declaration.parameters:
+        actual = placed.get(parameter.name.text)
+        if actual is None and parameter.default is None:
+            return GramcError(f"`{parameter.name.text}` is missing", span, f"the form is {form}")
+        if actual is None and parameter.default is not None:
+            actual = Actual(check(parameter.default, home.top()), parameter.default.span)
+        assert actual is not None
+        pairs.append((parameter.type, actual))
+
+    free = [name.text for name in declaration.type_parameters]
+    bound: dict[str, Type] = dict.fromkeys(free, NEVER)
+    for pattern, actual in pairs:
+        if pattern is not None and pattern.name != s.FUNCTION:
+            bind_types(pattern, actual.value.type, free, bound, home)
+    result = getattr(declaration, "result", None)
+    if expected is not None and result is not None:
+        bind_types(result, expected, [name for name in free if bound[name] == NEVER], bound, home)
+    for pattern, actual in pairs:
+        if pattern is not None and pattern.name == s.FUNCTION:
+            if not isinstance(actual.value.type, ClosureType | TreeType):
+                title = f"expected a function, found {actual.value.type}"
+                return GramcError(title, actual.span, "write one as `|x| ...`")
+            inner = replace(home, types={**home.types, **bound})
+            bind_types(pattern.arguments[-1], _result(pattern, actual, inner), free, bound, home)
+    home = replace(home, types={**home.types, **bound})
+
+    arguments, is_exact = [], True
+    for pattern, actual in pairs:
+        value = actual.value
+        if pattern is not None and pattern.name == s.DISTRIBUTION:
+            wanted = resolve_type(pattern.arguments[0], home)
+            if described_type(value.type, home) != wanted:
+                return GramcError(f"expected a distribution over {wanted}", actual.span)
+        elif pattern is not None and pattern.name != s.FUNCTION:
+            try:
+                value = convert(value, resolve_type(pattern, home), actual.span)
+            except GramcError as error:
+                return _relocated(error, actual.span, declaration.name.text)
+        arguments.append(value)
+        is_exact &= value is actual.value
+    return Match(declaration, tuple(arguments), home, is_exact)
+
+
+def _result(pattern: s.TypeSyntax, function: Actual, scope: Scope) -> Type:
+    """What a function value returns when it is called as `pattern` says."""
+    kinds = [resolve_type(argument, scope) for argument in pattern.arguments[:-1]]
+    names = {str(i): t.Local(kind, "probe") for i, kind in enumerate([function.value.type, *kinds])}
+    callee, *rest = (s.Name(function.span, name) for name in names)
+    call = s.Call(function.span, callee, tuple(s.Argument(n.span, None, n) for n in rest))
+    return check(call, scope.bind(names)).type
+
+
+def instantiate(
+    declaration: d.Function,
+    kinds: Sequence[Type],
+    home: Scope,
+    span: Span,
+    *,
+    receiver: t.Local | None = None,
+) -> t.Function:
+    if declaration.unsafe and not home.module.source.trusted:
+        raise GramcError("only the standard library is `unsafe`", declaration.name.span)
+    names = [parameter.name.text for parameter in declaration.parameters]
+    owner = receiver.type if receiver else tuple(map(id, home.names.values()))
+
+    def body(parameters: Sequence[t.Local], frame: Frame) -> t.Expression:
+        scope = replace(home, frame=frame).bind(dict(zip(names, parameters, strict=True)))
+        return check(declaration.body, scope, frame.result)
+
+    result = resolve_type(declaration.result, home) if declaration.result else None
+    parameters = [t.Local(kind, name) for name, kind in zip(names, kinds, strict=True)]
+    return define_function(
+        (declaration, owner, tuple(kinds), tuple(home.types.values())),
+        t.Function(declaration.name.text, (*filter(None, [receiver]), *parameters), result or UNIT),
+        Frame(result, declaration.unsafe),
+        lambda frame: body(parameters, frame),
+        (declaration.body, home, span),
+    )
+
+
+def define_function(
+    key: Hashable,
+    function: t.Function,
+    frame: Frame,
+    make_body: Callable[[Frame], t.Expression],
+    origin: tuple[s.Node, Scope, Span],
+) -> t.Function:
+    """The function known by `key`, checked now if it is new. `origin` ends with the call."""
+    node, scope, call = origin
+    checker = scope.checker
+    if key in checker.instances:
+        known = checker.instances[key]
+        known.is_recursive |= known.body is None
+        return known
+    if checker.depth > MAX_CALL_NESTING or len(checker.instances) > MAX_INSTANCES:
+        hint = "a recursive function must call itself with the types that it was given"
+        raise GramcError("this call makes too many versions of generic functions", call, hint)
+    checker.instances[key] = function
+    function.span, function.unsafe = node.span, frame.unsafe
+    is_inferred = frame.result is None  # until it is, a recursive call is taken to give nothing
+    checker.depth += 1
+    try:
+        body = make_body(frame)
+        function.result = frame.result or body.type
+        function.body = convert(body, function.result, last_span(node))
+    except GramcError as error:
+        if not (is_inferred and function.is_recursive and _mentions_unit(error)):
+            raise _relocated(error, call, function.name) from None
+        function.result = NEVER
+    if is_inferred and function.is_recursive and function.result != UNIT:
+        title = f"`{function.name}` calls itself, so its result needs a type"
+        raise GramcError(title, node.span, "write `-> Type` after its parameters")
+    checker.depth -= 1
+    return function
+
+
+def _mentions_unit(error: GramcError) -> bool:
+    return "no value" in error.title or str(UNIT) in error.title
+
+
+def _relocated(error: GramcError, call: Span, name: str) -> GramcError:
+    """An error inside the library, moved to the user's line that led to it."""
+    if error.span is None or not error.span.source.trusted or call.source.trusted:
+        return error
+    subject = "this" if name.startswith("_") else f"`{name}`"
+    return GramcError(f"{subject} does not work on these types: {error.title}", call, error.hint)
+
+
+def find_method(kind: Type, name: str, scope: Scope) -> Method | None:
+    """The method of a distribution."""
+    if not isinstance(kind, RecordType):
+        return None
+    declaration, home = scope.checker.records[kind]
+    function = declaration.method(name) if isinstance(declaration, d.Distribution) else None
+    if function is None:
+        return None
+    assert isinstance(declaration, d.Distribution)
+    receiver = t.Local(kind, "self")
+    names: dict[str, Binding] = dict(zip(dict(kind.fields), parts_in(receiver), strict=True))
+    return Method(function, methods_scope(declaration, home, names, receiver), receiver)
+
+
+def methods_scope(
+    declaration: d.WithMethods,
+    home: Scope,
+    names: dict[str, Binding],
+    receiver: t.Local | None = None,
+) -> Scope:
+    """A scope with `names`, in which the declaration's methods can call each other."""
+    scope = replace(home, names=names)
+    for member in declaration.members:
+        if isinstance(member, d.Function):
+            names.setdefault(member.name.text, Method(member, scope, receiver))
+    return scope
+
+
+def call_method(
+    method: Method, receiver: t.Expression | None, actuals: Sequence[Actual], span: Span
+) -> t.Expression:
+    chosen = choose([(method.declaration, method.scope)], actuals, span)
+    kinds = [argument.type for argument in chosen.arguments]
+    function = instantiate(method.declaration, kinds, chosen.home, span, receiver=method.receiver)
+    return t.Call(function.result, function, (*filter(None, [receiver]), *chosen.arguments))
+
+
+def _call_extern(declaration: d.Extern, chosen: Match, span: Span) -> t.Expression:
+    """In the library, a function that the compiler or the linker supplies; elsewhere, Python."""
+    home, name = chosen.home, declaration.name.text
+    checker = home.checker
+    result = resolve_type(declaration.result, home) if declaration.result else UNIT
+    kinds = tuple(argument.type for argument in chosen.arguments)
+    if home.module.source.trusted:
+        parameters = tuple(t.Local(kind, "argument") for kind in kinds)
+        hook = t.Function(name, parameters, result, unsafe=True, external=True)
+        return t.Call(result, checker.hooks.setdefault(name, hook), chosen.arguments)
+    if not all(map(is_data, (*kinds, result))):
+        raise GramcError("an `extern fn` takes and returns plain data only", span)
+    callback = Callback(name, kinds, result)
+    if callback not in checker.callbacks:
+        checker.callbacks.append(callback)
+    number = t.Constant(INT, checker.callbacks.index(callback))
+    packed = t.Make(TupleType(kinds), chosen.arguments)
+    return lower("_call_python", home, span, number, packed, t.Constant(result, None))

@@ -1,0 +1,173 @@
+"""Calls that the checker answers itself. All but `_PUBLIC` are for `unsafe` functions only."""
+
+from collections.abc import Callable
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.closures import call_closure
+from gramc.compiler.check.conversions import FALSE, TRUE, parts_in, reinterpret
+from gramc.compiler.check.functions import Actual, find_method, lower
+from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.layout import layout_of, parts_of
+from gramc.compiler.types import (
+    BOOL,
+    INT,
+    NEVER,
+    ClosureType,
+    OptionalType,
+    PointerType,
+    TreeType,
+    Type,
+)
+
+Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
+
+CAREFUL = t.Operation(BOOL, "careful")
+"""False in the code that scores proposals; true in the copy that predicts, simulates and checks."""
+
+
+def machine(scope: Scope, span: Span) -> t.Expression:
+    kind = resolve_type(s.TypeSyntax(span, "_Machine"), scope.top(scope.checker.engine))
+    return t.Operation(PointerType(kind), "machine")
+
+
+def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
+    if any(scope.module.find(name)):
+        return None
+    return _PUBLIC.get(name) or (_UNSAFE.get(name) if scope.frame.unsafe else None)
+
+
+def _arguments(node: s.Call, count: int) -> list[s.Node]:
+    if len(node.arguments) != count:
+        raise GramcError(f"`{node.callee.span.text}` takes {count} arguments", node.span)
+    return [argument.value for argument in node.arguments]
+
+
+def _value(node: s.Call, scope: Scope) -> t.Expression:
+    return check(_arguments(node, 1)[0], scope)
+
+
+def _text(node: s.Node) -> str:
+    if not isinstance(node, s.Literal) or not isinstance(node.value, str):
+        raise GramcError("expected text in quotes", node.span)
+    return node.value
+
+
+def _wanted(node: s.Call, expected: Type | None) -> Type:
+    if expected is None:
+        raise GramcError("the result needs a type", node.span, "write `let name: Type = ...`")
+    return expected
+
+
+def _some(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    value = _value(node, scope)
+    return t.Make(OptionalType(value.type), (TRUE, value))
+
+
+def _error(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`error("text")` ends the whole run with that message."""
+    title = _text(_arguments(node, 1)[0])
+    fault = scope.checker.fault(title, None if node.span.source.trusted else node.span)
+    return lower("_report", scope, node.span, fault)
+
+
+def _defines(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """Whether a distribution has a method. An `if` on it checks one branch only."""
+    target, name = _arguments(node, 2)
+    return _known(find_method(check(target, scope).type, _text(name), scope) is not None)
+
+
+def _known(truth: bool) -> t.Expression:
+    return t.Decided(BOOL, int(truth))
+
+
+def _uses(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`uses(expression, production)` counts the nodes of that name."""
+    tree, name = _arguments(node, 2)
+    grammars = [
+        g for m in scope.checker.modules for g in m.declarations if isinstance(g, d.Grammar)
+    ]
+    known = [p.name.text for g in grammars for p in g.productions if isinstance(p, d.Production)]
+    if name.span.text not in known:
+        hint = did_you_mean(name.span.text, known, "name one, as in `uses(concept, and)`")
+        raise GramcError(f"there is no production `{name.span.text}`", name.span, hint)
+    numbers = scope.checker.production_names
+    number = t.Constant(INT, numbers.setdefault(name.span.text, len(numbers)))
+    return lower("_uses", scope, node.span, expect_tree(check(tree, scope), tree.span), number)
+
+
+def _size(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`nodes(expression)` counts its productions."""
+    return lower("_nodes", scope, node.span, expect_tree(_value(node, scope), node.span))
+
+
+def expect_tree(value: t.Expression, span: Span) -> t.Expression:
+    if not isinstance(value.type, TreeType):
+        raise GramcError(f"expected an expression of a grammar, found {value.type}", span)
+    return value
+
+
+def _operation(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`operation("name", operands...)`; see `emit/operations.py`."""
+    name, *rest = (argument.value for argument in node.arguments)
+    operands = tuple(check(operand, scope) for operand in rest)
+    return t.Operation(_wanted(node, expected), _text(name), operands)
+
+
+def _address(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    place = _value(node, scope)
+    return t.Operation(PointerType(place.type), "address", (place,))
+
+
+def _size_of(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """The bytes in what a pointer points to."""
+    kind = _value(node, scope).type
+    assert isinstance(kind, PointerType)
+    return t.Constant(INT, layout_of(kind.target).size)
+
+
+def _identity(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """A number for the place where a function value was written."""
+    kind = _value(node, scope).type
+    if not isinstance(kind, ClosureType):
+        raise GramcError(f"expected a function, found {kind}", node.span, "write `|| ...`")
+    return t.Constant(INT, kind.identity)
+
+
+def _stops(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """Run the argument, and tell whether it stopped, for whatever reason."""
+    return t.Catch(BOOL, t.sequence(_value(node, scope), FALSE), TRUE)
+
+
+def _fold_parts(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`fold_parts(start, step, a, ...)` folds over the parts of composite values, side by side."""
+    total, step, *wholes = (check(argument.value, scope) for argument in node.arguments)
+    for parts in zip(*map(parts_in, wholes), strict=True):
+        actuals = [Actual(value, node.span) for value in (total, *parts)]
+        total = call_closure(step, actuals, scope, node.span)
+    return total
+
+
+_PUBLIC: dict[str, Intrinsic] = {
+    "defines": _defines,
+    "error": _error,
+    "nodes": _size,
+    "some": _some,
+    "uses": _uses,
+}
+_UNSAFE: dict[str, Intrinsic] = {
+    "address": _address,
+    "fold_parts": _fold_parts,
+    "identity": _identity,
+    "is_composite": lambda node, scope, _: _known(parts_of(_value(node, scope).type) is not None),
+    "is_tree": lambda node, scope, _: _known(isinstance(_value(node, scope).type, TreeType)),
+    "operation": _operation,
+    "reinterpret": lambda node, scope, kind: reinterpret(_value(node, scope), _wanted(node, kind)),
+    "size_of": _size_of,
+    "stop": lambda node, scope, _: t.Stop(NEVER),
+    "stops": _stops,
+    "zero": lambda node, scope, kind: t.Constant(_wanted(node, kind), None),
+}

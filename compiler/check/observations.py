@@ -1,0 +1,142 @@
+"""`observe` and `predict`. One statement serves to score, to predict and to simulate."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check import data
+from gramc.compiler.check.constants import value_type
+from gramc.compiler.check.conversions import both, check_as, convert, when
+from gramc.compiler.check.expressions import position
+from gramc.compiler.check.functions import Actual, actuals_of, call_method, find_method, lower
+from gramc.compiler.check.intrinsics import CAREFUL
+from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, check
+from gramc.compiler.check.unknowns import find_process
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.effects import is_invariant
+from gramc.compiler.types import INT, REAL, ROW, UNIT, Type, is_data
+
+
+@check.register
+def _observe(node: s.Observe, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return check_observe(node, scope, may_stop=True)
+
+
+def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Expression:
+    """Score a cell, or fill it if it is open: blank, to be predicted, or to be simulated.
+
+    With `may_stop`, the evaluation then ends if it can no longer reach its threshold.
+    """
+    checker, span, target = scope.checker, node.span, node.target
+    opening: list[t.Expression] = []
+
+    def hold(value: t.Expression) -> t.Local:
+        variable = t.Local(value.type, "held")
+        opening.append(t.Let(UNIT, variable, value))
+        return variable
+
+    row = _row_of(target, scope)
+    if row is not None and isinstance(target, s.Member):
+        row, column = hold(row), position(target.name, data.column_names(checker), "the data")
+        value = data.cell(row, column, checker)
+    else:
+        column, value = None, hold(check(target, scope))
+    site = Site(column, span, find_process(node.source, scope))
+    if site.process is not None:
+        if node.weight is not None:
+            raise GramcError("an observation of a process has no weight", node.weight.span)
+        given = actuals_of(node.source, scope) if isinstance(node.source, s.Call) else []
+        actuals = [replace(actual, value=hold(actual.value)) for actual in given]
+        _require_type(value, site.process.value_type, target.span)
+        distribution = call_process(site.process, "predictive", actuals, span)
+        _require_type(value, value_type(distribution, scope, span), target.span)
+        absorb = call_process(site.process, "absorb", [Actual(value, span), *actuals], span)
+        score = convert(absorb, UNIT, span)
+        after_filling = when(lower("_is_simulating", scope, span), score)
+    else:
+        made = check(node.source, scope)
+        _require_type(value, value_type(made, scope, node.source.span), target.span)
+        distribution, after_filling = hold(made), t.NOTHING
+        weights = [check_as(node.weight, scope, REAL)] if node.weight else []
+        score = lower("_score", scope, span, distribution, value, *weights)
+        site = replace(site, is_mass=find_method(made.type, "log_density", scope) is None)
+        if not site.is_mass and not weights and column is not None:
+            site = replace(site, ceiling=_ceiling(made, scope, span))
+        if site.ceiling is not None:
+            score = t.sequence(score, lower("_use_slack", scope, span, site.ceiling))
+    checker.sites.append(site)
+    closing = lower("_stop_if_hopeless", scope, span) if may_stop else t.NOTHING
+    if row is None or column is None:
+        return t.sequence(*opening, score, closing)
+    hint = "each observed field of a row is scored exactly once"
+    twice = checker.fault(f"`{target.span.text}` is observed twice", target.span, hint)
+    is_open = both(CAREFUL, lower("_is_open", scope, span, row, data.column_bit(column), twice))
+    filled = lower("_fill", scope, span, distribution, value, row, t.Constant(INT, column))
+    fill = t.sequence(t.Assign(UNIT, value, filled), after_filling)
+    counted = lower("_count_observation", scope, span)
+    return t.sequence(*opening, t.If(UNIT, is_open, fill, score), counted, closing)
+
+
+def _row_of(target: s.Node, scope: Scope) -> t.Expression | None:
+    row = check(target.target, scope) if isinstance(target, s.Member) else None
+    return row if row is not None and row.type == ROW else None
+
+
+def _require_type(value: t.Expression, kind: Type, span: Span) -> None:
+    if value.type != kind:
+        hint = f"declare it as {kind}, or use a distribution over {value.type}"
+        raise GramcError(f"this is {value.type}, but the distribution is over {kind}", span, hint)
+
+
+def call_process(
+    process: ProcessInstance, name: str, actuals: Sequence[Actual], span: Span
+) -> t.Expression:
+    declaration = process.declaration.method(name)
+    assert declaration is not None
+    return call_method(Method(declaration, process.scope), None, actuals, span)
+
+
+def _ceiling(made: t.Expression, scope: Scope, span: Span) -> t.Global | None:
+    """A density's `log_bound`, if the parameters that it reads are fixed for a whole evaluation."""
+    method = find_method(made.type, "log_bound", scope)
+    if method is None or not isinstance(made, t.Make):
+        return None
+    declaration = scope.checker.records[made.type][0]  # type: ignore[index]
+    assert isinstance(declaration, d.Distribution)
+    read = s.names_in(method.declaration.body)
+    if any(declaration.method(name) for name in read):
+        read |= {parameter.name.text for parameter in declaration.parameters}
+    parts = tuple(
+        part if parameter.name.text in read else t.Constant(part.type, None)
+        for parameter, part in zip(declaration.parameters, made.parts, strict=True)
+    )
+    bound = call_method(method, t.Make(made.type, parts), [], span)
+    if not is_invariant(bound):
+        return None
+    # The bound is computed before the model runs, where a failure must not count.
+    return scope.checker.define(
+        "ceiling", "state", t.Catch(REAL, bound, t.Constant(REAL, float("inf"))), span
+    )
+
+
+@check.register
+def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.Expression:
+    checker, target = scope.checker, node.target
+    row = _row_of(target, scope)
+    if row is None or not isinstance(target, s.Member):
+        hint = "write `predict row.name = ...`"
+        raise GramcError("a query is a new field of a row", target.span, hint)
+    name, value = target.name.text, check(node.value, scope)
+    if name in data.column_names(checker):
+        hint = "an observed field is predicted already; give the query a name of its own"
+        raise GramcError(f"`{name}` is a column of the data", target.name.span, hint)
+    if not is_data(value.type):
+        raise GramcError(f"a value of type {value.type} cannot be reported", node.value.span)
+    value = convert(value, checker.queries.setdefault(name, value.type), node.value.span)
+    number = t.Constant(INT, len(data.column_names(checker)) + list(checker.queries).index(name))
+    held = t.Local(ROW, "row")
+    report = lower("_answer", scope, node.span, value, held, number)
+    asked = when(lower("_is_predicted", scope, node.span, held), report)
+    return when(CAREFUL, t.Let(UNIT, held, row), asked)

@@ -1,0 +1,151 @@
+"""Operators. Those on numbers are machine operations; the rest call a function by name."""
+
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import (
+    FALSE,
+    TRUE,
+    check_as,
+    convert,
+    join,
+    once,
+    parts_in,
+    unite,
+)
+from gramc.compiler.check.functions import Actual, call_named, lower
+from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.layout import parts_of
+from gramc.compiler.types import (
+    BOOL,
+    INT,
+    NEVER,
+    REAL,
+    EnumType,
+    ListType,
+    OptionalType,
+    PointerType,
+    TreeType,
+    Type,
+)
+
+_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_FUNCTIONS = {
+    "+": "plus",
+    "-": "minus",
+    "*": "times",
+    "/": "divide",
+    "//": "floor_divide",
+    "%": "modulo",
+    "^": "power",
+    "++": "concat",
+    "..": "range",
+    "..<": "range_below",
+}
+
+
+@check.register
+def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Expression:
+    if node.operator == "!":
+        return negation(check_as(node.operand, scope, BOOL))
+    value = check(node.operand, scope)
+    if value.type == REAL:
+        return t.Operation(REAL, "fsub", (t.Constant(REAL, -0.0), value))
+    return apply("-", t.Constant(INT, 0), value, scope, node.span)
+
+
+def negation(value: t.Expression) -> t.Expression:
+    if isinstance(value, t.Decided):
+        return t.Decided(BOOL, int(not value.value))
+    return t.Operation(BOOL, "xor", (value, TRUE))
+
+
+@check.register
+def _binary(node: s.Binary, scope: Scope, expected: Type | None = None) -> t.Expression:
+    if node.operator in ("&&", "||"):
+        left, right = (check_as(side, scope, BOOL) for side in (node.left, node.right))
+        branches = (right, FALSE) if node.operator == "&&" else (TRUE, right)
+        return t.If(BOOL, left, *branches)
+    left = check(node.left, scope)
+    if node.operator == "??":
+        return _otherwise(left, node, scope, expected)
+    takes_hint = isinstance(left.type, EnumType | ListType) and node.operator != "in"
+    right = check(node.right, scope, left.type if takes_hint else None)
+    return apply(node.operator, left, right, scope, node.span)
+
+
+def _otherwise(
+    left: t.Expression, node: s.Binary, scope: Scope, expected: Type | None
+) -> t.Expression:
+    if not isinstance(left.type, OptionalType):
+        hint = "to catch a failure, write `try ... else ...`"
+        raise GramcError(f"`??` needs an optional value, not {left.type}", node.left.span, hint)
+    right = check(node.right, scope, left.type.inner)
+
+    def choose(held: t.Expression) -> t.Expression:
+        present, inner = parts_in(held)
+        first, second = unite([inner, right], [node.left, node.right], expected)
+        return t.If(first.type, present, first, second)
+
+    return once(left, choose)
+
+
+def apply(
+    operator: str, left: t.Expression, right: t.Expression, scope: Scope, span: Span
+) -> t.Expression:
+    kind = join(left.type, right.type)
+    if operator in _COMPARISONS:
+        if kind is None:
+            raise GramcError(f"{left.type} cannot be compared with {right.type}", span)
+        return _compare(
+            operator, convert(left, kind, span), convert(right, kind, span), scope, span
+        )
+    if operator == "in":
+        return once(left, lambda item: _by_name("contains", "in", [right, item], scope, span))
+    if isinstance(left.type, PointerType) and scope.frame.unsafe and operator == "+":
+        return t.Operation(left.type, "offset", (left, convert(right, INT, span)))
+    if kind not in (INT, REAL, NEVER):
+        return _by_name(_FUNCTIONS[operator], operator, [left, right], scope, span)
+    if operator not in _ARITHMETIC:
+        return _by_name(
+            _FUNCTIONS[operator], operator, [left, right], scope.top(scope.checker.engine), span
+        )
+    kind = REAL if operator == "/" or kind == REAL else INT
+    name = "f" * (kind == REAL) + _ARITHMETIC[operator]
+    return t.Operation(kind, name, (convert(left, kind, span), convert(right, kind, span)))
+
+
+def _by_name(
+    name: str, operator: str, values: list[t.Expression], scope: Scope, span: Span
+) -> t.Expression:
+    try:
+        return call_named(name, [Actual(value, span) for value in values], scope, span)
+    except GramcError as error:
+        if error.span != span:
+            raise
+    kinds = [value.type for value in (values[::-1] if operator == "in" else values)]
+    hint = f"to give it that meaning, declare `fn {name}(a: {values[0].type}, b: {values[1].type})`"
+    if operator == "+" and isinstance(kinds[0], ListType):
+        hint = "lists and strings are joined with `++`"
+    elif BOOL in kinds:
+        hint = "`int(...)` turns a Bool into 0 or 1"
+    raise GramcError(f"`{operator}` does not work on {kinds[0]} and {kinds[1]}", span, hint)
+
+
+def _compare(
+    operator: str, left: t.Expression, right: t.Expression, scope: Scope, span: Span
+) -> t.Expression:
+    relation, kind = _COMPARISONS[operator], left.type
+    if kind == REAL:
+        return t.Operation(
+            BOOL, f"fcmp {'u' if relation == 'ne' else 'o'}{relation}", (left, right)
+        )
+    if parts_of(kind) is None and not isinstance(kind, TreeType):
+        sign = "" if relation in ("eq", "ne") else "s" if kind == INT else "u"
+        return t.Operation(BOOL, f"icmp {sign}{relation}", (left, right))
+    if relation in ("eq", "ne"):
+        same = lower("_equal", scope, span, left, right)
+        return same if relation == "eq" else negation(same)
+    order = lower("_order", scope, span, left, right)
+    return _compare(operator, order, t.Constant(INT, 0), scope, span)

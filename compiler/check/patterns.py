@@ -1,0 +1,110 @@
+"""Patterns. Each lowers to a test that binds its names as it goes."""
+
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import TRUE, both, check_as, parts_in, when
+from gramc.compiler.check.functions import lower
+from gramc.compiler.check.scope import Binding, Scope, check
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import BOOL, INT, UNIT, EnumType, ListType, OptionalType, TupleType
+
+
+def destructure(
+    pattern: s.Node, value: t.Expression, scope: Scope, *, mutable: bool = False
+) -> tuple[t.Expression, Scope]:
+    """Bind a pattern that is expected to fit, as in `let`; the evaluation fails if it does not."""
+    if isinstance(pattern, s.Name):
+        variable = t.Local(value.type, pattern.text, mutable)
+        return t.Let(UNIT, variable, value), scope.bind({pattern.text: variable})
+    whole = t.Local(value.type, "whole")
+    matcher = _Matcher(scope, mutable=mutable, names_are_values=False)
+    test = matcher.test(pattern, whole)
+    if matcher.can_fail:
+        test = when(t.Operation(BOOL, "xor", (test, TRUE)), lower("_fail", scope, pattern.span))
+    return t.sequence(t.Let(UNIT, whole, value), test, t.NOTHING), scope.bind(matcher.names)
+
+
+def try_pattern(
+    pattern: s.Node, subject: t.Expression, scope: Scope
+) -> tuple[t.Expression, Scope, bool]:
+    """The test of one arm of a `match`, the scope inside it, and whether it can fail."""
+    matcher = _Matcher(scope, mutable=False, names_are_values=True)
+    test = matcher.test(pattern, subject)
+    return test, scope.bind(matcher.names), matcher.can_fail
+
+
+class _Matcher:
+    def __init__(self, scope: Scope, *, mutable: bool, names_are_values: bool) -> None:
+        self.scope = scope
+        self.mutable = mutable
+        self.names_are_values = names_are_values
+        self.names: dict[str, Binding] = {}
+        self.can_fail = False
+
+    def test(self, pattern: s.Node, subject: t.Expression) -> t.Expression:
+        kind = subject.type
+        match pattern:
+            case s.Name(text=name) if not self._is_value(name, subject):
+                return self._bind(pattern, subject)
+            case s.TupleOf(items=items) if isinstance(kind, TupleType):
+                if len(items) == len(kind.items):
+                    return self._all(TRUE, items, parts_in(subject))
+            case s.Call(callee=s.Name(text="some")) if isinstance(kind, OptionalType):
+                self.can_fail = True
+                present, inner = parts_in(subject)
+                return both(present, self.test(pattern.arguments[0].value, inner))
+            case s.ListOf(items=items) if isinstance(kind, ListType):
+                return self._list(items, subject, kind)
+            case s.Name() | s.Literal() | s.Character() | s.Member():
+                self.can_fail = True
+                value = check_as(pattern, self.scope.top(), kind)
+                names = self.scope.top().bind({"subject": subject, "value": value})
+                left, right = s.Name(pattern.span, "subject"), s.Name(pattern.span, "value")
+                return check(s.Binary(pattern.span, left, "==", right), names)
+        raise GramcError(f"this pattern cannot match {kind}", pattern.span)
+
+    def _is_value(self, name: str, subject: t.Expression) -> bool:
+        variants = subject.type.variants if isinstance(subject.type, EnumType) else ()
+        return self.names_are_values and name in ("true", "false", "none", *variants)
+
+    def _bind(self, name: s.Name, subject: t.Expression) -> t.Expression:
+        if name.text == "_":
+            return TRUE
+        if name.text in self.names:
+            raise GramcError(f"`{name.text}` is bound twice", name.span, "compare them with `if`")
+        kind = subject.type
+        variants = kind.variants if self.names_are_values and isinstance(kind, EnumType) else ()
+        if len(name.text) > 2 and (hint := did_you_mean(name.text, variants)):
+            raise GramcError(f"{kind} has no `{name.text}`", name.span, hint)
+        self.names[name.text] = variable = t.Local(subject.type, name.text, self.mutable, True)
+        return t.sequence(t.Let(UNIT, variable, subject), TRUE)
+
+    def _all(
+        self, test: t.Expression, patterns: tuple[s.Node, ...], parts: list[t.Expression]
+    ) -> t.Expression:
+        for pattern, part in zip(patterns, parts, strict=True):
+            test = both(test, self.test(pattern, part))
+        return test
+
+    def _list(
+        self, items: tuple[s.Node, ...], subject: t.Expression, kind: ListType
+    ) -> t.Expression:
+        self.can_fail = True
+        last = items[-1] if items else None
+        rest = last.operand if isinstance(last, s.Prefix) and last.operator == ".." else None
+        leading = items[:-1] if rest else items
+        count = t.Constant(INT, len(leading))
+        length = parts_in(subject)[1]
+        test = t.Operation(BOOL, "icmp sge" if rest else "icmp eq", (length, count))
+        elements = [element(subject, t.Constant(INT, i)) for i in range(len(leading))]
+        if rest is None:
+            return self._all(test, leading, elements)
+        remainder = lower("drop", self.scope, rest.span, subject, count)
+        return self._all(test, (*leading, rest), [*elements, remainder])
+
+
+def element(sequence: t.Expression, index: t.Expression) -> t.Expression:
+    """The place of an element of a list, unchecked."""
+    assert isinstance(sequence.type, ListType)
+    start = parts_in(sequence)[0]
+    return t.Load(sequence.type.element, t.Operation(start.type, "offset", (start, index)))

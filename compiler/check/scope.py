@@ -1,0 +1,150 @@
+"""What the checker knows: of the whole program (`Checker`), and at one place in it (`Scope`)."""
+
+import functools
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+from gramc.compiler import declarations as d
+from gramc.compiler import description
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.modules import Module
+from gramc.compiler.types import INT, RecordType, TreeType, Type
+
+
+@dataclass(frozen=True)
+class Child:
+    """A production's child. Naming it evaluates it, by default on the current `arguments`."""
+
+    node: t.Local
+    binders: tuple[tuple[str, Type], ...]
+    arguments: Mapping[str, t.Local]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A function of a distribution or a process, with the names that its body can see."""
+
+    declaration: d.Function
+    scope: "Scope"
+    receiver: t.Local | None = None
+
+
+Binding = t.Expression | Child | Method
+
+
+@dataclass(eq=False)
+class Frame:
+    """The function being checked. Its result is None until a `return` or the body settles it."""
+
+    result: Type | None = None
+    unsafe: bool = False
+    can_return: bool = True
+    is_model: bool = False
+    captured: frozenset[t.Local] = frozenset()
+
+
+@dataclass(frozen=True)
+class Scope:
+    checker: "Checker"
+    module: Module
+    frame: Frame = field(default_factory=lambda: Frame(can_return=False))
+    names: Mapping[str, Binding] = field(default_factory=dict)
+    types: Mapping[str, Type] = field(default_factory=dict)
+    in_loop: bool = False
+
+    def bind(self, names: Mapping[str, Binding]) -> "Scope":
+        return replace(self, names={**self.names, **names})
+
+    def top(self, module: Module | None = None) -> "Scope":
+        """The scope at the top of this module, or of another."""
+        return Scope(self.checker, module or self.module)
+
+
+@dataclass(frozen=True)
+class ProcessInstance:
+    """An integrated unknown. Its variables are globals, which `scope` binds."""
+
+    name: str
+    declaration: d.Process
+    value_type: Type
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class Site:
+    """One `observe` statement. `ceiling` bounds each of its terms for a whole evaluation."""
+
+    column: int | None
+    span: Span
+    process: ProcessInstance | None = None
+    is_mass: bool = False
+    ceiling: t.Global | None = None
+
+
+@dataclass(frozen=True)
+class ConstantKind:
+    """A nonterminal of stored constants, and the function that makes their distribution."""
+
+    nonterminal: int
+    type: Type
+    distribution: t.Function
+    span: Span
+
+
+@dataclass(eq=False)
+class Checker:
+    """All that has been checked so far. `engine` is the module that lowered code calls into."""
+
+    root: Module
+    engine: Module
+    modules: list[Module]
+    depth: int = 0
+
+    # Each declaration is checked once; None marks one that is still being checked.
+    instances: dict[Hashable, t.Function] = field(default_factory=dict)
+    values: dict[Hashable, t.Expression | ProcessInstance | None] = field(default_factory=dict)
+    types: dict[Hashable, Type | None] = field(default_factory=dict)
+    records: dict[RecordType, tuple[d.Callable, Scope]] = field(default_factory=dict)
+    closures: list[tuple[s.Lambda | s.Name, Scope]] = field(default_factory=list)
+
+    # Globals in the order of their dependencies, each with the function that sets it, if any.
+    globals: dict[t.Global, t.Function | None] = field(default_factory=dict)
+    params: dict[str, description.Param] = field(default_factory=dict)
+    hooks: dict[str, t.Function] = field(default_factory=dict)
+    faults: list[GramcError] = field(default_factory=list)
+    callbacks: list[description.Callback] = field(default_factory=list)
+
+    grammars: dict[str, tuple[d.Grammar, Module]] = field(default_factory=dict)
+    evaluators: dict[TreeType, tuple[int, t.Function]] = field(default_factory=dict)
+    nonterminals: list[description.Nonterminal] = field(default_factory=list)
+    productions: dict[int, description.Production] = field(default_factory=dict)
+    production_spans: dict[int, Span] = field(default_factory=dict)
+    production_names: dict[str, int] = field(default_factory=dict)
+    constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
+    variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
+
+    observed: frozenset[str] = frozenset()
+    tables_in_sets: set[str] = field(default_factory=set)
+    trial_column: str | None = None
+    sites: list[Site] = field(default_factory=list)
+    queries: dict[str, Type] = field(default_factory=dict)
+
+    def fault(self, title: str, span: Span | None, hint: str = "") -> t.Expression:
+        """The number by which generated code reports this error."""
+        self.faults.append(GramcError(title, span, hint))
+        return t.Constant(INT, len(self.faults) - 1)
+
+    def define(self, name: str, kind: t.GlobalKind, value: t.Expression, span: Span,
+               *, mutable: bool = False) -> t.Global:  # fmt: skip
+        variable = t.Global(value.type, name, kind, mutable)
+        body = t.Assign(t.NOTHING.type, variable, value)
+        self.globals[variable] = t.Function(f"set_{name}", (), body.type, span, body)
+        return variable
+
+
+@functools.singledispatch
+def check(node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
+    """The typed form of a node. `expected` is a hint; the caller converts or complains."""
+    raise GramcError("this cannot stand here", node.span)

@@ -1,0 +1,174 @@
+"""Written types to types, and the binding of type parameters."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler.check.conversions import join
+from gramc.compiler.check.scope import Scope
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import (
+    BOOL,
+    CHAR,
+    INT,
+    NEVER,
+    REAL,
+    ROW,
+    SET_CAPACITY,
+    STRING,
+    UINT16,
+    UINT32,
+    EnumType,
+    KeyType,
+    ListType,
+    OptionalType,
+    PointerType,
+    RecordType,
+    SetType,
+    TreeType,
+    TupleType,
+    Type,
+)
+
+_PLAIN: dict[str, Type] = {str(kind): kind for kind in (INT, REAL, BOOL, CHAR, STRING, ROW, NEVER)}
+_RAW: dict[str, Type] = {str(kind): kind for kind in (UINT16, UINT32)}
+_TYPE_DECLARATIONS = (d.Enum, d.Record, d.Grammar, d.Table)
+
+
+def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
+    if s.is_pattern(node):
+        hint = "leave the type out: it follows from the value"
+        raise GramcError("only a function's parameter can have this type", node.span, hint)
+    arguments = tuple(resolve_type(argument, scope) for argument in node.arguments)
+    trusted = scope.module.source.trusted
+    if node.name == s.TUPLE:
+        return TupleType(arguments)
+    if node.name in scope.types:
+        return _expect_arguments(node, 0, scope.types[node.name])
+    for declaration, module in scope.module.find(node.name):
+        if _declares_type(declaration, node.name):
+            return _declared(node, declaration, arguments, scope.top(module))
+    if node.name in _PLAIN or (trusted and node.name in _RAW):
+        return _expect_arguments(node, 0, (_PLAIN | _RAW)[node.name])
+    if node.name in ("List", "Set", s.OPTIONAL) or (trusted and node.name == "Pointer"):
+        _expect_arguments(node, 1, NEVER)
+        if node.name == "Set":
+            if isinstance(arguments[0], KeyType):
+                scope.checker.tables_in_sets.add(arguments[0].table)
+            return _set_of(arguments[0], node)
+        if node.name == "Pointer":
+            return PointerType(arguments[0])
+        return ListType(arguments[0]) if node.name == "List" else OptionalType(arguments[0])
+    known = [name for name in scope.module.visible_names() if name[0].isupper()]
+    known += [*_PLAIN, *scope.types, "List", "Set"]
+    hint = did_you_mean(node.name, known, "the plain types are Int, Real, Bool, Char and String")
+    raise GramcError(f"unknown type `{node.name}`", node.span, hint)
+
+
+def _declares_type(declaration: s.Node, name: str) -> bool:
+    if isinstance(declaration, d.Table):
+        return declaration.fields[0].type.name == name
+    return isinstance(declaration, _TYPE_DECLARATIONS) and declaration.name.text == name
+
+
+def _expect_arguments(node: s.TypeSyntax, count: int, kind: Type) -> Type:
+    if len(node.arguments) != count:
+        example = f"<{', '.join(['Int'] * count)}>" if count else ""
+        title = f"`{node.name}` takes {count} type argument{'s' * (count != 1)}"
+        raise GramcError(title, node.span, f"write, for instance, `{node.name}{example}`")
+    return kind
+
+
+def _set_of(element: Type, node: s.TypeSyntax) -> Type:
+    is_small = isinstance(element, EnumType) and len(element.variants) <= SET_CAPACITY
+    if is_small or isinstance(element, KeyType) or element in (INT, NEVER):
+        return SetType(element)
+    hint = f"a set holds Ints, table keys or an enum, {SET_CAPACITY} values at most; use a List"
+    raise GramcError(f"there is no set of {element}", node.span, hint)
+
+
+def _declared(
+    node: s.TypeSyntax, declaration: s.Node, arguments: tuple[Type, ...], home: Scope
+) -> Type:
+    if isinstance(declaration, d.Enum):
+        return _expect_arguments(node, 0, enum_type(declaration))
+    if isinstance(declaration, d.Table):
+        return _expect_arguments(node, 0, KeyType(node.name, declaration.name.text))
+    assert isinstance(declaration, d.Record | d.Grammar)
+    _expect_arguments(node, len(declaration.type_parameters), NEVER)
+    checker = home.checker
+    if isinstance(declaration, d.Grammar):
+        if checker.grammars.setdefault(node.name, (declaration, home.module))[0] is not declaration:
+            raise GramcError(f"two grammars are named `{node.name}`", node.span, "rename one")
+        return TreeType(node.name, arguments)
+    key = (declaration, arguments)
+    if key not in checker.types:
+        checker.types[key] = None
+        home = with_types(home, declaration, arguments)
+        kinds = [resolve_type(p.type, home) for p in declaration.parameters if p.type]
+        checker.types[key] = record_type(declaration, kinds, home)
+    if (kind := checker.types[key]) is None:
+        hint = "a record has a fixed size; trees are made with `grammar`"
+        raise GramcError(f"`{node.name}` contains itself", node.span, hint)
+    return kind
+
+
+def with_types(scope: Scope, declaration: d.Callable, arguments: Sequence[Type]) -> Scope:
+    names = [name.text for name in declaration.type_parameters]
+    return replace(scope, types={**scope.types, **dict(zip(names, arguments, strict=True))})
+
+
+def enum_type(declaration: d.Enum) -> EnumType:
+    if not declaration.variants:
+        raise GramcError("an enum needs at least one variant", declaration.span)
+    return EnumType(declaration.name.text, tuple(name.text for name in declaration.variants))
+
+
+def record_type(declaration: d.Callable, kinds: Sequence[Type], home: Scope) -> RecordType:
+    """The type of a record's values, or of a distribution's: its parameters are its fields."""
+    names = distinct_names(declaration.parameters)
+    fields = tuple(zip(names, kinds, strict=True))
+    kind = RecordType(declaration.name.text, fields, home.module.name)
+    home.checker.records.setdefault(kind, (declaration, home))
+    return kind
+
+
+def distinct_names(nodes: Sequence[d.Named]) -> list[str]:
+    names: dict[str, None] = {}
+    for node in nodes:
+        if node.name.text in names:
+            raise GramcError(f"`{node.name.text}` is listed twice", node.name.span, "rename one")
+        names[node.name.text] = None
+    return list(names)
+
+
+def described_type(kind: Type, scope: Scope) -> Type | None:
+    """The type of the values that a distribution describes; None if `kind` is no distribution."""
+    if isinstance(kind, RecordType):
+        declaration, home = scope.checker.records[kind]
+        if isinstance(declaration, d.Distribution):
+            return resolve_type(declaration.result, home)
+    return None
+
+
+def bind_types(
+    pattern: s.TypeSyntax, kind: Type, free: Collection[str], bound: dict[str, Type], scope: Scope
+) -> None:
+    """Widen `bound` so that `pattern` covers `kind`, where their shapes agree."""
+    inner: Sequence[Type] = ()
+    match pattern.name, kind:
+        case name, _ if name in free:
+            bound[name] = join(bound.get(name, NEVER), kind) or bound[name]
+        case ("List", ListType(part)) | ("Set", SetType(part)) | ("Pointer", PointerType(part)):
+            inner = [part]
+        case s.OPTIONAL, _:
+            inner = [kind.inner if isinstance(kind, OptionalType) else kind]
+        case (s.TUPLE, TupleType(inner)) | (_, TreeType(_, inner)):
+            pass
+        case s.DISTRIBUTION, _:
+            inner = list(filter(None, [described_type(kind, scope)]))
+        case name, RecordType() if name == kind.name:
+            inner = list(scope.checker.records[kind][1].types.values())
+    for argument, part in zip(pattern.arguments, inner, strict=False):
+        bind_types(argument, part, free, bound, scope)

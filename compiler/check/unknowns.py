@@ -1,0 +1,136 @@
+"""The `~` statements of a model: constants, expressions, lexicons and integrated processes."""
+
+from dataclasses import replace
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.constants import new_constant
+from gramc.compiler.check.conversions import reinterpret
+from gramc.compiler.check.functions import actuals_of, candidates, choose, lower, methods_scope
+from gramc.compiler.check.scope import Binding, Checker, Frame, ProcessInstance, Scope, check
+from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.check.values import Meaning, declare, initial_value, meaning_of, require_settled
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import INT, EnumType, ListType, TreeType
+
+_PROCESS_METHODS = ("absorb", "log_marginal", "predictive")
+
+
+def draws(checker: Checker) -> list[s.Draw | s.DrawTree]:
+    model = checker.root.sections.get("model")
+    statements = model.body.statements if isinstance(model, d.Model) else ()
+    return [node for node in statements if isinstance(node, s.Draw | s.DrawTree)]
+
+
+def constant_draws(checker: Checker) -> list[s.Draw]:
+    """The constants, which are the first nodes of a hypothesis, in this order."""
+    home = Scope(checker, checker.root)
+    return [n for n in draws(checker) if isinstance(n, s.Draw) and not _is_process(n, home)]
+
+
+def words(node: s.DrawTree, home: Scope) -> tuple[str, ...] | None:
+    """The entries of a lexicon; None for a single expression."""
+    if node.words is None:
+        return None
+    kind = resolve_type(node.words, home)
+    if not isinstance(kind, EnumType):
+        hint = "declare the words: `enum Word { mother, father }`"
+        raise GramcError(
+            "a lexicon has an entry for each variant of an enum", node.words.span, hint
+        )
+    return kind.variants
+
+
+def tree_type(node: s.DrawTree, home: Scope) -> TreeType:
+    if any(not isinstance(c, d.Grammar | d.Record) for c, _ in candidates(node.source.name, home)):
+        hint = f"write `{node.source.name}(...)`"
+        raise GramcError("a distribution needs its arguments", node.source.span, hint)
+    kind = resolve_type(node.source, home)
+    if not isinstance(kind, TreeType):
+        hint = "name a grammar, or a distribution such as `normal(0, 1)` or `one_of(Color)`"
+        raise GramcError(f"{kind} is not a grammar", node.source.span, hint)
+    return kind
+
+
+def _is_process(node: s.Draw, home: Scope) -> bool:
+    options = candidates(node.source.callee.span.text, home)
+    return bool(options) and isinstance(options[0][0], d.Process)
+
+
+@declare.register
+def _tree(node: s.DrawTree, home: Scope) -> Meaning:
+    checker, span = home.checker, node.name.span
+    position = len(constant_draws(checker))
+    for earlier in draws(checker)[: draws(checker).index(node)]:
+        position += len(words(earlier, home) or [0]) if isinstance(earlier, s.DrawTree) else 0
+    kind, entries = tree_type(node, home), words(node, home)
+    first = lower(
+        "_latent",
+        home,
+        span,
+        t.Constant(INT, position),
+        t.Constant(INT, len(constant_draws(checker))),
+    )
+    value = reinterpret(first, kind)
+    if entries is not None:
+        count = t.Constant(INT, len(entries))
+        value = lower("_lexicon", home, span, value, count, result=ListType(kind))
+    return checker.define(node.name.text, "state", value, span)
+
+
+@declare.register
+def _drawn(node: s.Draw, home: Scope) -> Meaning:
+    if _is_process(node, home):
+        return _process(node, home)
+    checker, span = home.checker, node.name.span
+    constant = new_constant(node, node.name.text, check(node.source, home), home, node.source.span)
+    position = t.Constant(INT, constant_draws(checker).index(node))
+    value = reinterpret(lower("_constant", home, span, position), constant.type)
+    return t.Call(constant.type, t.Function(node.name.text, (), constant.type, span, value))
+
+
+def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
+    """Every parameter and variable of a process becomes a global of its own."""
+    checker, name, span = caller.checker, node.name.text, node.source.span
+    options = [
+        o for o in candidates(node.source.callee.span.text, caller) if isinstance(o[0], d.Process)
+    ]
+    chosen = choose(options, actuals_of(node.source, caller), span)
+    declaration = chosen.declaration
+    assert isinstance(declaration, d.Process)
+    for method in _PROCESS_METHODS:
+        if declaration.method(method) is None:
+            hint = f"a process has the functions {', '.join(_PROCESS_METHODS)}"
+            raise GramcError(f"this process has no `{method}`", declaration.name.span, hint)
+    names: dict[str, Binding] = {}
+    for parameter, value in zip(declaration.parameters, chosen.arguments, strict=True):
+        is_constant = isinstance(value, t.Constant)
+        label = f"{name} {parameter.name.text}"
+        names[parameter.name.text] = (
+            value if is_constant else checker.define(label, "state", value, span)
+        )
+    for member in declaration.members:
+        if isinstance(member, s.Let):
+            if not isinstance(member.pattern, s.Name):
+                raise GramcError("a process's variable has a plain name", member.pattern.span)
+            scope = replace(chosen.home, frame=Frame(can_return=False), names=dict(names))
+            value = initial_value(member.value, member.type, scope)
+            require_settled(value, member.pattern.span)
+            label, mutable = f"{name} {member.pattern.text}", member.keyword.text == "var"
+            names[member.pattern.text] = checker.define(
+                label, "state", value, span, mutable=mutable
+            )
+    scope = methods_scope(declaration, chosen.home, names)
+    return ProcessInstance(name, declaration, resolve_type(declaration.result, scope), scope)
+
+
+def find_process(node: s.Node, scope: Scope) -> ProcessInstance | None:
+    """The process that `name` or `name(...)` observes from."""
+    name = node.callee if isinstance(node, s.Call) else node
+    if isinstance(name, s.Name) and name.text not in scope.names:
+        for declaration, module in scope.module.find(name.text):
+            if isinstance(declaration, s.Draw):
+                meaning = meaning_of(declaration, scope.top(module), name.span)
+                return meaning if isinstance(meaning, ProcessInstance) else None
+    return None

@@ -1,0 +1,145 @@
+"""What a name declared at the top of a file stands for."""
+
+import functools
+from collections.abc import Callable
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import check_as
+from gramc.compiler.check.data import data_type, table_type
+from gramc.compiler.check.functions import lower
+from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, check
+from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.description import Param
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.types import (
+    BOOL,
+    CHAR,
+    NEVER,
+    REAL,
+    STRING,
+    EnumType,
+    KeyType,
+    ListType,
+    OptionalType,
+    Type,
+    Value,
+    is_data,
+)
+
+Meaning = t.Expression | ProcessInstance
+
+
+def meaning_of(declaration: s.Node, home: Scope, span: Span) -> Meaning:
+    """The value of a declaration, which is checked on its first mention, at `span`."""
+    values = home.checker.values
+    if declaration not in values:
+        values[declaration] = None
+        values[declaration] = declare(declaration, home)
+    if (meaning := values[declaration]) is None:
+        raise GramcError(f"`{span.text}` is defined in terms of itself", span)
+    return meaning
+
+
+@functools.singledispatch
+def declare(declaration: s.Node, home: Scope) -> Meaning:
+    raise NotImplementedError(type(declaration))
+
+
+def new_input(name: str, kind: Type, checker: Checker) -> t.Global:
+    variable = t.Global(kind, name, "input")
+    checker.globals[variable] = None
+    return variable
+
+
+def initial_value(node: s.Node, written: s.TypeSyntax | None, scope: Scope) -> t.Expression:
+    """The value of a `let`, `var`, `state` or `param`."""
+    return check_as(node, scope, resolve_type(written, scope)) if written else check(node, scope)
+
+
+def require_settled(value: t.Expression, span: Span) -> None:
+    """Refuse a variable that could never hold anything but `[]` or `none`."""
+    if value.type in (ListType(NEVER), OptionalType(NEVER)):
+        example = "List<Int>" if isinstance(value.type, ListType) else "Int?"
+        raise GramcError("this needs a type", span, f"write it after the name, as `: {example}`")
+
+
+@declare.register
+def _global(declaration: d.Global, home: Scope) -> Meaning:
+    name, span, checker = declaration.name.text, declaration.name.span, home.checker
+    value = initial_value(declaration.value, declaration.type, home)
+    if declaration.keyword == "let":
+        is_constant = isinstance(value, t.Constant | t.ConstantList)
+        return value if is_constant else checker.define(name, "let", value, span)
+    require_settled(value, span)
+    if declaration.keyword == "state":
+        return checker.define(name, "state", value, span, mutable=True)
+    if declaration.keyword == "static":
+        if not home.module.source.trusted:
+            raise GramcError("only the standard library has `static`", span, "use `state`")
+        variable = t.Global(value.type, name, "static", mutable=True)
+        checker.globals[variable] = None
+        return variable
+    if name in checker.params:
+        raise GramcError(f"two files declare the param `{name}`", span, "rename one")
+    checker.params[name] = Param(name, value.type, python_value(value, declaration.value.span))
+    return new_input(f"param {name}", value.type, checker)
+
+
+@declare.register
+def _task_field(declaration: d.Field, home: Scope) -> Meaning:
+    kind = data_type(declaration.type, home)
+    return new_input(f"task {declaration.name.text}", kind, home.checker)
+
+
+@declare.register
+def _table(declaration: d.Table, home: Scope) -> Meaning:
+    """The records themselves. The table's name gives its keys, which index this list."""
+    kind = ListType(table_type(declaration, home))
+    return new_input(f"table {declaration.name.text}", kind, home.checker)
+
+
+def table_records(key: KeyType, scope: Scope, span: Span) -> t.Expression:
+    root = scope.checker.root
+    records = meaning_of(root.by_name[key.table][0], scope.top(root), span)
+    assert isinstance(records, t.Expression)
+    return records
+
+
+def all_values(kind: Type, scope: Scope, span: Span) -> t.Expression | None:
+    """The list of every value of a small type."""
+    if isinstance(kind, KeyType):
+        if kind not in scope.checker.values:
+            records = table_records(kind, scope, span)
+            keys = lower("_keys", scope, span, records, t.Constant(kind, 0))
+            scope.checker.values[kind] = scope.checker.define(kind.table, "let", keys, span)
+        known = scope.checker.values[kind]
+        assert isinstance(known, t.Expression)
+        return known
+    count = len(kind.variants) if isinstance(kind, EnumType) else 2 if kind == BOOL else 0
+    items = tuple(t.Constant(kind, ordinal) for ordinal in range(count))
+    return t.ConstantList(ListType(kind), items) if items else None
+
+
+def python_value(value: t.Expression, span: Span) -> Value:
+    """A value that is written out in full, as the runtime holds it."""
+    kind = value.type
+    if not is_data(kind):
+        raise GramcError(f"a setting cannot be of type {kind}", span)
+    match value:
+        case t.Constant(value=None) if isinstance(kind, OptionalType):
+            return None
+        case t.Constant(value=number) if number is not None:
+            if isinstance(kind, EnumType):
+                return kind.variants[int(number)]
+            readers: dict[Type, Callable[[float], Value]] = {BOOL: bool, REAL: float}
+            return chr(int(number)) if kind == CHAR else readers.get(kind, int)(number)
+        case t.Make(parts=parts) if isinstance(kind, OptionalType):
+            return python_value(parts[1], span)
+        case t.Make(parts=parts) | t.ConstantList(items=parts):
+            items = tuple(python_value(part, span) for part in parts)
+            return "".join(map(str, items)) if kind == STRING else items
+        case t.Operation(name="reinterpret", operands=(t.ConstantList(items=()),)):
+            return "" if kind == STRING else ()
+    raise GramcError("this must be written out as a plain value", span, "such as `0.5` or `true`")

@@ -1,0 +1,138 @@
+"""What typed code can reach and do."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
+
+from gramc.compiler import typed as t
+
+Reachable = t.Function | t.Global
+F = TypeVar("F")
+
+
+class Graph:
+    """Who mentions whom. A global mentions the function that sets it."""
+
+    def __init__(self, setters: Mapping[t.Global, t.Function | None]) -> None:
+        self._setters = setters
+        self._nodes: dict[t.Function, list[t.Expression]] = {}
+
+    def nodes(self, function: t.Function) -> list[t.Expression]:
+        if function not in self._nodes:
+            self._nodes[function] = list(t.walk(function.body)) if function.body else []
+        return self._nodes[function]
+
+    def reach(
+        self, roots: Iterable[Reachable], *, avoiding: Callable[[Reachable], bool] = lambda _: False
+    ) -> dict[Reachable, None]:
+        """The roots and all that they lead to, in a repeatable order."""
+        found = dict.fromkeys(roots)
+        pending = list(found)
+        while pending:
+            for other in self._mentions(pending.pop()):
+                if other not in found and not avoiding(other):
+                    found[other] = None
+                    pending.append(other)
+        return found
+
+    def functions(self, roots: Iterable[Reachable]) -> list[t.Function]:
+        return [item for item in self.reach(roots) if isinstance(item, t.Function)]
+
+    def _mentions(self, item: Reachable) -> Iterator[Reachable]:
+        if isinstance(item, t.Global):
+            yield from filter(None, [self._setters.get(item)])
+            return
+        for node in self.nodes(item):
+            if isinstance(node, t.Call):
+                yield node.function
+            elif isinstance(node, t.Global):
+                yield node
+
+
+def is_invariant(expression: t.Expression) -> bool:
+    """Whether the value is the same wherever in one evaluation it is computed."""
+    if any(isinstance(node, t.Local) for node in t.walk(expression)):
+        return False
+    return not any(
+        item.mutable if isinstance(item, t.Global) else item.name in ("next_row", "_score")
+        for item in _reached_from(expression)
+    )
+
+
+def is_fixed(expression: t.Expression) -> bool:
+    """Whether the value is the same for every hypothesis."""
+    return not any(
+        item.kind == "state" if isinstance(item, t.Global) else item.name == "_constant"
+        for item in _reached_from(expression)
+    )
+
+
+def _reached_from(expression: t.Expression) -> Iterable[Reachable]:
+    return Graph({}).reach([t.Function("", (), expression.type, body=expression)])
+
+
+def live_operands(node: t.Expression, careful: bool) -> Iterable[t.Expression]:
+    """The operands that can run, in the careful copy of the code or in the fast one."""
+    if isinstance(node, t.If) and (truth := known_truth(node.condition, careful)) is not None:
+        return [node.then if truth else node.otherwise]
+    return t.operands(node)
+
+
+def known_truth(condition: t.Expression, careful: bool) -> bool | None:
+    """The value of a condition that is settled at compile time, and has no effects."""
+    match condition:
+        case t.Constant(value=value):
+            return bool(value)
+        case t.Operation(name="careful"):
+            return careful
+        case t.Operation(name="xor", operands=(operand, t.Constant(value=1))):
+            truth = known_truth(operand, careful)
+            return None if truth is None else not truth
+        case t.Call(function=t.Function(body=t.Constant(value=value)), arguments=()):
+            return bool(value)
+        case t.If() if (truth := known_truth(condition.condition, careful)) is not None:
+            return known_truth(condition.then if truth else condition.otherwise, careful)
+    return None
+
+
+def spread_to_callers(seeds: Iterable[F], calls: Mapping[F, Iterable[F]]) -> set[F]:
+    """The seeds, and every function that calls one, however indirectly."""
+    callers: dict[F, list[F]] = {}
+    for caller, callees in calls.items():
+        for callee in callees:
+            callers.setdefault(callee, []).append(caller)
+    found = set(seeds)
+    pending = list(found)
+    while pending:
+        for caller in callers.get(pending.pop(), ()):
+            if caller not in found:
+                found.add(caller)
+                pending.append(caller)
+    return found
+
+
+def recursive_calls(functions: Iterable[t.Function], graph: Graph) -> set[t.Call]:
+    """The calls that could recur without end, and so must count depth and spend fuel.
+
+    They are the calls by which a safe function can come back to itself, and, if any production
+    can call a whole hypothesis, every call of one. A child is smaller than its parent, so calls
+    of children need no guard.
+    """
+    calls = {f: [n for n in graph.nodes(f) if isinstance(n, t.Call)] for f in functions}
+    plain = {f: [c.function for c in calls[f] if not isinstance(c, t.Evaluate)] for f in calls}
+    found: set[t.Call] = set()
+    for function in calls:
+        if function.is_recursive and not function.unsafe:
+            returning = spread_to_callers([function], plain)
+            found.update(
+                call
+                for caller in returning
+                for call in calls[caller]
+                if call.function is function
+                and (caller is function or caller in graph.reach([function]))
+            )
+    evaluations = [c for f in calls for c in calls[f] if isinstance(c, t.Evaluate)]
+    whole = [call for call in evaluations if not call.is_child]
+    inside = Graph({}).functions(call.function for call in evaluations)
+    if any(call in whole for function in inside for call in calls.get(function, ())):
+        found.update(whole)
+    return found

@@ -1,0 +1,66 @@
+"""The machine operations that typed code and `unsafe` functions name.
+
+A name is one of those matched below, an LLVM intrinsic (`llvm.sqrt.f64`), a function of the C
+maths library (`libm.tanh`), or an LLVM instruction with its flags (`fadd reassoc`, `icmp slt`).
+"""
+
+from gramc.compiler.emit.ir import Body, Value, type_of
+from gramc.compiler.layout import parts_of
+from gramc.compiler.types import PointerType, Type
+
+
+def operate(
+    name: str, kind: Type, operands: list[Value], body: Body, declarations: dict[str, str]
+) -> Value:
+    result = type_of(kind)
+    match name, operands:
+        case "reinterpret", [operand]:
+            return _reinterpret(operand, result, body)
+        case "offset", [start, index]:
+            assert isinstance(kind, PointerType)
+            return body.value("ptr", f"getelementptr {type_of(kind.target)}, {start}, {index}")
+        case "multiply_high", _:
+            a, b = (body.value("i128", f"zext {operand} to i128") for operand in operands)
+            high = body.value("i128", f"lshr {body.value('i128', f'mul {a}, {b.text}')}, 64")
+            return body.value("i64", f"trunc {high} to i64")
+        case "indirect", [function, *arguments]:
+            return call(function.text, kind, arguments, body)
+    if name.startswith(("llvm.", "libm.")):
+        symbol = "@" + name.removeprefix("libm.")
+        pure = " memory(none) nounwind willreturn" if name.startswith("libm.") else ""
+        declarations[symbol] = declaration(symbol, kind, [o.type for o in operands]) + pure
+        return call(symbol, kind, operands, body)
+    if len(operands) == 1:
+        return body.value(result, f"{name} {operands[0]} to {result}")
+    return body.value(result, f"{name} {operands[0]}, {operands[1].text}")
+
+
+def returned(kind: Type) -> str:
+    """The result type in the C convention."""
+    return "void" if parts_of(kind) == () else type_of(kind)
+
+
+def declaration(symbol: str, kind: Type, parameters: list[str]) -> str:
+    return f"declare {returned(kind)} {symbol}({', '.join(parameters)})"
+
+
+def call(symbol: str, kind: Type, arguments: list[Value], body: Body) -> Value:
+    """A call in the C convention."""
+    instruction = f"call {returned(kind)} {symbol}({', '.join(map(str, arguments))})"
+    if returned(kind) != "void":
+        return body.value(type_of(kind), instruction)
+    body.do(instruction)
+    return Value("{}", "zeroinitializer")
+
+
+def _reinterpret(value: Value, target: str, body: Body) -> Value:
+    """The same bits as another type. Scalars of unequal width go through an unsigned Int."""
+    if value.type == target:
+        return value
+    if "i64" not in (value.type, target):
+        return _reinterpret(_reinterpret(value, "i64", body), target, body)
+    if target == "i64":
+        cast = {"double": "bitcast", "ptr": "ptrtoint"}.get(value.type, "zext")
+    else:
+        cast = {"double": "bitcast", "ptr": "inttoptr"}.get(target, "trunc")
+    return body.value(target, f"{cast} {value} to {target}")

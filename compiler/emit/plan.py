@@ -1,0 +1,89 @@
+"""Which functions to emit, in which copies, and which of them can stop."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gramc.compiler import typed as t
+from gramc.compiler.effects import Graph, live_operands, recursive_calls, spread_to_callers
+from gramc.compiler.layout import layout_of, round_up
+from gramc.compiler.program import Program
+
+CAREFUL_SUFFIX = "_carefully"
+
+
+class Copy(NamedTuple):
+    """A function as it is emitted. Only one that can reach `careful` has a careful copy."""
+
+    function: t.Function
+    careful: bool
+
+
+class Plan:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        graph = Graph({})
+        functions = graph.functions([*program.entries, *vars(program.guards).values()])
+        self._recursive = recursive_calls(functions, graph)
+        calls = {
+            f: [n.function for n in graph.nodes(f) if isinstance(n, t.Call)] for f in functions
+        }
+        asking = (f for f in functions if any(map(_is_careful, graph.nodes(f))))
+        self._sensitive = spread_to_callers(asking, calls)
+
+        self.entries = [self.copy(f, f.name.endswith(CAREFUL_SUFFIX)) for f in program.entries]
+        self.numbers: dict[Copy, int] = {}
+        uncaught: dict[Copy, list[Copy]] = {}
+        stoppers: list[Copy] = []
+        pending = list(self.entries)
+        while pending:
+            copy = pending.pop()
+            if copy in self.numbers or copy.function.body is None:
+                continue
+            self.numbers[copy], uncaught[copy] = len(self.numbers), []
+            for callee, is_caught in self._exits(copy.function.body, copy.careful, False):
+                pending += filter(None, [callee])
+                if not is_caught:
+                    (uncaught[copy] if callee else stoppers).append(callee or copy)
+        self.can_stop = spread_to_callers(stoppers, uncaught)
+
+    def copy(self, function: t.Function, careful: bool) -> Copy:
+        return Copy(function, careful and function in self._sensitive)
+
+    def guard(self, call: t.Call) -> tuple[t.Function, t.Function] | None:
+        """What to run before and after a call that might recur without end."""
+        if call not in self._recursive:
+            return None
+        guards = self.program.guards
+        if isinstance(call, t.Evaluate):
+            return guards.enter_hypothesis, guards.leave_hypothesis
+        return guards.enter_function, guards.leave_function
+
+    def _exits(
+        self, node: t.Expression, careful: bool, is_caught: bool
+    ) -> Iterator[tuple[Copy | None, bool]]:
+        """Each call, or None for a `Stop`, and whether it stands inside a `Catch`."""
+        pending = [(node, is_caught)]
+        while pending:
+            node, is_caught = pending.pop()
+            if isinstance(node, t.Catch):
+                pending += [(node.body, True), (node.otherwise, is_caught)]
+                continue
+            pending += ((operand, is_caught) for operand in live_operands(node, careful))
+            if isinstance(node, t.Stop):
+                yield None, is_caught
+            elif isinstance(node, t.Call):
+                for function in (node.function, *(self.guard(node) or ())):
+                    yield self.copy(function, careful), is_caught
+
+
+def _is_careful(node: t.Expression) -> bool:
+    return isinstance(node, t.Operation) and node.name == "careful"
+
+
+def global_offsets(program: Program) -> tuple[dict[t.Global, int], int]:
+    """Where each global lies in the machine's memory, and the size of that memory."""
+    offsets, end = {}, layout_of(program.machine).size
+    for variable in program.globals:
+        offsets[variable] = end
+        end += round_up(layout_of(variable.type).size, 8)
+    return offsets, end

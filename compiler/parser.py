@@ -1,0 +1,310 @@
+"""Text to syntax tree, through Lark."""
+
+import dataclasses
+import functools
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import lark
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler.cache import cache_folder
+from gramc.compiler.diagnostics import GramcError, Source, Span, did_you_mean
+
+MAX_CHARACTERS = 1_000_000
+MAX_NESTING = 300
+
+
+def parse(source: Source) -> tuple[s.Node, ...]:
+    """The declarations of one file."""
+    if len(source.text) > MAX_CHARACTERS:
+        raise GramcError(f"{source.name} is longer than {MAX_CHARACTERS:,} characters")
+    try:
+        tree = _parser().parse(source.text)
+    except lark.UnexpectedInput as error:
+        raise _explain(error, source) from None
+    return tuple(_Builder(source).build(child, 0) for child in tree.children)
+
+
+def make_parser(**options: Any) -> lark.Lark:
+    text = Path(__file__).with_name("gram.lark").read_text(encoding="utf-8")
+    return lark.Lark(text, parser="lalr", propagate_positions=True, **options)
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    folder = cache_folder()
+    return make_parser(cache=str(folder / "parser") if folder else False)
+
+
+_SPOKEN = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "DIGITS": "a number",
+    "STRING": "a string",
+    "CHARACTER": "a character",
+    "_NEWLINE": "a new line",
+    "$END": "the end of the file",
+    "UPDATE": "`+=`",
+    "RANGE": "`..`",
+    "_NO_PARAMETERS": "`||`",
+}
+
+
+def _explain(error: lark.UnexpectedInput, source: Source) -> GramcError:
+    text = source.text
+    start = error.pos_in_stream or 0
+    token = getattr(error, "token", None)
+    if token is not None and token.type == "$END":
+        start = len(text.rstrip())
+        found, word = "the file ends too soon", ""
+    elif text[start] == "\n":
+        found, word = "the line ends too soon", ""
+    else:
+        word = str(token) if token is not None else text[start]
+        found = f"unexpected `{word}`" if word.isprintable() else f"unexpected {word!r}"
+    parser: Any = error.interactive_parser
+    accepted = parser.accepts()
+    spoken = {_speak(name) for name in accepted}
+    if {"NUMBER", "STRING"} <= accepted:
+        expected = ["a value"]
+    elif "CARET" in accepted:
+        closers = ["`)`", "`]`", "`,`", "`{`", "`else`", "a new line", "`}`"]
+        expected = ["an operator", *(closer for closer in closers if closer in spoken)]
+    else:
+        expected = sorted(spoken)
+    keywords = [name.strip("`") for name in spoken if name.strip("`").isalpha()]
+    listed = ", ".join(expected[:-1]) + (" or " if len(expected) > 1 else "") + expected[-1]
+    hint = did_you_mean(word, keywords, f"expected {listed}")
+    return GramcError(found, Span(source, start, start + len(word)), hint)
+
+
+def _speak(terminal: str) -> str:
+    if terminal in _SPOKEN:
+        return _SPOKEN[terminal]
+    spelling = _parser().get_terminal(terminal).pattern.value
+    return "`" + spelling.removesuffix(r"\b") + "`"
+
+
+# Rules whose children are the node's fields, in order.
+_DIRECT: dict[str, Any] = {
+    "argument": s.Argument,
+    "arm": s.Arm,
+    "call": s.Call,
+    "constant_child": d.ConstantChild,
+    "draw_tree": s.DrawTree,
+    "field": d.Field,
+    "for_": s.For,
+    "if_": s.If,
+    "jump": s.Jump,
+    "lambda_parameter": s.LambdaParameter,
+    "let": s.Let,
+    "member": s.Member,
+    "observe": s.Observe,
+    "parameter": d.Parameter,
+    "predict": s.Predict,
+    "prior": s.Prior,
+    "require": s.Require,
+    "return_": s.Return,
+    "setting": d.Setting,
+    "subscript": s.Subscript,
+    "try_": s.Try,
+    "variable_production": d.VariableProduction,
+    "while_": s.While,
+}
+_SEQUENCES = {
+    "arguments",
+    "binders",
+    "children",
+    "fields",
+    "members",
+    "parameters",
+    "productions",
+    "type_parameters",
+    "types",
+}
+
+
+class _Builder:
+    """Turns Lark's tree into ours. Every token becomes a `Name`; a method serves each odd rule."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def build(self, tree: Any, depth: int) -> Any:
+        if tree is None:
+            return None
+        if isinstance(tree, lark.Token):
+            return s.Name(Span(self.source, tree.start_pos or 0, tree.end_pos or 0), str(tree))
+        rule = tree.data
+        if rule in _SEQUENCES:
+            return tuple(self.build(child, depth + 1) for child in tree.children)
+        span = Span(self.source, tree.meta.start_pos, tree.meta.end_pos)
+        if depth > MAX_NESTING:
+            title = f"this is nested more than {MAX_NESTING} deep"
+            raise GramcError(title, span, "split it with `let`")
+        children = [self.build(child, depth + 1) for child in tree.children]
+        return (_DIRECT.get(rule) or getattr(self, rule))(span, *children)
+
+    def name(self, span: Span, name: s.Name) -> s.Name:
+        return name
+
+    named_weight = name
+
+    def number(self, span: Span, token: s.Name) -> s.Literal:
+        text = token.text.replace("_", "")
+        if text.startswith("0x") and len(text) <= 18:
+            return s.Literal(span, (int(text, 16) + 2**63) % 2**64 - 2**63)
+        if text.isdigit() and len(text) <= 19 and int(text) < 2**63:
+            return s.Literal(span, int(text))
+        if text.isdigit() or text.startswith("0x") or math.isinf(float(text)):
+            raise GramcError("this number is too large", span, "an Int has 64 bits, as has a Real")
+        return s.Literal(span, float(text))
+
+    def string(self, span: Span, token: s.Name) -> s.Literal:
+        return s.Literal(span, _unescape(token))
+
+    def character(self, span: Span, token: s.Name) -> s.Character:
+        inner = token.text[1:-1]
+        return s.Character(span, inner[-1] if inner in ('"', r"\'") else _unescape(token))
+
+    def tuple_(self, span: Span, *items: s.Node) -> s.Node:
+        return items[0] if len(items) == 1 else s.TupleOf(span, items)
+
+    def list_(self, span: Span, *items: s.Node) -> s.Node:
+        return s.ListOf(span, items)
+
+    def block(self, span: Span, *statements: s.Node) -> s.Node:
+        return s.Block(span, statements)
+
+    def prefix(self, span: Span, operator: s.Name, operand: s.Node) -> s.Node:
+        number = operand.value if isinstance(operand, s.Literal) else None
+        if operator.text == "-" and isinstance(number, int | float):
+            return s.Literal(span, -number)
+        return s.Prefix(span, operator.text, operand)
+
+    rest_pattern = prefix
+
+    def wrapped_pattern(self, span: Span, name: s.Name, inner: s.Node) -> s.Node:
+        return s.Call(span, name, (s.Argument(inner.span, None, inner),))
+
+    def binary(self, span: Span, left: s.Node, operator: s.Name, right: s.Node) -> s.Node:
+        return s.Binary(span, left, operator.text, right)
+
+    def assign(self, span: Span, target: s.Node, operator: s.Name, value: s.Node) -> s.Node:
+        return s.Assign(span, target, operator.text.removesuffix("="), value)
+
+    def lambda_(self, span: Span, *parts: Any) -> s.Node:
+        return s.Lambda(span, parts[:-1], parts[-1])
+
+    def match(self, span: Span, subject: s.Node, *arms: s.Arm) -> s.Node:
+        return s.Match(span, subject, arms)
+
+    def draw(self, span: Span, name: s.Name, callee: s.Name, arguments: Any) -> s.Node:
+        call_span = Span(self.source, callee.span.start, span.end)
+        return s.Draw(span, name, s.Call(call_span, callee, arguments))
+
+    def named_type(self, span: Span, name: s.Name, arguments: Any) -> s.Node:
+        return s.TypeSyntax(span, name.text, arguments or ())
+
+    def tuple_type(self, span: Span, items: Any) -> Any:
+        return items[0] if len(items) == 1 else s.TypeSyntax(span, s.TUPLE, items)
+
+    def optional_type(self, span: Span, inner: s.TypeSyntax) -> s.Node:
+        return s.TypeSyntax(span, s.OPTIONAL, (inner,))
+
+    def function_type(self, span: Span, parameters: Any, result: s.TypeSyntax) -> s.Node:
+        return s.TypeSyntax(span, s.FUNCTION, (*parameters, result))
+
+    def import_(self, span: Span, target: s.Name) -> s.Node:
+        is_file = target.text.startswith('"')
+        return d.Import(span, _unescape(target) if is_file else target.text, is_file)
+
+    def enum(self, span: Span, name: s.Name, *variants: s.Name) -> s.Node:
+        return d.Enum(span, name, variants)
+
+    def record(self, span: Span, name: s.Name, generics: Any, fields: Any) -> s.Node:
+        parameters = tuple(d.Parameter(f.span, f.name, f.type, None) for f in fields)
+        return d.Record(span, name, generics or (), parameters)
+
+    def function(self, span: Span, unsafe: Any, name: s.Name, generics: Any, *rest: Any) -> s.Node:
+        parameters, result, body = rest
+        return d.Function(span, name, generics or (), parameters, result, body, bool(unsafe))
+
+    def extern(self, span: Span, name: s.Name, parameters: Any, result: Any) -> s.Node:
+        return d.Extern(span, name, (), parameters, result)
+
+    def distribution(self, span: Span, name: s.Name, generics: Any, *rest: Any) -> s.Node:
+        parameters, result, members = rest
+        members = tuple(_with_result(member, result) for member in members)
+        return d.Distribution(span, name, generics or (), parameters, result, members)
+
+    def process(self, span: Span, name: s.Name, generics: Any, *rest: Any) -> s.Node:
+        return d.Process(span, name, generics or (), *rest)
+
+    def global_(self, span: Span, keyword: s.Name, name: s.Name, *rest: Any) -> s.Node:
+        return d.Global(span, name, keyword.text, *rest)
+
+    def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
+        return d.Settings(span, keyword.text, settings)
+
+    def columns(self, span: Span, keyword: s.Name, fields: Any) -> s.Node:
+        return d.Columns(span, keyword.text, fields)
+
+    def table(self, span: Span, name: s.Name, *fields: d.Field) -> s.Node:
+        if not fields:
+            raise GramcError("a table needs a key", span, "write `key name: Person`")
+        return d.Table(span, name, fields)
+
+    def given(self, span: Span, count: s.Node) -> s.Node:
+        return d.Given(span, "given", count)
+
+    def model(self, span: Span, body: s.Block) -> s.Node:
+        return d.Model(span, "model", body)
+
+    def type_set(self, span: Span, name: s.Name, *types: s.TypeSyntax) -> Any:
+        return types
+
+    def grammar(self, span: Span, name: s.Name, *rest: Any) -> s.Node:
+        generics, parameters, result, type_set, productions = rest
+        return d.Grammar(
+            span, name, generics or (), parameters or (), result, type_set or (), productions
+        )
+
+    def weight(self, span: Span, above: s.Name, below: s.Name | None) -> float:
+        numbers = [float(self.number(n.span, n).value) for n in (above, below) if n is not None]
+        if numbers[-1] <= 0 or numbers[0] <= 0:
+            raise GramcError("a weight must be above zero", span)
+        return numbers[0] / numbers[1] if below else numbers[0]
+
+    def production(self, span: Span, weight: Any, name: s.Name, *rest: Any) -> s.Node:
+        generics, children, result, form, body = rest
+        form = form and s.Name(form.span, _unescape(form))
+        return d.Production(span, name, weight, generics or (), children or (), result, form, body)
+
+    def child(self, span: Span, name: s.Name, kind: s.TypeSyntax, binders: Any) -> s.Node:
+        return d.Child(span, name, kind, binders or ())
+
+
+def _with_result(member: s.Node, value: s.TypeSyntax) -> d.Function:
+    """A distribution's method, with the result type that its name implies."""
+    if not isinstance(member, d.Function):
+        hint = "write it as a function: `fn name() = ...`"
+        raise GramcError("a distribution holds functions only", member.span, hint)
+    real = s.TypeSyntax(value.span, "Real")
+    pair = s.TypeSyntax(value.span, s.TUPLE, (value, real))
+    implied = dict.fromkeys(("mass", "log_mass", "log_density", "log_bound", "spread"), real)
+    implied |= {"sample": value, "centre": value}
+    implied["support"] = s.TypeSyntax(value.span, "List", (pair,))
+    return dataclasses.replace(member, result=member.result or implied.get(member.name.text))
+
+
+def _unescape(token: s.Name) -> str:
+    try:
+        return str(json.loads(f'"{token.text[1:-1]}"', strict=False))
+    except ValueError:
+        hint = r"the escapes are \n, \t, \", \\ and \u00e9"
+        raise GramcError("unknown escape in this text", token.span, hint) from None

@@ -1,0 +1,84 @@
+"""The whole compiler: text -> modules -> typed tree -> LLVM IR -> object code."""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from gramc.compiler import jit
+from gramc.compiler import syntax as s
+from gramc.compiler.artifacts import Compiled, Native
+from gramc.compiler.check import check_library, check_model
+from gramc.compiler.description import Description
+from gramc.compiler.diagnostics import Source
+from gramc.compiler.emit.module import emit_module
+from gramc.compiler.emit.plan import global_offsets
+from gramc.compiler.modules import NATIVE, Loader
+from gramc.compiler.parser import parse
+from gramc.compiler.program import Program
+
+_PYTHON_FRAMES = 20_000  # the checker follows nested calls by recursion
+
+
+def compile_model(text: str, name: str, folder: Path | None) -> Compiled:
+    with _room_to_recur():
+        program, description, loader = _checked(text, name, folder)
+        return Compiled(_native(program), description, loader.files)
+
+
+def compile_library(name: str) -> Native:
+    """A module of `compiler/native` that is the same for every model."""
+    with _room_to_recur():
+        loader = Loader()
+        module = loader.bundled(NATIVE / f"{name}.gram")
+        return _native(check_library(module, loader.modules))
+
+
+def emit(text: str, name: str, folder: Path | None, stage: str) -> str:
+    """One stage of a model's compilation as text: `ast`, `ir` or `asm`."""
+    with _room_to_recur():
+        if stage == "ast":
+            return "\n".join(line for node in parse(Source(name, text)) for line in _outline(node))
+        ir = emit_module(_checked(text, name, folder)[0])
+        return ir if stage == "ir" else jit.assembly(ir)
+
+
+def _checked(text: str, name: str, folder: Path | None) -> tuple[Program, Description, Loader]:
+    loader = Loader()
+    root = loader.load(Source(name, text), folder)
+    engine = loader.bundled(NATIVE / "model.gram")
+    return *check_model(root, engine, [root, *loader.modules]), loader
+
+
+def _native(program: Program) -> Native:
+    offsets, size = global_offsets(program)
+    return Native(
+        code=jit.object_code(emit_module(program)),
+        entries={f.name: (tuple(p.type for p in f.parameters), f.result) for f in program.entries},
+        records=program.records,
+        machine_size=size,
+        inputs={g.name: (offset, g.type) for g, offset in offsets.items() if g.kind == "input"},
+        faults=program.faults,
+        callbacks=program.callbacks,
+    )
+
+
+def _outline(node: s.Node, indent: str = "", label: str = "") -> Iterator[str]:
+    fields = {f.name: getattr(node, f.name) for f in dataclasses.fields(node) if f.repr}
+    plain = [repr(value) for value in fields.values() if isinstance(value, str | int | float)]
+    yield " ".join([f"{indent}{label}{type(node).__name__}", *plain])
+    for name, value in fields.items():
+        for inner in value if isinstance(value, tuple) else [value]:
+            if isinstance(inner, s.Node):
+                yield from _outline(inner, indent + "  ", f"{name}: ")
+
+
+@contextlib.contextmanager
+def _room_to_recur() -> Iterator[None]:
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, _PYTHON_FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)
