@@ -121,7 +121,7 @@ class Machine(Protocol):
         """The work done by `advance` since the last call."""
 
     def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
-        """Predict each of these trials from the trials before it.
+        """Predict these trials from the trials before the first of them.
 
         A row that the hypothesis fails to reach has no entries.
         """

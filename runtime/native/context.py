@@ -1,0 +1,133 @@
+"""The memory that a model's code runs on: its inputs, its rows and its arena."""
+
+import copy
+import ctypes
+import itertools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.layout import layout_of
+from gramc.compiler.types import SET_CAPACITY, TupleType, Value
+from gramc.runtime.native.memory import Buffer, Memory, c_type
+from gramc.runtime.task import BLANK, Task
+
+if TYPE_CHECKING:
+    from gramc.runtime.native.model import NativeModel
+
+_CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
+
+
+class Inputs:
+    """A task and its params, in native form. Generated code never writes to them."""
+
+    def __init__(self, model: "NativeModel", task: Task, params: Mapping[str, Value]) -> None:
+        schema = model.description.schema
+        tables = {table.name: task.tables.get(table.name, ()) for table in schema.tables}
+        for table in schema.tables:
+            if table.is_in_sets and len(tables[table.name]) > SET_CAPACITY:
+                title = f"the table `{table.name}` has more rows than a set holds: {SET_CAPACITY}"
+                raise GramcError(title, None, "use lists of its keys instead")
+        self.task = task
+        self.memory = Memory({name: [str(row[0]) for row in rows] for name, rows in tables.items()})
+        self.row_type = TupleType((model.records["_RowHeader"], *(c.type for c in schema.columns)))
+        self.rows = self.memory.store(self.row_type, _with_headers(task))
+        values: dict[str, object] = {f"param {name}": value for name, value in params.items()}
+        values |= {
+            f"task {c.name}": v for c, v in zip(schema.task_columns, task.fields, strict=False)
+        }
+        values |= {f"table {name}": rows for name, rows in tables.items()}
+        self.globals = [
+            (offset, self.memory.pack(kind, values.get(name)))
+            for name, (offset, kind) in model.native.inputs.items()
+        ]
+
+
+def _with_headers(task: Task) -> list[tuple[object, ...]]:
+    rows = []
+    for trial, (start, end) in enumerate(itertools.pairwise(task.trial_starts)):
+        for position in range(start, end):
+            row = task.rows[position]
+            blank = (
+                sum(1 << at for at, cell in enumerate(row) if cell is BLANK) if BLANK in row else 0
+            )
+            rows.append(((position, trial, blank, 0), *row))
+    return rows
+
+
+class Context:
+    """One `_Machine` record with the model's globals, conditioned on some number of trials."""
+
+    def __init__(self, model: "NativeModel", inputs: Inputs, first_epoch: int) -> None:
+        self._model, self._inputs = model, inputs
+        self._statuses = model.variants("_Machine", "status")
+        self._faulted = self._statuses.index("faulted")
+        self._modes = model.variants("_Machine", "mode")
+        self._error: BaseException | None = None
+        self._trials: int | None = None
+        limits, task = model.description.limits, inputs.task
+        self._buffer = Buffer(model.native.machine_size)
+        self._arena = Buffer(limits.memory << 20)
+        self._working = Buffer(len(task.rows) * layout_of(inputs.row_type).size)
+        for offset, content in inputs.globals:
+            self._buffer.bytes[offset : offset + len(content)] = content
+        self.address = self._buffer.address
+        self.fields: Any = c_type(model.records["_Machine"]).from_buffer(self._buffer.bytes)
+        fields = self.fields
+        fields.start, fields.end = self._arena.address, self._arena.address + self._arena.size
+        fields.stored_rows, fields.row_count = inputs.rows, len(task.rows)
+        fields.working_rows = self._working.address
+        fields.fuel_limit, fields.depth_limit = limits.fuel, limits.depth
+        fields.recursion_limit, fields.epoch = limits.recursion, first_epoch
+        if model.native.callbacks:
+            self._callback = _CALLBACK(self._call_python)
+            fields.callback = ctypes.cast(self._callback, ctypes.c_void_p).value
+
+    def condition(self, trials: int) -> None:
+        if trials == self._trials:
+            return
+        self._trials = None
+        self.fields.trials, self.fields.conditioned = trials, self._inputs.task.trial_starts[trials]
+        status = self._model.entries.prepare(self.address)
+        self.raise_fault()
+        if status:
+            cause = (
+                "failed"
+                if self._statuses[status] == "failed"
+                else f"met the {self._statuses[status]} limit"
+            )
+            title = f"a top-level `let` or `given` {cause} after {trials} trials"
+            raise GramcError(
+                title, None, "it must work on any amount of data, even with `seen` empty"
+            )
+        self._trials = trials
+
+    def run(self, nodes: int, mode: str, last: int) -> float:
+        """Run the careful copy of the model through row `last`, and give its log likelihood."""
+        self.fields.hypothesis, self.fields.mode = nodes, self._modes.index(mode)
+        log_likelihood = self._model.entries.run_carefully(self.address, last)
+        self.raise_fault()
+        return float(log_likelihood)
+
+    def raise_fault(self) -> None:
+        if self.fields.status == self._faulted:
+            self.fields.status = 0
+            error, self._error = self._error, None
+            raise error or copy.copy(self._model.native.faults[self.fields.fault])
+
+    def _call_python(self, machine: int, number: int, arguments: int, result: int) -> int:
+        """An exception cannot cross native code, so it waits for `raise_fault`."""
+        from gramc.runtime.native.callbacks import answer
+
+        try:
+            callback = self._model.native.callbacks[number]
+            status = answer(
+                callback,
+                self._model.functions,
+                self._inputs.memory,
+                self.fields,
+                (arguments, result),
+            )
+        except BaseException as error:
+            self._error, status = error, "faulted"
+        return self._statuses.index(status)

@@ -1,0 +1,228 @@
+"""One thread's instance of a compiled model. `runtime/interface.py` documents its methods."""
+
+import ctypes
+import functools
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.layout import layout_of
+from gramc.compiler.types import INT, REAL, TupleType, Value
+from gramc.runtime.interface import Counters, Hypothesis, Population, Prediction, Scored
+from gramc.runtime.native.context import Context, Inputs
+from gramc.runtime.native.memory import Buffer, c_type
+from gramc.runtime.native.population import NativePopulation
+from gramc.runtime.native.text import NODE, Spelling
+from gramc.runtime.task import Row, Task
+
+if TYPE_CHECKING:
+    from gramc.runtime.native.model import NativeModel
+
+_MEMORIES = 1 << 16
+_FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in observing.gram
+
+
+class NativeMachine:
+    def __init__(
+        self,
+        model: "NativeModel",
+        task: Task,
+        params: Mapping[str, Value],
+        keep: int,
+        moves: tuple[tuple[str, float], ...],
+    ) -> None:
+        self._model, self._entries, self._task = model, model.entries, task
+        description = model.description
+        self._inputs = Inputs(model, task, params)
+        self.context = Context(model, self._inputs, first_epoch=0)
+        weights = sorted(
+            {p.weight for p in description.grammar.productions if isinstance(p.weight, str)}
+        )
+        self._table = model.grammar_table(tuple((name, params[name]) for name in weights), moves)
+        self._move_names = model.variants("Choice", "move")
+        self._limit_names = ("size", *model.variants("_Machine", "status")[1:])
+
+        self._buffers: list[Buffer] = []
+        self._scratch = model.population(4)  # one hypothesis to look at, and three for the sampler
+        self._best = model.population(max(min(keep, 2**16 - 1), 1))
+        self._counts = np.zeros((3, max(len(self._move_names), len(self._limit_names))), np.int64)
+        # Real constants make nearly every proposal new, and then remembering is a loss.
+        memories = 0 if description.has_reals else _MEMORIES
+        self.scorer = self._record("Scorer", stops_early=True)
+        self.scorer.memories.start = self._reserve(
+            memories * layout_of(model.records["Memory"]).size
+        )
+        self.scorer.memories.length = memories
+        self._pool = self._record(
+            "Pool",
+            members=tuple(self._best.handle),
+            capacity=len(self._best),
+            floor=-math.inf,
+            shapes=self._reserve(8 * len(self._best)),
+            hints=self._reserve(2 << 12),
+        )
+        self.sampler = self._record(
+            "Sampler",
+            grammar=self._table[0],
+            scorer=ctypes.addressof(self.scorer),
+            pool=ctypes.addressof(self._pool),
+            current=self._scratch.nodes_at(1),
+            spare=self._scratch.nodes_at(2),
+            fresh=self._scratch.nodes_at(3),
+            densities=self._reserve(8 * len(description.grammar.latents)),
+            proposals=self._counts[0].ctypes.data,
+            acceptances=self._counts[1].ctypes.data,
+            limits=self._counts[2].ctypes.data,
+        )
+        self.context.condition(0)
+
+    def _reserve(self, size: int) -> int:
+        self._buffers.append(Buffer(size))
+        return self._buffers[-1].address
+
+    def _record(self, name: str, **fields: object) -> Any:
+        """A native record, on a page of its own so that threads do not share its cache lines."""
+        kind = self._model.records[name]
+        record = c_type(kind).from_address(self._reserve(layout_of(kind).size))
+        record.__init__(**fields)
+        return record
+
+    def call(self, entry: Any, *arguments: object) -> Any:
+        """Run an entry point of the sampler."""
+        result = entry(self.context.address, ctypes.addressof(self.sampler), *arguments)
+        self.context.raise_fault()
+        return result
+
+    def _on(self, entry: Any, population: Population, which: range, *rest: int) -> Any:
+        assert isinstance(population, NativePopulation)
+        if which.step != 1 or which.start < 0 or which.stop > len(population):
+            raise IndexError(which)
+        return self.call(entry, population.handle, which.start, which.stop, *rest)
+
+    def _loaded(self, hypothesis: Hypothesis) -> int:
+        self._scratch[0] = hypothesis
+        return self._scratch.nodes_at(0)
+
+    @functools.cached_property
+    def _earlier(self) -> Context:
+        return Context(self._model, self._inputs, first_epoch=1 << 62)
+
+    @functools.cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self._model.description, self._inputs.memory.labels)
+
+    def draw(self, population: Population, which: range) -> None:
+        if not self._on(self._entries.draw, population, which):
+            hint = "raise the size limit, loosen each `require`, and check the priors' parameters"
+            raise GramcError("no draw from the prior gave a possible hypothesis", None, hint)
+
+    def score(self, population: Population, which: range, trials: int) -> None:
+        self.context.condition(trials)
+        self._on(self._entries.score, population, which)
+
+    def advance(
+        self,
+        population: Population,
+        which: range,
+        *,
+        steps: int,
+        trials: int,
+        before: int | None = None,
+    ) -> None:
+        self.context.condition(trials)
+        self.sampler.is_bridging = before is not None
+        if before is not None:
+            self._earlier.condition(before)
+            self.sampler.earlier = self._earlier.address
+        self._on(self._entries.advance, population, which, steps)
+        if before is not None:
+            self._earlier.raise_fault()
+
+    def take_best(self) -> list[Scored]:
+        best, pool = self._best, self._pool
+        columns = (best.shape, best.log_prior, best.log_likelihood)
+        scores = zip(*(column[: pool.count].tolist() for column in columns), strict=True)
+        found = [Scored(best[index], *numbers) for index, numbers in enumerate(scores)]
+        pool.count, pool.worst, pool.floor = 0, 0, -math.inf
+        return sorted(found, key=lambda item: (-(item.log_prior + item.log_likelihood), item.shape))
+
+    def take_counters(self) -> Counters:
+        names = (self._move_names, self._move_names, self._limit_names)
+        proposed, accepted, limits = (
+            +Counter(dict(zip(labels, counts, strict=False)))
+            for labels, counts in zip(names, self._counts.tolist(), strict=True)
+        )
+        counters = Counters(proposed, accepted, self.sampler.evaluations, limits)
+        self._counts[:] = self.sampler.evaluations = 0
+        return counters
+
+    def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
+        description, memory = self._model.description, self._inputs.memory
+        fields = (*description.schema.columns, *description.queries)
+        self.context.condition(trials.start)
+        self.context.run(
+            self._loaded(hypothesis), "predicting", self._task.trial_starts[trials.stop]
+        )
+        predictions = []
+        address = self.context.fields.forecasts
+        while address:
+            address, row, number, log_density, start, count = memory.read(_FORECAST, address)
+            field = fields[number]
+            listed: Any = memory.read_array(TupleType((REAL, field.type, REAL)), start, count)
+            components = _merged(listed, is_real=field.type == REAL)
+            if components or not listed:
+                predictions.append(Prediction(row, field.name, components, log_density))
+        return predictions[::-1]
+
+    def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
+        context, rows = self.context, self._task.rows
+        context.condition(0)
+        context.fields.random = seed % 2**63
+        if context.run(self._loaded(hypothesis), "simulating", len(rows)) == -math.inf:
+            return None
+        kind, memory = self._inputs.row_type, self._inputs.memory
+        stored: Any = memory.read_array(kind, context.fields.rows, len(rows))
+        drawn = [row[1:] for row in stored]
+        # The model sees nothing of the rows that it takes as given, so they start from zero.
+        zeros = memory.zero(kind)[1:]
+        observed = [column.observed for column in self._model.description.schema.columns]
+        for at in range(context.fields.first):
+            cells = zip(observed, zeros, drawn[at], strict=True)
+            drawn[at] = tuple(zero if is_observed else cell for is_observed, zero, cell in cells)
+        is_finite = all(math.isfinite(c) for row in drawn for c in row if isinstance(c, float))
+        return drawn if is_finite else None
+
+    def format(self, hypothesis: Hypothesis, *, digits: int | None = None) -> str:
+        return self._spelling.format(hypothesis, digits)
+
+    def parse(self, text: str) -> Hypothesis:
+        return self._spelling.parse(text)
+
+    def shape(self, hypothesis: Hypothesis) -> int:
+        count = len(hypothesis) // NODE.size
+        return int(self.call(self._entries.shape, hypothesis, count))
+
+    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
+        """The log prior of each unknown by itself, without the model's `prior` statements."""
+        nodes, start, found = self._loaded(hypothesis), 0, {}
+        for latent in self._model.description.grammar.latents:
+            end = start + NODE.unpack_from(hypothesis, start * NODE.size)[1]
+            found[latent.name] = self.call(self._entries.log_prior, nodes, start, end)
+            start = end
+        return found
+
+
+def _merged(
+    listed: list[tuple[float, Any, float]], *, is_real: bool
+) -> tuple[tuple[float, Value, float | None], ...]:
+    """Components with equal values joined, and without those that are empty or not numbers."""
+    weights: dict[tuple[Value, float | None], float] = {}
+    for weight, value, sd in listed:
+        if weight > 0 and not (is_real and not math.isfinite(value + sd)):
+            key = value, sd if is_real else None
+            weights[key] = weights.get(key, 0.0) + weight
+    return tuple((weight, value, sd) for (value, sd), weight in weights.items())

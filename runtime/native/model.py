@@ -1,0 +1,101 @@
+"""A compiled model, linked with the sampler into this process."""
+
+import ctypes
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from gramc.compiler import jit, tables
+from gramc.compiler.analysis import require_proper
+from gramc.compiler.artifacts import Compiled, compiled_library, compiled_model
+from gramc.compiler.description import Description
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.moves import MOVE_WEIGHTS
+from gramc.compiler.types import UNIT, EnumType, PointerType, Type, Value
+from gramc.runtime.native.machine import NativeMachine
+from gramc.runtime.native.memory import Memory, c_type
+from gramc.runtime.native.population import NativePopulation
+from gramc.runtime.task import Task
+
+Functions = Mapping[str, Callable[..., object]]
+
+
+def load_model(
+    text: str, name: str, folder: Path | None, *, functions: Functions | None = None
+) -> "NativeModel":
+    """Compile, or load from the cache. `functions` supplies the file's `extern fn`s."""
+    return NativeModel(compiled_model(text, name, folder), folder, functions or {})
+
+
+class NativeModel:
+    def __init__(self, compiled: Compiled, folder: Path | None, functions: Functions) -> None:
+        self.native = compiled.native
+        self.imports = compiled.imports
+        self.functions = functions
+        self._description = compiled.description
+        self._folder = folder
+        sampler = compiled_library("sampler")
+        self.records = {**sampler.records, **self.native.records}
+        signatures = {**sampler.entries, **self.native.entries}
+        self._library = jit.Library([self.native.code, sampler.code], signatures)
+        self.entries = SimpleNamespace(
+            **{name: self._function(name, *signature) for name, signature in signatures.items()}
+        )
+        grammar = self.description.grammar
+        constants = tables.count_constants(grammar)
+        self.node_limit = tables.node_limit(self.description)
+        self.capacity = constants + (len(grammar.latents) - constants) * self.node_limit
+        self.grammar_table = functools.lru_cache(maxsize=8)(self._grammar_table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Object code is for one processor, so another process compiles the text again."""
+        load = functools.partial(load_model, functions=self.functions)
+        return load, (self.description.text, self.description.name, self._folder)
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def variants(self, record: str, field: str) -> tuple[str, ...]:
+        """The names in a native enum, found by a field of that type."""
+        kind = dict(self.records[record].fields)[field]
+        assert isinstance(kind, EnumType)
+        return tuple(variant.lstrip("_") for variant in kind.variants)
+
+    def population(self, count: int) -> NativePopulation:
+        return NativePopulation(count, self.capacity, self.records["Particle"])
+
+    def machine(
+        self,
+        task: Task,
+        params: Mapping[str, Value],
+        *,
+        keep: int = 100,
+        moves: Mapping[str, float] = MOVE_WEIGHTS,
+    ) -> NativeMachine:
+        """`moves` gives each move's weight; those left out are never made."""
+        values = {param.name: param.default for param in self.description.params}
+        for name in params.keys() - values.keys():
+            raise GramcError(f"there is no param `{name}`", None, did_you_mean(name, values))
+        return NativeMachine(self, task, values | dict(params), keep, tuple(moves.items()))
+
+    def _function(self, name: str, parameters: tuple[Type, ...], result: Type) -> Any:
+        kinds = [ctypes.c_void_p if isinstance(p, PointerType) else c_type(p) for p in parameters]
+        prototype = ctypes.CFUNCTYPE(
+            None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
+        )
+        return prototype(self._library.address(name))
+
+    def _grammar_table(
+        self, weights: tuple[tuple[str, Value], ...], moves: tuple[tuple[str, float], ...]
+    ) -> tuple[int, Memory]:
+        """The address of the sampler's tables for these weights, and the memory that holds them."""
+        description, memory = self.description, Memory()
+        if any(p.default != dict(weights).get(p.name, p.default) for p in description.params):
+            limited = description.limits.declares_size
+            require_proper(description.grammar, dict(weights), {}, is_limited=limited)
+        order = self.variants("Choice", "move")
+        table = tables.grammar_table(description, dict(weights), dict(moves), order)
+        return memory.store(self.records["Grammar"], [table]), memory

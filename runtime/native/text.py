@@ -1,0 +1,210 @@
+"""Hypotheses as text. Every printed hypothesis reads back as itself."""
+
+import functools
+import json
+import re
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gramc.compiler.description import Child, Description, Production
+from gramc.compiler.forms import split_form
+from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
+
+NODE = struct.Struct("=HHIq")
+"""A `_Node`: production, size, scope and value."""
+
+TOKEN = re.compile(
+    r"""(?:\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)(?!\w)|\w+|"(?:[^"\\]|\\.)*"|'(?:[^\\]|\\[^']+)'|\S"""
+)
+_BITS, _REAL = struct.Struct("=q"), struct.Struct("=d")
+
+Labels = Callable[[EnumType | KeyType], Sequence[str]]
+Template = tuple[str | int, ...]
+"""Plain text, and the numbers of children."""
+
+
+class Spellings(NamedTuple):
+    """How a production prints: `full` is never ambiguous, and `brief` is easier to read."""
+
+    brief: Template
+    full: Template
+    is_open: bool  # `brief` begins or ends with a child, so it needs brackets inside another
+
+
+class Opening(NamedTuple):
+    """One way to read a production."""
+
+    production: int
+    template: Template
+    is_open: bool
+    delimits: bool  # whether its children may be open forms without brackets
+
+
+def real_of(bits: int) -> float:
+    return float(_REAL.unpack(_BITS.pack(bits))[0])
+
+
+def bits_of(number: float) -> int:
+    return int(_BITS.unpack(_REAL.pack(number))[0])
+
+
+class Spelling:
+    def __init__(self, description: Description, labels: Labels) -> None:
+        self.description, self.grammar, self.labels = description, description.grammar, labels
+        productions = self.grammar.productions
+        self.constants = [self.grammar.nonterminals[p.nonterminal].constant for p in productions]
+        self.templates = list(map(self._spellings, productions))
+        self._doubtful = self._find_doubtful()
+        names = " ".join(production.name for production in productions)
+        taken = {word.rstrip("0123456789") for word in re.findall(r"\w*\d\b", names)}
+        self._stem = next(
+            stem for n in range(len(taken) + 1) if (stem := "x" + "_" * n) not in taken
+        )
+        self._verified: dict[bytes, bool] = {}
+
+    def constant_of(self, child: Child) -> Type | None:
+        return self.grammar.nonterminals[child.nonterminal].constant
+
+    def _spellings(self, production: Production) -> Spellings:
+        slots: list[str | int] = [
+            x for slot in range(len(production.children)) for x in (", ", slot)
+        ]
+        children = ("(", *slots[1:], ")") if slots else ()
+        types = f"<{', '.join(production.type_arguments)}>" * bool(production.type_arguments)
+        full = (production.name + types, *children)
+        if production.print_form is None:
+            return Spellings((production.name, *children), full, False)
+        names = [child.name for child in production.children]
+        pieces = (
+            piece
+            for text, name in split_form(production.print_form)
+            for piece in (text, "" if name is None else names.index(name))
+        )
+        brief = tuple(piece for piece in pieces if piece != "")
+        solid = [piece for piece in brief if isinstance(piece, int) or piece.strip()]
+        ends = [production.children[end] for end in (solid[0], solid[-1]) if isinstance(end, int)]
+        return Spellings(brief, full, len(solid) > 1 and any(not self.constant_of(c) for c in ends))
+
+    def _find_doubtful(self) -> list[bool]:
+        """The productions whose brief text might read back as something else."""
+
+        def skeleton(production: Production, template: Template) -> object:
+            children = production.children
+            parts = (p if isinstance(p, str) else self.constant_of(children[p]) for p in template)
+            return production.nonterminal, *parts
+
+        pairs = list(zip(self.grammar.productions, self.templates, strict=True))
+        counts = Counter(skeleton(production, forms.brief) for production, forms in pairs)
+        return [
+            counts[skeleton(production, forms.brief)] > 1
+            or (
+                production.print_form is not None
+                and not (
+                    forms.brief == (0,) and self.constant_of(production.children[0]) in (INT, REAL)
+                )
+            )
+            for production, forms in pairs
+        ]
+
+    @functools.cached_property
+    def openings(self) -> dict[int, dict[str, list[Opening]]]:
+        """For each nonterminal, its templates as tokens, by the first; "" if that is a child's."""
+        found: dict[int, dict[str, list[Opening]]] = defaultdict(lambda: defaultdict(list))
+        for number, production in enumerate(self.grammar.productions):
+            forms = self.templates[number]
+            is_leaf = self.constants[number] is not None or production.variable is not None
+            for written in [()] if is_leaf else dict.fromkeys([forms.brief, forms.full]):
+                template = tuple(
+                    token
+                    for piece in written
+                    for token in (TOKEN.findall(piece) if isinstance(piece, str) else [piece])
+                )
+                is_form = production.print_form is not None and written != forms.full
+                first = template[0] if template and isinstance(template[0], str) else ""
+                opening = Opening(number, template, is_form and forms.is_open, not is_form)
+                found[production.nonterminal][first].append(opening)
+        return found
+
+    def parse(self, text: str) -> bytes:
+        from gramc.runtime.native.reading import read_hypothesis
+
+        return read_hypothesis(text, self)
+
+    def format(self, hypothesis: bytes, digits: int | None) -> str:
+        nodes = list(NODE.iter_unpack(hypothesis))
+        is_brief = not any(self._doubtful[node[0]] for node in nodes) or self._reads_back(
+            hypothesis
+        )
+        return self._text(nodes, digits, is_brief)
+
+    def _reads_back(self, hypothesis: bytes) -> bool:
+        from gramc.runtime.native.reading import reads_as
+
+        if hypothesis not in self._verified:
+            text = self._text(list(NODE.iter_unpack(hypothesis)), None, True)
+            self._verified[hypothesis] = reads_as(text, hypothesis, self)
+        return self._verified[hypothesis]
+
+    def _text(self, nodes: list[tuple[int, ...]], digits: int | None, is_brief: bool) -> str:
+        """The expressions first, then the constants."""
+        parts, root = [], 0
+        for latent in self.grammar.latents:
+            text = self._expression(nodes, root, digits, is_brief)
+            parts.append((self.constants[nodes[root][0]] is not None, latent.name, text))
+            root += nodes[root][1]
+        if len(parts) == 1:
+            return parts[0][2]
+        return "; ".join(f"{name} = {text}" for _, name, text in sorted(parts, key=lambda p: p[0]))
+
+    def _expression(
+        self, nodes: list[tuple[int, ...]], root: int, digits: int | None, is_brief: bool
+    ) -> str:
+        """A work item is text, or (node, the types of the variables in scope, is delimited)."""
+        pieces = []
+        pending: list[str | tuple[int, tuple[int, ...], bool]] = [(root, (), True)]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, str):
+                pieces.append(item)
+                continue
+            at, scope, is_delimited = item
+            number, _, _, value = nodes[at]
+            production, forms = self.grammar.productions[number], self.templates[number]
+            if (constant := self.constants[number]) is not None:
+                pieces.append(self.constant_text(constant, value, digits))
+                continue
+            if production.variable is not None:
+                depths = [depth for depth, kind in enumerate(scope) if kind == production.variable]
+                pieces.append(f"{self._stem}{depths[-1 - value] + 1}")
+                continue
+            starts = [at + 1]
+            for _ in production.children[1:]:
+                starts.append(starts[-1] + nodes[starts[-1]][1])
+            template = forms.brief if is_brief else forms.full
+            if is_brief and forms.is_open and not is_delimited:
+                template = ("(", *template, ")")
+            delimits = (
+                not is_brief or production.print_form is None or (template == (0,) and is_delimited)
+            )
+            for piece in reversed(template):
+                if isinstance(piece, str):
+                    pending.append(piece)
+                    continue
+                binds = production.children[piece].binds
+                pending.append((starts[piece], scope + binds, delimits))
+                if binds:
+                    names = (f"{self._stem}{len(scope) + n + 1}" for n in range(len(binds)))
+                    pending.append(f"|{', '.join(names)}| ")
+        return "".join(pieces)
+
+    def constant_text(self, kind: Type, bits: int, digits: int | None = None) -> str:
+        if kind == REAL:
+            return repr(real_of(bits) if digits is None else float(f"{real_of(bits):.{digits}g}"))
+        if isinstance(kind, EnumType | KeyType):
+            label = self.labels(kind)[bits]
+            return label if label.isidentifier() else json.dumps(label, ensure_ascii=False)
+        if kind == CHAR:
+            return f"'{json.dumps(chr(bits), ensure_ascii=False)[1:-1]}'"
+        return ("false", "true")[bits] if kind == BOOL else str(bits)
