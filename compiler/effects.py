@@ -66,6 +66,23 @@ def is_fixed(expression: t.Expression) -> bool:
     )
 
 
+def is_pure(expression: t.Expression) -> bool:
+    """Whether it cannot stop, and neither reads nor changes anything that an evaluation changes."""
+    graph = Graph({})
+    for item in _reached_from(expression):
+        if isinstance(item, t.Global):
+            if item.mutable:
+                return False
+        elif item.body is None or any(map(_has_effect, graph.nodes(item))):
+            return False
+    return True
+
+
+def _has_effect(node: t.Expression) -> bool:
+    is_write = isinstance(node, t.Assign) and not isinstance(t.root(node.place), t.Local)
+    return is_write or isinstance(node, t.Stop)
+
+
 def _reached_from(expression: t.Expression) -> Iterable[Reachable]:
     return Graph({}).reach([t.Function("", (), expression.type, body=expression)])
 

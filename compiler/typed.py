@@ -3,9 +3,9 @@
 Generics are gone by now: each function stands once for each list of types that it is used with.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from gramc.compiler.diagnostics import Span
 from gramc.compiler.types import UNIT, Type
@@ -209,6 +209,20 @@ def walk(expression: Expression) -> Iterator[Expression]:
         item = pending.pop()
         yield item
         pending.extend(operands(item))
+
+
+def substitute(expression: Expression, replacements: Mapping[Expression, Expression]) -> Expression:
+    """A copy with these nodes replaced. Whatever holds none of them is shared."""
+    if expression in replacements:
+        return replacements[expression]
+    changes: dict[str, Any] = {}
+    for name, value in vars(expression).items():
+        if isinstance(value, Expression):
+            changes[name] = substitute(value, replacements)
+        elif type(value) is tuple and all(isinstance(item, Expression) for item in value):
+            changes[name] = tuple(substitute(item, replacements) for item in value)
+    is_same = all(getattr(expression, name) == value for name, value in changes.items())
+    return expression if is_same else replace(expression, **changes)
 
 
 def root(place: Expression) -> Expression:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check import data
+from gramc.compiler.check.batches import batch_rows
 from gramc.compiler.check.conversions import (
     TRUE,
     both,
@@ -117,9 +118,13 @@ def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expre
             is_total = not can_fail and arm.guard is None
         if isinstance(subject.type, EnumType) and not is_total:
             _require_every_variant(node, subject.type)
+            is_total = all(arm.guard is None for arm in node.arms)
         bodies = unite(bodies, [arm.body for arm in node.arms], expected)
         kind = bodies[0].type if bodies else NEVER
-        result = convert(lower("_fail", scope, node.span), kind, node.span)
+        if is_total:
+            result = t.sequence(once(tests.pop(), lambda _: t.NOTHING), bodies.pop())
+        else:
+            result = convert(lower("_fail", scope, node.span), kind, node.span)
         for test, body in zip(tests[::-1], bodies[::-1], strict=True):
             result = t.If(kind, test, body, result)
         return result
@@ -253,6 +258,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         and t.root(assign.place) not in inner
         for assign in t.walk(body)
     )
+    setup, body = (t.NOTHING, body) if node.by else batch_rows(body, held, index, scope, span)
     step = t.sequence(
         t.Assign(UNIT, index, t.Operation(INT, "add", (index, length))),
         t.NOTHING if keeps_lists else lower("_release", scope, span, mark),
@@ -261,6 +267,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
     return t.sequence(
         t.Let(UNIT, index, lower("_first_row", scope, span)),
         t.Let(UNIT, mark, lower("_mark", scope, span)),
+        setup,
         t.Loop(UNIT, more, t.sequence(t.Let(UNIT, held, item), body), step),
     )
 

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
+from gramc.compiler.check.batches import Batcher, can_batch, each_lane
 from gramc.compiler.check.closures import call_closure
-from gramc.compiler.check.conversions import FALSE, TRUE, parts_in, reinterpret
+from gramc.compiler.check.conversions import FALSE, TRUE, convert, once, parts_in, reinterpret
 from gramc.compiler.check.functions import Actual, find_method, lower
 from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.check.trees import call_tree, evaluator
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
 from gramc.compiler.layout import layout_of, parts_of
@@ -16,10 +18,12 @@ from gramc.compiler.types import (
     BOOL,
     INT,
     NEVER,
+    UNIT,
     ClosureType,
     OptionalType,
     PointerType,
     TreeType,
+    TupleType,
     Type,
 )
 
@@ -151,6 +155,41 @@ def _fold_parts(node: s.Call, scope: Scope, expected: Type | None) -> t.Expressi
     return total
 
 
+def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`evaluate_each(f, count, arguments, out)` sets `out[i] = f(arguments(i)...)`.
+
+    `f` is a function value or an expression of a grammar, and `count` is at most `LANES`.
+    """
+    values, span = [check(argument, scope) for argument in _arguments(node, 4)], node.span
+    function, count, source, out = held = [t.Local(value.type, "held") for value in values]
+    assert isinstance(out.type, PointerType)
+    result = out.type.target
+
+    def given(closure: t.Expression, lane: t.Expression) -> t.Expression:
+        value = call_closure(closure, [Actual(lane, span)], scope, span)
+        return (
+            value
+            if isinstance(value.type, TupleType)
+            else t.Make(TupleType((value.type,)), (value,))
+        )
+
+    def call(arguments: t.Expression) -> t.Expression:
+        actuals = [Actual(part, span) for part in parts_in(arguments)]
+        caller = call_tree if isinstance(function.type, TreeType) else call_closure
+        return convert(caller(function, actuals, scope, span), result, span)
+
+    work = each_lane(count, out, lambda lane: once(given(source, lane), call))
+    if isinstance(function.type, TreeType):
+        target = evaluator(function.type, scope, span)[1]
+        wanted = TupleType(tuple(parameter.type for parameter in target.parameters[1:]))
+        if can_batch(target) and target.result == result:
+            batcher = Batcher(
+                source.type, lambda *at: convert(given(*at), wanted, span), scope, span
+            )
+            work = batcher.evaluate(target, (function, source, count, out))
+    return t.sequence(*(t.Let(UNIT, *pair) for pair in zip(held, values, strict=True)), work)
+
+
 _PUBLIC: dict[str, Intrinsic] = {
     "defines": _defines,
     "error": _error,
@@ -160,6 +199,7 @@ _PUBLIC: dict[str, Intrinsic] = {
 }
 _UNSAFE: dict[str, Intrinsic] = {
     "address": _address,
+    "evaluate_each": _evaluate_each,
     "fold_parts": _fold_parts,
     "identity": _identity,
     "is_composite": lambda node, scope, _: _known(parts_of(_value(node, scope).type) is not None),

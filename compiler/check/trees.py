@@ -1,6 +1,8 @@
 """Grammars: each nonterminal becomes one evaluator, a switch over its productions."""
 
+import functools
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -61,11 +63,11 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
         weight = _weight(written.weight, inner)
         checker.productions[key] = description.Production("", number, weight, 1 / counts[written])
     arguments = dict(zip(names, parameters, strict=True))
-    cases = []
+    cases: list[t.Expression] = []
     for key, (written, inner) in zip(keys, versions, strict=True):
         inner = replace(inner, frame=Frame(result)).bind(arguments)
         if isinstance(written, d.VariableProduction):
-            cases.append(_variable(key, node, result, inner, written.span))
+            cases.append(t.Block(result, (_variable(key, node, result, inner, written.span),)))
         else:
             cases.append(_production(key, written, node, arguments, inner))
     _require_distinct([(checker.productions[key], checker.production_spans[key]) for key in keys])
@@ -193,21 +195,32 @@ def _production(
         type_arguments=tuple(str(scope.types[name.text]) for name in written.type_parameters),
         print_form=written.print_form.text if written.print_form else None,
     )
-    if _can_multiply(written.body, {n for n, b in names.items() if isinstance(b, Child)}):
+    # A child that can run twice outside any loop makes nesting take exponential time.
+    runs = _most_runs(written.body)
+    if any(runs[name] > 1 for name, binding in names.items() if isinstance(binding, Child)):
         opening.append(lower("_spend", scope, span, t.Constant(INT, 1)))
     assert scope.frame.result is not None
-    return t.sequence(*opening, check_as(written.body, scope.bind(names), scope.frame.result))
+    body = check_as(written.body, scope.bind(names), scope.frame.result)
+    return t.Block(body.type, (*opening, body))
 
 
-def _can_multiply(body: s.Node, children: set[str]) -> bool:
-    """Whether a child may run twice outside any loop, so that nesting takes exponential time."""
-    mentions: Counter[str] = Counter()
-    for node in s.walk(body):
-        if isinstance(node, s.Name):
-            mentions[node.text] += 1
-        elif isinstance(node, s.Lambda):
-            mentions.update(s.names_in(node))
-    return any(mentions[child] > 1 for child in children)
+def _most_runs(node: object) -> Counter[str]:
+    """How often each name can be evaluated on one way through the code, loops aside."""
+    match node:
+        case s.Name(text=name):
+            return Counter([name])
+        case s.Lambda():
+            return Counter(2 * list(s.names_in(node)))
+        case s.If():
+            return _most_runs(node.condition) + (_most_runs(node.then) | _most_runs(node.otherwise))
+        case s.Match(subject=subject, arms=arms):
+            bodies = functools.reduce(
+                operator.or_, (_most_runs(arm.body) for arm in arms), Counter[str]()
+            )
+            return _most_runs((subject, *(arm.guard for arm in arms))) + bodies
+        case s.Node():
+            return _most_runs(tuple(vars(node).values()))
+    return sum(map(_most_runs, node if isinstance(node, tuple) else ()), Counter())
 
 
 def call_tree(
@@ -227,9 +240,11 @@ def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span
     wanted = [*child.binders, *((p.name, p.type) for p in function.parameters[1:])]
     defaults = {n: value for n, value in child.arguments.items() if n not in dict(child.binders)}
     values = _arguments(wanted, actuals, defaults, span)
+    if not child.binders:
+        return t.Evaluate(function.result, function, (child.node, *values), is_child=True)
     held = [t.Local(value.type, "argument") for value in values]
     passed = (child.node, *held[len(child.binders) :])
-    call: t.Expression = t.Evaluate(function.result, function, passed, is_child=True)
+    call = t.Evaluate(function.result, function, passed, is_child=True)
     pushes: list[t.Expression] = []
     pops: list[t.Expression] = []
     for value in held[: len(child.binders)]:
@@ -241,10 +256,8 @@ def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span
             t.Assign(UNIT, stack, address),
         ]
         pops.insert(0, t.Assign(UNIT, stack, t.Part(INT, entry, 0)))
-    if pops:
-        call = t.Finally(call.type, call, t.sequence(*pops))
     lets = [t.Let(UNIT, variable, value) for variable, value in zip(held, values, strict=True)]
-    return t.sequence(*lets, *pushes, call)
+    return t.sequence(*lets, *pushes, t.Finally(call.type, call, t.sequence(*pops)))
 
 
 def _arguments(

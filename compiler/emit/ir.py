@@ -65,9 +65,14 @@ class Body:
         return Value("ptr", f"%v{self._count}")
 
     def load(self, kind: str, address: Value) -> Value:
+        """A Bool is read and written as a byte: LLVM does not vectorise loops over `i1`."""
+        if kind == "i1":
+            return self.value(kind, f"trunc {self.load('i8', address)} to i1")
         return self.value(kind, f"load {kind}, {address}")
 
     def store(self, value: Value, address: Value) -> None:
+        if value.type == "i1":
+            value = self.value("i8", f"zext {value} to i8")
         self.do(f"store {value}, {address}")
 
     def pack(self, kind: str, parts: list[Value]) -> Value:

@@ -25,6 +25,9 @@ def operate(
             return body.value("i64", f"trunc {high} to i64")
         case "indirect", [function, *arguments]:
             return call(function.text, kind, arguments, body)
+    if name.startswith("buffer "):  # room on the stack for that many values
+        assert isinstance(kind, PointerType)
+        return body.slot(f"[{name.split()[1]} x {type_of(kind.target)}], align 32")
     if name.startswith(("llvm.", "libm.")):
         symbol = "@" + name.removeprefix("libm.")
         pure = " memory(none) nounwind willreturn" if name.startswith("libm.") else ""
