@@ -1,17 +1,14 @@
 """A compiled grammar, which every other function takes in place of a name or a path."""
 
 import dataclasses
-import functools
 import hashlib
 import math
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from gramc.catalog import GrammarFile, locate
 from gramc.compiler.description import Description
-from gramc.compiler.diagnostics import Source
 from gramc.display import Page, Table
 from gramc.runtime.data import format_value
 from gramc.runtime.interface import Model
@@ -30,16 +27,10 @@ class CompiledGrammar(Page):
     def description(self) -> Description:
         return self.model.description
 
-    @functools.cached_property
+    @property
     def fingerprint(self) -> str:
         """A digest of the text and of the user's files that it imports."""
-        texts = [self.description.text]
-        if re.search(r'\bimport\s*"', texts[0]):  # most files import none, and parsing is slow
-            from gramc.compiler.modules import Loader
-
-            loader = Loader()
-            loader.load(Source(self.file.name, texts[0]), self.file.path.parent)
-            texts += loader.files.values()
+        texts = [self.description.text, *self.model.imports.values()]
         return hashlib.sha256(ascii(texts).encode()).hexdigest()
 
     @property

@@ -16,8 +16,15 @@ from gramc.runtime.task import Task
 _CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
 _CHUNKS_PER_THREAD = 10  # particles differ in cost, so threads take them a few at a time
 _WORTH_SHARING = 0.025  # of a call; less work than this is slower on two threads
+_STACK_BYTES = 16 << 20
 
 _Work = Callable[[Machine, range, int], None]
+
+
+def worker_threads(count: int) -> ThreadPoolExecutor:
+    """Threads with room for native recursion, which some systems' default stacks lack."""
+    threading.stack_size(max(threading.stack_size(), _STACK_BYTES))
+    return ThreadPoolExecutor(count)
 
 
 class Interrupted(Exception):
@@ -122,7 +129,7 @@ class Crew:
 
         while len(self._machines) < threads:
             self._machines.append(self._new_machine())
-            self._helpers.append(ThreadPoolExecutor(1))
+            self._helpers.append(worker_threads(1))
         helping = [
             self._helpers[i - 1].submit(labour, self._machines[i]) for i in range(1, threads)
         ]

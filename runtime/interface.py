@@ -8,6 +8,7 @@ L_t is the likelihood of the first t trials. A *machine* is one thread's instanc
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -139,6 +140,10 @@ class Machine(Protocol):
 
 class Model(Protocol):
     """A compiled `.gram` file."""
+
+    @property
+    def imports(self) -> Mapping[Path, str]:
+        """The text of the user's own files that it imports."""
 
     @property
     def description(self) -> Description: ...

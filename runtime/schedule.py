@@ -3,11 +3,11 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from gramc.runtime.crew import Control
+from gramc.runtime.crew import Control, worker_threads
 from gramc.runtime.job import Job, run_job
 from gramc.runtime.methods.base import Json
 
@@ -46,7 +46,7 @@ def run_on_threads(jobs: Iterator[Job], count: int, outbox: Outbox, threads: int
         shares.pop(id(job), None)
 
     running: set[Future[None]] = set()
-    with ThreadPoolExecutor(threads) as pool:
+    with worker_threads(threads) as pool:
         try:
             while True:
                 while len(running) < _QUEUED_PER_THREAD * threads and (job := next(jobs, None)):
@@ -62,6 +62,11 @@ def run_on_threads(jobs: Iterator[Job], count: int, outbox: Outbox, threads: int
             control.stop.set()
 
 
+def _run_on_worker(job: Job) -> Json:
+    with worker_threads(1) as thread:
+        return thread.submit(run_job, job).result()
+
+
 def run_on_cluster(jobs: Iterator[Job], outbox: Outbox, client: Any) -> None:
     """Workers share no files with the caller, so a job is saved only once it has finished."""
     finished = threading.Event()
@@ -71,7 +76,7 @@ def run_on_cluster(jobs: Iterator[Job], outbox: Outbox, client: Any) -> None:
         while True:
             room = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values()))
             while len(running) < room and (job := next(jobs, None)):
-                future = client.submit(run_job, job, pure=False)
+                future = client.submit(_run_on_worker, job, pure=False)
                 future.add_done_callback(lambda _: finished.set())
                 running[future] = job
             if not running:

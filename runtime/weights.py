@@ -31,7 +31,8 @@ def systematic_sources(weights: Reals, uniform: float) -> NDArray[np.intp]:
     edges = weights.cumsum()
     points = (np.arange(len(weights)) + uniform) * (edges[-1] / len(weights))
     # Rounding must not carry the last point on to a particle without weight.
-    return edges.searchsorted(points, side="right").clip(max=np.flatnonzero(weights)[-1])
+    last = np.flatnonzero(weights)[-1]
+    return np.asarray(np.minimum(edges.searchsorted(points, side="right"), last))
 
 
 def retained_share(weights: Reals, log_ratios: Reals, powers: Reals) -> Reals:

@@ -176,7 +176,11 @@ class NativeMachine:
             components = _merged(listed, is_real=field.type == REAL)
             if components or not listed:
                 predictions.append(Prediction(row, field.name, components, log_density))
-        return predictions[::-1]
+        starts = self._task.trial_starts
+        given = range(starts[trials.start], min(self.context.fields.first, starts[trials.stop]))
+        observed = [column.name for column in description.schema.columns if column.observed]
+        taken = [Prediction(row, name, (), math.nan) for row in given for name in observed]
+        return taken + predictions[::-1]
 
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
         context, rows = self.context, self._task.rows
