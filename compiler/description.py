@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gramc.compiler.rewriting.terms import RuleSpace
 from gramc.compiler.types import Type, Value
 
 
@@ -95,10 +96,14 @@ class Production:
 
 @dataclass(frozen=True)
 class Nonterminal:
-    """A kind of node. A stored constant has a `constant` type and exactly one production."""
+    """A kind of node. A stored constant has a `constant` type and exactly one production.
+
+    So has a list of rewrite `rules`. Its nodes, a root and the symbols, all have that production.
+    """
 
     name: str
     constant: Type | None = None
+    rules: RuleSpace | None = None
 
 
 @dataclass(frozen=True)

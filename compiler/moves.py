@@ -7,6 +7,21 @@ from collections.abc import Hashable, Mapping
 from gramc.compiler.description import Grammar, Production
 from gramc.compiler.types import INT, REAL
 
+_RULE_MOVES = {
+    "add_rule": 2,
+    "delete_rule": 1,
+    "wrap_term": 6,
+    "unwrap_term": 1,
+    "add_example": 0.1,
+    "drop_example": 0.1,
+    "generalise": 0.3,
+    "specialise": 0.5,
+    "split_rule": 2,
+    "join_rules": 0.5,
+    "reorder": 0.2,
+    "redraw_term": 6,
+}
+
 MOVE_WEIGHTS: Mapping[str, float] = {
     "regenerate": 4,
     "wrap": 3,
@@ -14,8 +29,24 @@ MOVE_WEIGHTS: Mapping[str, float] = {
     "relabel": 1.5,
     "swap": 0.5,
     "walk": 12,
+    **_RULE_MOVES,
 }
 """Among the moves that apply where a proposal lands."""
+
+_PAIRS = (
+    ("wrap", "unwrap"),
+    ("add_rule", "delete_rule"),
+    ("wrap_term", "unwrap_term"),
+    ("add_example", "drop_example"),
+    ("generalise", "specialise"),
+    ("split_rule", "join_rules"),
+)
+
+INVERSES: Mapping[str, str] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
+"""The moves that another move undoes, and that are never accepted without it."""
+
+INVERSES: Mapping[str, str] = {"wrap": "unwrap", "unwrap": "wrap"}
+"""Every other move is its own inverse."""
 
 
 def own_slots(production: Production) -> list[int]:
@@ -45,7 +76,9 @@ def applicable_moves(grammar: Grammar) -> list[list[str]]:
         production.nonterminal for production in grammar.productions if own_slots(production)
     }
     return [
-        [
+        list(_RULE_MOVES)
+        if grammar.nonterminals[production.nonterminal].rules
+        else [
             name
             for name, applies in {
                 "regenerate": True,
@@ -64,3 +97,10 @@ def applicable_moves(grammar: Grammar) -> list[list[str]]:
 def move_names(grammar: Grammar) -> list[str]:
     used = {name for names in applicable_moves(grammar) for name in names}
     return [name for name in MOVE_WEIGHTS if name in used]
+
+
+def reversible_sets(grammar: Grammar) -> list[dict[str, float]]:
+    """Each move with its inverse, and their weights: the least that makes a valid chain."""
+    names = move_names(grammar)
+    sets = (tuple(n for n in names if n in (name, INVERSES.get(name))) for name in names)
+    return [{name: MOVE_WEIGHTS[name] for name in group} for group in dict.fromkeys(sets)]

@@ -142,8 +142,10 @@ def _constant_fields(grammar: Grammar) -> dict[str, object]:
 
 
 def _kind(grammar: Grammar, production: Production) -> str:
-    constant = grammar.nonterminals[production.nonterminal].constant
-    if constant is None:
+    nonterminal = grammar.nonterminals[production.nonterminal]
+    if nonterminal.rules is not None:
+        return "rule_list"
+    if (constant := nonterminal.constant) is None:
         return "plain" if production.variable is None else "variable"
     return "real_number" if constant == REAL else "integer" if constant == INT else "label"
 

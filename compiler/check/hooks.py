@@ -1,12 +1,13 @@
 """The functions that the library declares `extern` and that depend on the model, written here."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from gramc.compiler import typed as t
 from gramc.compiler.check import data
 from gramc.compiler.check.conversions import convert, reinterpret
-from gramc.compiler.check.functions import lower
+from gramc.compiler.check.functions import Actual, call_named, lower
 from gramc.compiler.check.observations import call_process
 from gramc.compiler.check.patterns import element
 from gramc.compiler.check.scope import Checker, ProcessInstance, Scope
@@ -15,6 +16,8 @@ from gramc.compiler.layout import holds_lists, layout_of
 from gramc.compiler.types import BOOL, INT, REAL, UNIT, ListType, Type
 
 Maker = Callable[[t.Function], t.Expression]
+
+_RULE_HOOKS = ("_draw_rules", "_rules_log_prior", "_edit_rules")
 
 
 def fill_hooks(
@@ -48,6 +51,7 @@ def fill_hooks(
             "_constant_log_density": constants("_log_density_in"),
             "_constant_spread": constants("_spread_of"),
             "_constant_support": constants("_support_of"),
+            **{name: functools.partial(_over_rules, checker=checker) for name in _RULE_HOOKS},
         }
     )
     graph = Graph(checker.globals)
@@ -130,6 +134,17 @@ def _over_constants(hook: t.Function, helper: str, checker: Checker) -> t.Expres
         distribution = t.Call(constant.distribution.result, constant.distribution)
         values = [reinterpret(bits, constant.type) for bits in rest]
         cases[constant.nonterminal] = lower(helper, scope, constant.span, distribution, *values)
+    return t.Switch(hook.result, subject, tuple(cases), tuple(cases.values()))
+
+
+def _over_rules(hook: t.Function, checker: Checker) -> t.Expression:
+    """A switch on the production, to the library function named as the hook is, plus `_in`."""
+    subject, *rest = hook.parameters
+    cases: dict[int, t.Expression] = {-1: t.Constant(hook.result, None)}
+    for production, (space, library) in checker.rule_spaces.items():
+        span = checker.production_spans[production]
+        actuals = [Actual(value, span) for value in (space, *rest)]
+        cases[production] = call_named(f"{hook.name}_in", actuals, library, span)
     return t.Switch(hook.result, subject, tuple(cases), tuple(cases.values()))
 
 

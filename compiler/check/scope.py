@@ -124,6 +124,9 @@ class Checker:
     production_names: dict[str, int] = field(default_factory=dict)
     constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
     variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
+    rule_spaces: dict[int, tuple[t.Expression, Scope]] = field(
+        default_factory=dict
+    )  # by production
 
     observed: frozenset[str] = frozenset()
     tables_in_sets: set[str] = field(default_factory=set)
