@@ -11,6 +11,8 @@ from gramc.compiler.types import Value
 State = tuple[int, frozenset[int]]
 """A nonterminal, and the types that have a variable in scope. These settle every probability."""
 
+_MOST_COUNTED_SIZE = 1_000  # counting by size takes its square in time
+
 
 def production_weights(grammar: Grammar, params: Mapping[str, Value]) -> list[float]:
     weights = []
@@ -87,6 +89,30 @@ class _Expansions:
         # A positive solution exists exactly when the radius is below 1.
         return list(map(float, sizes)) if ((sizes > 0.5) & (sizes < 1e12)).all() else None
 
+    def chances_within(self, limit: int) -> list[float]:
+        """For each state, the chance of an expression of at most `limit` productions."""
+        import numpy as np
+
+        # A column for each run of sibling states: its chance of having each size in all.
+        columns: dict[tuple[State, ...], int] = {(s,): n for s, n in self.numbers.items()}
+        nothing = columns[()] = len(columns)
+        splits, terms = [], []
+        for row, state in enumerate(self.states):
+            for _, chance, children in self.of(state):
+                for end in range(2, len(children) + 1):
+                    if (run := tuple(children[:end])) not in columns:
+                        splits.append((columns[run[:-1]], columns[run[-1:]]))
+                        columns[run] = len(columns)
+                terms.append((row, columns[tuple(children)], chance))
+        firsts, lasts = np.array(splits, int).reshape(-1, 2).T
+        rows, sources, chances = map(np.array, zip(*terms, strict=True))
+        table = np.zeros((limit + 1, len(columns)))
+        table[0, nothing] = 1
+        for size in range(1, limit + 1):
+            table[size, :nothing] = np.bincount(rows, chances * table[size - 1, sources], nothing)
+            table[size, nothing + 1 :] = (table[:size, firsts] * table[size:0:-1, lasts]).sum(0)
+        return list(map(float, table[:, :nothing].sum(0)))
+
     def endless(self) -> list[State]:
         """The states from which no expression can be finished."""
         left = list(self.states)
@@ -101,6 +127,16 @@ def expected_size(grammar: Grammar, params: Mapping[str, Value], nonterminal: in
     """The mean number of productions in an expression, before any size limit."""
     sizes = _Expansions(grammar, params, [nonterminal]).sizes()
     return sizes[0] if sizes else math.inf
+
+
+def chance_within(grammar: Grammar, params: Mapping[str, Value], limit: int) -> float:
+    """That no expression of a hypothesis is over the size limit; for a vast limit, the bound 1."""
+    roots = [latent.nonterminal for latent in grammar.latents]
+    if not roots or limit > _MOST_COUNTED_SIZE:
+        return 1.0
+    expansions = _Expansions(grammar, params, roots)
+    chances = expansions.chances_within(limit)
+    return math.prod(chances[expansions.numbers[root, frozenset()]] for root in roots)
 
 
 def require_proper(

@@ -76,6 +76,32 @@ class Counters:
     limits_hit: Counter[str]  # proposals that met a limit, by the name of the limit
 
 
+class Trip(NamedTuple):
+    """A proposal and its inverse. `log_odds` is the sum of the two; NaN if there is no way back."""
+
+    move: str
+    returned: Hypothesis
+    log_odds: float
+
+
+class Enumeration(Protocol):
+    """The grammar's hypotheses within the size limit, each once, in bands of falling prior.
+
+    The order and `log_floor` go by the grammar alone, without `prior` and `require` statements.
+    """
+
+    @property
+    def total_mass(self) -> float:
+        """The grammar's probability of all of them together."""
+
+    @property
+    def log_floor(self) -> float:
+        """Every hypothesis with a greater log prior has been given; -inf once all have."""
+
+    def fill(self, population: Population, which: range) -> int:
+        """Write the next hypotheses, unscored, and count them. It may stop short, to stay brief."""
+
+
 class Machine(Protocol):
     """A model bound to one task and one set of params. Use it from one thread at a time.
 
@@ -137,6 +163,33 @@ class Machine(Protocol):
 
     def shape(self, hypothesis: Hypothesis) -> int: ...
 
+    def enumeration(self, trials: int) -> Enumeration:
+        """Raises `GramcError`, with the reason, if the hypotheses cannot be listed."""
+
+    # The rest is for `runtime/checking`.
+
+    def tune(
+        self, *, stops_early: bool = True, remembers: bool = True, ignores_data: bool = False
+    ) -> None:
+        """Turn shortcuts off. With `ignores_data`, `advance` takes every likelihood to be 1."""
+
+    def round_trip(self, population: Population, index: int) -> Trip | None:
+        """Propose from a particle, and propose the way back. None if nothing was proposed."""
+
+    def score_carefully(self, hypothesis: Hypothesis, trials: int) -> float:
+        """log L_trials by the code that predicts. A field left unobserved raises `GramcError`."""
+
+    def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
+        """The part of a hypothesis that each of the model's unknowns has."""
+
+    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
+        """The log prior of each unknown by itself, without the model's `prior` statements."""
+
+    def compare(
+        self, before: Population, after: Population, which: NDArray[np.intp]
+    ) -> dict[str, NDArray[np.float64]]:
+        """Signed differences in named respects. Exchanging the populations negates each."""
+
 
 class Model(Protocol):
     """A compiled `.gram` file."""
@@ -150,5 +203,18 @@ class Model(Protocol):
 
     def population(self, count: int) -> Population: ...
 
-    def machine(self, task: Task, params: Mapping[str, Value], *, keep: int = 100) -> Machine:
-        """`params` overrides defaults. `keep` is the length of `take_best`. Takes about 1 ms."""
+    def move_sets(self) -> list[dict[str, float]]:
+        """Each move with its inverse, and their usual weights."""
+
+    def machine(
+        self,
+        task: Task,
+        params: Mapping[str, Value],
+        *,
+        keep: int = 100,
+        moves: Mapping[str, float] = ...,
+    ) -> Machine:
+        """`params` overrides defaults. `keep` is the length of `take_best`. Takes about 1 ms.
+
+        `moves` gives each move's weight; those left out are never made.
+        """

@@ -109,6 +109,26 @@ class Context:
         self.raise_fault()
         return float(log_likelihood)
 
+    def require_all_observed(self) -> None:
+        """After `run`: a model that came to its end must have observed every observed cell."""
+        fields, inputs = self.fields, self._inputs
+        if self._statuses[fields.status] != "finished" or not fields.remaining:
+            return
+        header, row_size = self._model.records["_RowHeader"], layout_of(inputs.row_type).size
+        for row in range(fields.first, fields.last):
+            pending = c_type(header).from_address(fields.rows + row * row_size).pending
+            for at, column in enumerate(self._model.description.schema.columns):
+                if pending >> at & 1:
+                    # Each `observe` of a cell has a fault, for meeting that cell twice.
+                    title = f".{column.name}` is observed twice"
+                    spans = (f.span for f in self._model.native.faults if f.title.endswith(title))
+                    raise GramcError(
+                        f"the model ends without observing `{column.name}` "
+                        f"in row {row} (counting from 0)",
+                        next(spans, None),
+                        "observe it on every path, or say `fail` to rule the hypothesis out",
+                    )
+
     def raise_fault(self) -> None:
         if self.fields.status == self._faulted:
             self.fields.status = 0

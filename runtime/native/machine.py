@@ -8,11 +8,20 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.layout import layout_of
 from gramc.compiler.types import INT, REAL, TupleType, Value
-from gramc.runtime.interface import Counters, Hypothesis, Population, Prediction, Scored
+from gramc.runtime.interface import (
+    Counters,
+    Enumeration,
+    Hypothesis,
+    Population,
+    Prediction,
+    Scored,
+    Trip,
+)
 from gramc.runtime.native.context import Context, Inputs
 from gramc.runtime.native.memory import Buffer, c_type
 from gramc.runtime.native.population import NativePopulation
@@ -36,7 +45,7 @@ class NativeMachine:
         moves: tuple[tuple[str, float], ...],
     ) -> None:
         self._model, self._entries, self._task = model, model.entries, task
-        description = model.description
+        description, self._params = model.description, params
         self._inputs = Inputs(model, task, params)
         self.context = Context(model, self._inputs, first_epoch=0)
         weights = sorted(
@@ -51,7 +60,7 @@ class NativeMachine:
         self._best = model.population(max(min(keep, 2**16 - 1), 1))
         self._counts = np.zeros((3, max(len(self._move_names), len(self._limit_names))), np.int64)
         # Real constants make nearly every proposal new, and then remembering is a loss.
-        memories = 0 if description.has_reals else _MEMORIES
+        self._memories = memories = 0 if description.has_reals else _MEMORIES
         self.scorer = self._record("Scorer", stops_early=True)
         self.scorer.memories.start = self._reserve(
             memories * layout_of(model.records["Memory"]).size
@@ -210,14 +219,57 @@ class NativeMachine:
         count = len(hypothesis) // NODE.size
         return int(self.call(self._entries.shape, hypothesis, count))
 
-    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
-        """The log prior of each unknown by itself, without the model's `prior` statements."""
-        nodes, start, found = self._loaded(hypothesis), 0, {}
+    def enumeration(self, trials: int) -> Enumeration:
+        from gramc.runtime.native.enumeration import NativeEnumeration
+
+        context = Context(self._model, self._inputs, first_epoch=0)
+        context.condition(trials)
+        return NativeEnumeration(self._model, context, self._table[0], self._params)
+
+    def tune(
+        self, *, stops_early: bool = True, remembers: bool = True, ignores_data: bool = False
+    ) -> None:
+        self.scorer.stops_early, self.scorer.ignores_data = stops_early, ignores_data
+        self.scorer.memories.length = self._memories if remembers else 0
+
+    def round_trip(self, population: Population, index: int) -> Trip | None:
+        assert isinstance(population, NativePopulation)
+        returned = self._scratch
+        move = self.call(
+            self._entries.round_trip, population.address_of(index), returned.address_of(0)
+        )
+        if move < 0:
+            return None
+        return Trip(self._move_names[move], returned[0], float(returned.log_prior[0]))
+
+    def score_carefully(self, hypothesis: Hypothesis, trials: int) -> float:
+        self.context.condition(trials)
+        last = self._task.trial_starts[trials]
+        log_likelihood = self.context.run(self._loaded(hypothesis), "scoring", last)
+        self.context.require_all_observed()
+        return log_likelihood
+
+    def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
+        start, found = 0, {}
         for latent in self._model.description.grammar.latents:
-            end = start + NODE.unpack_from(hypothesis, start * NODE.size)[1]
-            found[latent.name] = self.call(self._entries.log_prior, nodes, start, end)
-            start = end
+            end = start + NODE.size * NODE.unpack_from(hypothesis, start)[1]
+            found[latent.name], start = hypothesis[start:end], end
         return found
+
+    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
+        nodes, start, found = self._loaded(hypothesis), 0, {}
+        for name, part in self.unknowns(hypothesis).items():
+            end = start + len(part) // NODE.size
+            found[name], start = self.call(self._entries.log_prior, nodes, start, end), end
+        return found
+
+    def compare(
+        self, before: Population, after: Population, which: NDArray[np.intp]
+    ) -> dict[str, NDArray[np.float64]]:
+        from gramc.runtime.native.differences import differences
+
+        assert isinstance(before, NativePopulation) and isinstance(after, NativePopulation)
+        return differences(self._model.description.grammar, before, after, which)
 
 
 def _merged(

@@ -9,11 +9,11 @@ from typing import Any
 
 from gramc.compiler import jit, tables
 from gramc.compiler.analysis import require_proper
-from gramc.compiler.artifacts import Compiled, compiled_library, compiled_model
+from gramc.compiler.artifacts import Compiled, Native, compiled_library, compiled_model
 from gramc.compiler.description import Description
 from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.moves import MOVE_WEIGHTS
-from gramc.compiler.types import UNIT, EnumType, PointerType, Type, Value
+from gramc.compiler.moves import MOVE_WEIGHTS, reversible_sets
+from gramc.compiler.types import UNIT, EnumType, PointerType, RecordType, Type, Value
 from gramc.runtime.native.machine import NativeMachine
 from gramc.runtime.native.memory import Memory, c_type
 from gramc.runtime.native.population import NativePopulation
@@ -38,11 +38,7 @@ class NativeModel:
         self._folder = folder
         sampler = compiled_library("sampler")
         self.records = {**sampler.records, **self.native.records}
-        signatures = {**sampler.entries, **self.native.entries}
-        self._library = jit.Library([self.native.code, sampler.code], signatures)
-        self.entries = SimpleNamespace(
-            **{name: self._function(name, *signature) for name, signature in signatures.items()}
-        )
+        self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
         constants = tables.count_constants(grammar)
         self.node_limit = tables.node_limit(self.description)
@@ -67,6 +63,15 @@ class NativeModel:
     def population(self, count: int) -> NativePopulation:
         return NativePopulation(count, self.capacity, self.records["Particle"])
 
+    @functools.cached_property
+    def enumerator(self) -> tuple[SimpleNamespace, RecordType]:
+        """Its entry points and its state. It is compiled and linked only when it is wanted."""
+        library = compiled_library("enumerator")
+        return self._linked_with(library), library.records["Enumerator"]
+
+    def move_sets(self) -> list[dict[str, float]]:
+        return reversible_sets(self.description.grammar)
+
     def machine(
         self,
         task: Task,
@@ -75,18 +80,19 @@ class NativeModel:
         keep: int = 100,
         moves: Mapping[str, float] = MOVE_WEIGHTS,
     ) -> NativeMachine:
-        """`moves` gives each move's weight; those left out are never made."""
         values = {param.name: param.default for param in self.description.params}
         for name in params.keys() - values.keys():
             raise GramcError(f"there is no param `{name}`", None, did_you_mean(name, values))
         return NativeMachine(self, task, values | dict(params), keep, tuple(moves.items()))
 
-    def _function(self, name: str, parameters: tuple[Type, ...], result: Type) -> Any:
-        kinds = [ctypes.c_void_p if isinstance(p, PointerType) else c_type(p) for p in parameters]
-        prototype = ctypes.CFUNCTYPE(
-            None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
-        )
-        return prototype(self._library.address(name))
+    def _linked_with(self, library: Native) -> SimpleNamespace:
+        """The entry points of both. The namespace also keeps their code alive."""
+        signatures = {**library.entries, **self.native.entries}
+        code = jit.Library([self.native.code, library.code], signatures)
+        entries = {
+            name: _function(code.address(name), *kinds) for name, kinds in signatures.items()
+        }
+        return SimpleNamespace(_code=code, **entries)
 
     def _grammar_table(
         self, weights: tuple[tuple[str, Value], ...], moves: tuple[tuple[str, float], ...]
@@ -99,3 +105,11 @@ class NativeModel:
         order = self.variants("Choice", "move")
         table = tables.grammar_table(description, dict(weights), dict(moves), order)
         return memory.store(self.records["Grammar"], [table]), memory
+
+
+def _function(address: int, parameters: tuple[Type, ...], result: Type) -> Any:
+    kinds = [ctypes.c_void_p if isinstance(p, PointerType) else c_type(p) for p in parameters]
+    prototype = ctypes.CFUNCTYPE(
+        None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
+    )
+    return prototype(address)

@@ -47,6 +47,11 @@ class NativePopulation:
     def nodes_at(self, index: int) -> int:
         return self.address_of(index) + self._header
 
+    def node_words(self, which: NDArray[np.intp], width: int) -> NDArray[np.int64]:
+        """A copy of the first `width` nodes of each, as two words a node. Past the end is junk."""
+        start = self._header // 8
+        return self._words[which, start : start + 2 * width].reshape(len(which), width, 2)
+
     def __getitem__(self, index: int) -> Hypothesis:
         return ctypes.string_at(self.nodes_at(index), NODE.size * int(self.length[index]))
 

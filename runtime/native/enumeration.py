@@ -1,0 +1,64 @@
+"""The native enumerator (`compiler/native/enumerator.gram`), bound to one task."""
+
+import ctypes
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from gramc.compiler.analysis import chance_within
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import REAL, Value
+from gramc.runtime.interface import Population
+from gramc.runtime.native.context import Context
+from gramc.runtime.native.memory import c_type
+from gramc.runtime.native.population import NativePopulation
+
+if TYPE_CHECKING:
+    from gramc.runtime.native.model import NativeModel
+
+_EFFORT = 2_000_000  # steps of the search in one call, which then takes tens of milliseconds
+
+
+class NativeEnumeration:
+    """It keeps its lists in the arena of `context`, which nothing else may use."""
+
+    def __init__(
+        self, model: "NativeModel", context: Context, grammar: int, params: Mapping[str, Value]
+    ) -> None:
+        for nonterminal in model.description.grammar.nonterminals:
+            if nonterminal.constant == REAL:
+                raise GramcError(
+                    f"`{nonterminal.name}` is a real number, so the hypotheses cannot be enumerated",
+                    hint="use `--method smc`, or give it a grid such as `k ~ uniform_int(0, 20)`",
+                )
+        self._model, self._context, self._params = model, context, params
+        self._entries, record = model.enumerator
+        self._state = c_type(record)(grammar=grammar)
+        self._call(self._entries.begin, model.capacity)
+
+    @functools.cached_property
+    def total_mass(self) -> float:
+        description = self._model.description
+        return chance_within(description.grammar, self._params, description.limits.size)
+
+    @property
+    def log_floor(self) -> float:
+        return -float(self._state.floor)
+
+    def fill(self, population: Population, which: range) -> int:
+        assert isinstance(population, NativePopulation)
+        if which.step != 1 or which.start < 0 or which.stop > len(population):
+            raise IndexError(which)
+        return self._call(self._entries.fill, population.handle, which.start, which.stop, _EFFORT)
+
+    def _call(self, entry: "ctypes._CFuncPtr", *arguments: object) -> int:
+        context = self._context
+        context.fields.status = 0
+        result = entry(context.address, ctypes.addressof(self._state), *arguments)
+        context.raise_fault()
+        if context.fields.limit:
+            raise GramcError(
+                "listing the values of a constant met the limit on fuel or memory",
+                hint="give it fewer values, or raise that limit in `limits { ... }`",
+            )
+        return int(result or 0)
