@@ -10,6 +10,8 @@ from gramc.compiler.types import (
     NEVER,
     UINT16,
     UINT32,
+    VECTOR,
+    VECTOR_WIDTH,
     ClosureType,
     ListType,
     OptionalType,
@@ -27,7 +29,7 @@ class Layout(NamedTuple):
     offsets: tuple[int, ...] = ()
 
 
-_SCALAR_SIZES: dict[Type, int] = {BOOL: 1, UINT16: 2, UINT32: 4, CHAR: 4}
+_SCALAR_SIZES: dict[Type, int] = {BOOL: 1, UINT16: 2, UINT32: 4, CHAR: 4, VECTOR: 8 * VECTOR_WIDTH}
 
 
 def parts_of(kind: Type) -> tuple[Type, ...] | None:

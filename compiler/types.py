@@ -145,11 +145,13 @@ ROW = Primitive("Row")
 NEVER = Primitive("Never")  # the type of `fail`, and of the elements of `[]`
 UINT16 = Primitive("UInt16")  # the narrow integers are storage only: they are read as Int
 UINT32 = Primitive("UInt32")
+VECTOR = Primitive("Vector")  # `VECTOR_WIDTH` Reals in registers, for the library's own loops
 UNIT = TupleType(())
 STRING = ListType(CHAR)
 DATE = RecordType("Date", (("days", REAL),), "core")  # days since 1970-01-01
 
 SET_CAPACITY = 128
+VECTOR_WIDTH = 8
 
 Value = object
 """A Python value of some `Type`. All are hashable."""

@@ -19,6 +19,7 @@ from gramc.compiler.types import (
     STRING,
     UINT16,
     UINT32,
+    VECTOR,
     EnumType,
     KeyType,
     ListType,
@@ -32,7 +33,7 @@ from gramc.compiler.types import (
 )
 
 _PLAIN: dict[str, Type] = {str(kind): kind for kind in (INT, REAL, BOOL, CHAR, STRING, ROW, NEVER)}
-_RAW: dict[str, Type] = {str(kind): kind for kind in (UINT16, UINT32)}
+_RAW: dict[str, Type] = {str(kind): kind for kind in (UINT16, UINT32, VECTOR)}
 _TYPE_DECLARATIONS = (d.Enum, d.Record, d.Grammar, d.Table)
 
 

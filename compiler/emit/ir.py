@@ -8,7 +8,7 @@ import struct
 from typing import NamedTuple
 
 from gramc.compiler.layout import layout_of, parts_of
-from gramc.compiler.types import BOOL, REAL, ROW, PointerType, TreeType, Type
+from gramc.compiler.types import BOOL, REAL, ROW, VECTOR, VECTOR_WIDTH, PointerType, TreeType, Type
 
 
 class Value(NamedTuple):
@@ -26,6 +26,8 @@ def type_of(kind: Type) -> str:
         return "{" + ", ".join(map(type_of, parts)) + "}"
     if kind == ROW or isinstance(kind, PointerType | TreeType):
         return "ptr"
+    if kind == VECTOR:
+        return f"<{VECTOR_WIDTH} x double>"
     return "i1" if kind == BOOL else "double" if kind == REAL else f"i{8 * layout_of(kind).size}"
 
 

@@ -6,7 +6,7 @@ maths library (`libm.tanh`), or an LLVM instruction with its flags (`fadd reasso
 
 from gramc.compiler.emit.ir import Body, Value, type_of
 from gramc.compiler.layout import parts_of
-from gramc.compiler.types import PointerType, Type
+from gramc.compiler.types import VECTOR_WIDTH, PointerType, Type
 
 
 def operate(
@@ -23,11 +23,19 @@ def operate(
             a, b = (body.value("i128", f"zext {operand} to i128") for operand in operands)
             high = body.value("i128", f"lshr {body.value('i128', f'mul {a}, {b.text}')}, 64")
             return body.value("i64", f"trunc {high} to i64")
+        case "broadcast", [number]:
+            first = body.value(result, f"insertelement {result} poison, {number}, i64 0")
+            mask = f"<{VECTOR_WIDTH} x i32> zeroinitializer"
+            return body.value(result, f"shufflevector {first}, {result} poison, {mask}")
         case "indirect", [function, *arguments]:
             return call(function.text, kind, arguments, body)
     if name.startswith("buffer "):  # room on the stack for that many values
         assert isinstance(kind, PointerType)
         return body.slot(f"[{name.split()[1]} x {type_of(kind.target)}], align 32")
+    if name.startswith("rarely."):
+        function_name = name.removeprefix("rarely.")
+        declarations[f"@{name}"] = _rare_function(function_name)
+        return call(f"@{name}", kind, operands, body)
     if name.startswith(("llvm.", "libm.")):
         symbol = "@" + name.removeprefix("libm.")
         pure = " memory(none) nounwind willreturn" if name.startswith("libm.") else ""
@@ -36,6 +44,36 @@ def operate(
     if len(operands) == 1:
         return body.value(result, f"{name} {operands[0]} to {result}")
     return body.value(result, f"{name} {operands[0]}, {operands[1].text}")
+
+
+def _rare_function(name: str) -> str:
+    """`rarely.NAME`: the C library's function of one Real, on a branch that is seldom taken.
+
+    A call would keep the loop around it from vectorising. So the function has masked vector forms,
+    which return at once unless some lane takes the branch.
+    """
+    pure = "noinline memory(none) nounwind willreturn"
+    widths = (2, 4, 8)
+    forms = ",".join(f"_ZGV_LLVM_M{n}v_rarely.{name}(rarely.{name}.{n})" for n in widths)
+    scalar = f"""define weak_odr hidden double @rarely.{name}(double %x) {pure}
+"vector-function-abi-variant"="{forms}" {{
+  %y = call double @llvm.{name}.f64(double %x)
+  ret double %y
+}}"""
+    vectors = (
+        f"""define weak_odr hidden <{n} x double>
+@rarely.{name}.{n}(<{n} x double> %x, <{n} x i1> %mask) {pure} {{
+  %any = call i1 @llvm.vector.reduce.or.v{n}i1(<{n} x i1> %mask)
+  br i1 %any, label %some, label %none, !prof !{{!"branch_weights", i32 1, i32 2000}}
+some:
+  %y = call <{n} x double> @llvm.{name}.v{n}f64(<{n} x double> %x)
+  ret <{n} x double> %y
+none:
+  ret <{n} x double> %x
+}}"""
+        for n in widths
+    )
+    return "\n".join([scalar, *vectors])
 
 
 def returned(kind: Type) -> str:
