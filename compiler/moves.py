@@ -45,9 +45,6 @@ _PAIRS = (
 INVERSES: Mapping[str, str] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
 """The moves that another move undoes, and that are never accepted without it."""
 
-INVERSES: Mapping[str, str] = {"wrap": "unwrap", "unwrap": "wrap"}
-"""Every other move is its own inverse."""
-
 
 def own_slots(production: Production) -> list[int]:
     """The children that can stand where their parent does."""
