@@ -1,6 +1,5 @@
 """A compiled grammar, which every other function takes in place of a name or a path."""
 
-import dataclasses
 import hashlib
 import math
 import os
@@ -81,7 +80,7 @@ class CompiledGrammar(Page):
             ],
             "Side tables": [table.name for table in schema.tables],
             "Params": [f"{p.name} = {format_value(p.default, p.type)}" for p in description.params],
-            "Limits": [f"{k} = {v}" for k, v in dataclasses.asdict(description.limits).items()],
+            "Limits": [f"{k} = {v}" for k, v in vars(description.limits).items() if type(v) is int],
             "Moves": move_names(description.grammar),
             "Defaults": [f"{name} = {value}" for name, value in description.defaults],
         }

@@ -1,5 +1,6 @@
 """The pool of best hypotheses, and the posterior that it makes with a method's sample."""
 
+import functools
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ class Pool:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._shape = functools.lru_cache(maxsize=4096)(workspace.crew.machine.shape)
         self.members: list[Hypothesis] = []
 
     def update(self, estimate: Estimate, trials: int) -> Posterior:
@@ -49,7 +51,7 @@ class Pool:
     def _score(self, hypotheses: list[Hypothesis], trials: int) -> list[Scored]:
         population = self._workspace.population_of(hypotheses)
         self._workspace.crew.score(population, trials)
-        shapes = map(self._workspace.crew.machine.shape, hypotheses)
+        shapes = map(self._shape, hypotheses)
         log_priors, log_likelihoods = population.log_prior, population.log_likelihood
         return list(map(Scored, hypotheses, shapes, log_priors.tolist(), log_likelihoods.tolist()))
 

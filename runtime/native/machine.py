@@ -169,9 +169,16 @@ class NativeMachine:
         self._counts[:] = self.sampler.evaluations = 0
         return counters
 
+    @functools.cached_property
+    def _forecast_readers(self) -> tuple[Any, list[tuple[str, bool, Any]]]:
+        description, reader = self._model.description, self._inputs.memory.reader
+        return reader(_FORECAST), [
+            (field.name, field.type == REAL, reader(TupleType((REAL, field.type, REAL))))
+            for field in (*description.schema.columns, *description.queries)
+        ]
+
     def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
-        description, memory = self._model.description, self._inputs.memory
-        fields = (*description.schema.columns, *description.queries)
+        read_forecast, fields = self._forecast_readers
         self.context.condition(trials.start)
         self.context.run(
             self._loaded(hypothesis), "predicting", self._task.trial_starts[trials.stop]
@@ -179,16 +186,16 @@ class NativeMachine:
         predictions = []
         address = self.context.fields.forecasts
         while address:
-            address, row, number, log_density, start, count = memory.read(_FORECAST, address)
-            field = fields[number]
-            listed: Any = memory.read_array(TupleType((REAL, field.type, REAL)), start, count)
-            components = _merged(listed, is_real=field.type == REAL)
+            address, row, number, log_density, start, count = read_forecast(address, 1)[0]
+            name, is_real, read_components = fields[number]
+            listed = read_components(start, count)
+            components = _merged(listed, is_real=is_real)
             if components or not listed:
-                predictions.append(Prediction(row, field.name, components, log_density))
+                predictions.append(Prediction(row, name, components, log_density))
         starts = self._task.trial_starts
         given = range(starts[trials.start], min(self.context.fields.first, starts[trials.stop]))
-        observed = [column.name for column in description.schema.columns if column.observed]
-        taken = [Prediction(row, name, (), math.nan) for row in given for name in observed]
+        columns = self._model.description.schema.columns
+        taken = [Prediction(r, c.name, (), math.nan) for r in given for c in columns if c.observed]
         return taken + predictions[::-1]
 
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:

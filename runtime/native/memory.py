@@ -15,6 +15,7 @@ from gramc.compiler.types import (
     BOOL,
     CHAR,
     DATE,
+    INT,
     REAL,
     STRING,
     UINT16,
@@ -26,6 +27,7 @@ from gramc.compiler.types import (
     Primitive,
     RecordType,
     SetType,
+    TupleType,
     Type,
     Value,
 )
@@ -173,11 +175,20 @@ class Memory:
         return self._rebuild(kind, itertools.repeat(0))
 
     def read_array(self, kind: Type, address: int, count: int) -> list[Value]:
+        return self.reader(kind)(address, count)
+
+    def reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
+        """`read_array` for one type, with the work that depends only on the type done once."""
         packer = _packer(kind)
-        if not packer.size:
-            return [()] * count
-        content = ctypes.string_at(address, packer.size * count)
-        return [self._rebuild(kind, iter(scalars)) for scalars in packer.iter_unpack(content)]
+        size, unpack, string_at = packer.size, packer.iter_unpack, ctypes.string_at
+        if not size:
+            return lambda address, count: [()] * count
+        if isinstance(kind, TupleType) and all(item in (INT, REAL, BOOL) for item in kind.items):
+            return lambda address, count: list(unpack(string_at(address, size * count)))
+        return lambda address, count: [
+            self._rebuild(kind, iter(scalars))
+            for scalars in unpack(string_at(address, size * count))
+        ]
 
     def _rebuild(self, kind: Type, scalars: Iterator[Any]) -> Value:
         match kind:

@@ -36,13 +36,14 @@ class NativePopulation:
         self.shape: NDArray[np.int64] = fields["shape"]
         self.length: NDArray[np.int64] = fields["length"]
         self.power[:] = 1
+        self._indices = range(count)
         self.handle = (ctypes.c_int64 * 2)(self._buffer.address, self._stride)  # `Particles`
 
     def __len__(self) -> int:
         return len(self._words)
 
     def address_of(self, index: int) -> int:
-        return self._buffer.address + range(len(self))[index] * self._stride
+        return self._buffer.address + self._indices[index] * self._stride
 
     def nodes_at(self, index: int) -> int:
         return self.address_of(index) + self._header
