@@ -42,6 +42,9 @@ class Population(Protocol):
     def rearrange(self, sources: Sequence[int] | NDArray[np.intp]) -> None:
         """Give particle i the hypothesis and scores of `sources[i]`; streams and powers stay."""
 
+    def copy_from(self, other: "Population", sources: NDArray[np.intp]) -> None:
+        """As `rearrange`, with the sources in another population of the same model."""
+
 
 class Scored(NamedTuple):
     """`shape` is equal for hypotheses that differ only in real numbers."""
@@ -87,16 +90,15 @@ class Trip(NamedTuple):
 class Enumeration(Protocol):
     """The grammar's hypotheses within the size limit, each once, in bands of falling prior.
 
-    The order and `log_floor` go by the grammar alone, without `prior` and `require` statements.
+    The order and the mass go by the grammar alone, without `prior` and `require` statements.
     """
 
     @property
-    def total_mass(self) -> float:
-        """The grammar's probability of all of them together."""
+    def covered(self) -> float:
+        """The share of their prior mass that has been given."""
 
     @property
-    def log_floor(self) -> float:
-        """Every hypothesis with a greater log prior has been given; -inf once all have."""
+    def is_finished(self) -> bool: ...
 
     def fill(self, population: Population, which: range) -> int:
         """Write the next hypotheses, unscored, and count them. It may stop short, to stay brief."""
@@ -187,8 +189,11 @@ class Machine(Protocol):
 
     def compare(
         self, before: Population, after: Population, which: NDArray[np.intp]
-    ) -> dict[str, NDArray[np.float64]]:
-        """Signed differences in named respects. Exchanging the populations negates each."""
+    ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
+        """Those of `which` that changed, and by how much in each of some named respects.
+
+        Exchanging the populations negates every difference.
+        """
 
 
 class Model(Protocol):

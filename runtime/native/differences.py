@@ -1,72 +1,67 @@
 """The respects in which pairs of hypotheses differ, for whole populations at once."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gramc.compiler.description import Grammar
 from gramc.compiler.types import INT, REAL
-from gramc.runtime.native.population import NativePopulation
+from gramc.runtime.native.population import NativePopulation, ragged
 from gramc.runtime.weights import Reals
 
 _PRODUCTION_BITS = 0xFFFF  # of a node's first word; its second is its value
 
+Indices = NDArray[np.intp]
+
+
+class _Nodes(NamedTuple):
+    productions: NDArray[np.int64]
+    values: Reals
+
 
 def differences(
-    grammar: Grammar, before: NativePopulation, after: NativePopulation, which: NDArray[np.intp]
-) -> dict[str, Reals]:
-    """After minus before: in length, in order, and in the count and values of each production."""
-    width = int(max(side.length[which].max(initial=1) for side in (before, after)))
-    old, new = (_Nodes(grammar, side, which, width) for side in (before, after))
-    found = {"the number of nodes": (new.lengths - old.lengths).astype(float)}
+    grammar: Grammar, before: NativePopulation, after: NativePopulation, which: Indices
+) -> tuple[Indices, dict[str, Reals]]:
+    """In length, at the first node that differs, and in each production's count and values."""
+    kinds = [grammar.nonterminals[p.nonterminal].constant for p in grammar.productions]
+    is_real = np.array([kind == REAL for kind in kinds], bool)
 
-    differs = (old.productions != new.productions) | (old.bits != new.bits)
-    first = np.arange(len(which)), differs.argmax(axis=1)
-    relabelled = new.productions[first] - old.productions[first]
-    found["the first production that differs"] = relabelled.astype(float)
-    found["the first value that differs"] = np.where(
-        relabelled, 0.0, new.values[first] - old.values[first]
-    )
+    def nodes(side: NativePopulation, particles: Indices, places: Indices) -> _Nodes:
+        heads, bits = side.node_words(particles, places)
+        productions = heads & _PRODUCTION_BITS
+        return _Nodes(productions, np.where(is_real[productions], bits.view(np.float64), bits))
 
-    counts, values, sizes = (b - a for a, b in zip(old.totals(), new.totals(), strict=True))
-    for number, production in enumerate(grammar.productions):
-        nonterminal = grammar.nonterminals[production.nonterminal]
+    def totals(side: NativePopulation) -> list[Reals]:
+        owners, places = ragged(side.length[changed])
+        productions, values = nodes(side, changed[owners], places)
+        cells, size = productions * len(changed) + owners, len(kinds) * len(changed)
+        return [
+            np.bincount(cells, weights, size).astype(float).reshape(len(kinds), len(changed))
+            for weights in (None, values, np.abs(values))
+        ]
+
+    # No hypothesis begins with another, so two that differ do so within the shorter.
+    owners, places = ragged(np.minimum(before.length[which], after.length[which]))
+    old, new = (nodes(side, which[owners], places) for side in (before, after))
+    differing = np.flatnonzero((old.productions != new.productions) | (old.values != new.values))
+    firsts = differing[np.unique(owners[differing], return_index=True)[1]]
+    changed = which[owners[firsts]]
+    relabelled = (new.productions - old.productions)[firsts].astype(float)
+    found = {
+        "the number of nodes": (after.length - before.length)[changed].astype(float),
+        "the first production that differs": relabelled,
+        "the first value that differs": np.where(relabelled, 0, (new.values - old.values)[firsts]),
+    }
+
+    counts, values, sizes = (b - a for a, b in zip(totals(before), totals(after), strict=True))
+    for number, (production, kind) in enumerate(zip(grammar.productions, kinds, strict=True)):
         name = f"`{production.name}`"
-        if nonterminal.constant is None:
-            name += f" in {nonterminal.name}"
-        respects = {f"the count of {name}": counts}
-        if nonterminal.constant is not None or production.variable is not None:
-            respects[f"the value of {name}"] = values
-        if nonterminal.constant in (INT, REAL):
+        if kind is None:
+            name += f" in {grammar.nonterminals[production.nonterminal].name}"
+        respects = {f"the count of {name}": counts, f"the value of {name}": values}
+        if kind in (INT, REAL):
             respects[f"the magnitude of {name}"] = sizes
         for respect, table in respects.items():  # a polymorphic production's forms share a name
-            found[respect] = found.get(respect, 0) + table[:, number]
-    return found
-
-
-class _Nodes:
-    """A row for each hypothesis. Past its end stands a production that does not exist."""
-
-    def __init__(
-        self, grammar: Grammar, population: NativePopulation, which: NDArray[np.intp], width: int
-    ) -> None:
-        words = population.node_words(which, width)
-        self._padding = len(grammar.productions)
-        self.lengths = population.length[which]
-        present = np.arange(width) < self.lengths[:, None]
-        self.productions = np.where(present, words[..., 0] & _PRODUCTION_BITS, self._padding)
-        self.bits = np.where(present, words[..., 1], 0)
-        kinds = [grammar.nonterminals[p.nonterminal].constant for p in grammar.productions]
-        is_real = np.array([kind == REAL for kind in (*kinds, None)])
-        self.values = np.where(is_real[self.productions], self.bits.view(np.float64), self.bits)
-
-    def totals(self) -> list[Reals]:
-        """By hypothesis and production: the nodes, their values, and their absolute values."""
-        shape = len(self.lengths), self._padding + 1
-        cells = (np.arange(shape[0])[:, None] * shape[1] + self.productions).ravel()
-        values = self.values.ravel()
-        return [
-            np.bincount(cells, weights, shape[0] * shape[1])
-            .reshape(shape)
-            .astype(float, copy=False)
-            for weights in (np.ones(len(cells)), values, np.abs(values))
-        ]
+            found[respect] = found.get(respect, 0) + table[number]
+    return changed, found

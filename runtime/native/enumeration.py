@@ -2,10 +2,12 @@
 
 import ctypes
 import functools
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from gramc.compiler.analysis import chance_within
+from gramc.compiler.description import Grammar
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import REAL, Value
 from gramc.runtime.interface import Population
@@ -28,22 +30,29 @@ class NativeEnumeration:
         for nonterminal in model.description.grammar.nonterminals:
             if nonterminal.constant == REAL:
                 raise GramcError(
-                    f"`{nonterminal.name}` is a real number, so the hypotheses cannot be enumerated",
+                    f"`{nonterminal.name}` is a real number, so hypotheses cannot be enumerated",
                     hint="use `--method smc`, or give it a grid such as `k ~ uniform_int(0, 20)`",
                 )
+            if nonterminal.rules:
+                title = "lists of rewrite rules cannot be enumerated"
+                raise GramcError(title, hint="use `--method smc`")
         self._model, self._context, self._params = model, context, params
         self._entries, record = model.enumerator
         self._state = c_type(record)(grammar=grammar)
         self._call(self._entries.begin, model.capacity)
 
-    @functools.cached_property
-    def total_mass(self) -> float:
+    @property
+    def covered(self) -> float:
+        if self.is_finished and not self._state.omits_values:
+            return 1.0
         description = self._model.description
-        return chance_within(description.grammar, self._params, description.limits.size)
+        weights = tuple(self._params.items())
+        total = _chance_within(description.grammar, weights, description.limits.size)
+        return min(float(self._state.mass) / total, 1.0) if total else 0.0
 
     @property
-    def log_floor(self) -> float:
-        return -float(self._state.floor)
+    def is_finished(self) -> bool:
+        return bool(self._state.floor == math.inf)
 
     def fill(self, population: Population, which: range) -> int:
         assert isinstance(population, NativePopulation)
@@ -62,3 +71,8 @@ class NativeEnumeration:
                 hint="give it fewer values, or raise that limit in `limits { ... }`",
             )
         return int(result or 0)
+
+
+@functools.lru_cache(maxsize=8)
+def _chance_within(grammar: Grammar, params: tuple[tuple[str, Value], ...], limit: int) -> float:
+    return chance_within(grammar, dict(params), limit)

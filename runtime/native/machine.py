@@ -272,7 +272,7 @@ class NativeMachine:
 
     def compare(
         self, before: Population, after: Population, which: NDArray[np.intp]
-    ) -> dict[str, NDArray[np.float64]]:
+    ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
         from gramc.runtime.native.differences import differences
 
         assert isinstance(before, NativePopulation) and isinstance(after, NativePopulation)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gramc.compiler.layout import layout_of
 from gramc.compiler.types import RecordType
-from gramc.runtime.interface import Hypothesis
+from gramc.runtime.interface import Hypothesis, Population
 from gramc.runtime.native.memory import Buffer
 from gramc.runtime.native.text import NODE
 
@@ -48,10 +48,12 @@ class NativePopulation:
     def nodes_at(self, index: int) -> int:
         return self.address_of(index) + self._header
 
-    def node_words(self, which: NDArray[np.intp], width: int) -> NDArray[np.int64]:
-        """A copy of the first `width` nodes of each, as two words a node. Past the end is junk."""
-        start = self._header // 8
-        return self._words[which, start : start + 2 * width].reshape(len(which), width, 2)
+    def node_words(
+        self, particles: NDArray[np.intp], places: NDArray[np.intp]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The two words of one node of each particle."""
+        starts = (particles * self._stride + self._header + places * NODE.size) // 8
+        return self._words.ravel()[starts], self._words.ravel()[starts + 1]
 
     def __getitem__(self, index: int) -> Hypothesis:
         return ctypes.string_at(self.nodes_at(index), NODE.size * int(self.length[index]))
@@ -67,3 +69,16 @@ class NativePopulation:
         used = (self._header + NODE.size * int(self.length.max(initial=0))) // 8
         self._words[:, :used] = self._words[np.asarray(sources), :used]
         self.random[:], self.power[:] = random, power
+
+    def copy_from(self, other: Population, sources: NDArray[np.intp]) -> None:
+        assert isinstance(other, NativePopulation)
+        random, power = self.random.copy(), self.power.copy()
+        particles, words = ragged((self._header + NODE.size * other.length[sources]) // 8)
+        self._words[particles, words] = other._words[sources[particles], words]
+        self.random[:], self.power[:] = random, power
+
+
+def ragged(lengths: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The row and the column of every cell of a table whose rows have these lengths."""
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    return rows, np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
