@@ -45,6 +45,7 @@ _C_TYPES: dict[str, Any] = {
 }
 _PRIMITIVES: dict[str, Callable[[Any], Value]] = {"Real": float, "Bool": bool, "Char": chr}
 _CHUNK_BYTES = 1 << 16
+MAX_ITEMS = 1_000_000  # in the lists of one answer, besides 100 for each row or component of it
 
 Flatten = Callable[[Any], Sequence[Any]]
 
@@ -97,7 +98,7 @@ class Memory:
     def __init__(self, keys: Mapping[str, Sequence[str]] | None = None) -> None:
         self.keys = keys or {}
         self._buffers: list[Buffer] = []
-        self._used = 0
+        self._used = self._items_left = 0
         self._flatteners: dict[Type, Flatten] = {}
 
     def labels(self, kind: EnumType | KeyType) -> Sequence[str]:
@@ -172,6 +173,7 @@ class Memory:
         return self.read_array(kind, address, 1)[0]
 
     def zero(self, kind: Type) -> Any:
+        self._items_left = 0
         return self._rebuild(kind, itertools.repeat(0))
 
     def read_array(self, kind: Type, address: int, count: int) -> list[Value]:
@@ -179,6 +181,22 @@ class Memory:
 
     def reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
         """`read_array` for one type, with the work that depends only on the type done once."""
+        read = self._items_reader(kind)
+
+        def read_within_limit(address: int, count: int) -> list[Any]:
+            self._items_left = MAX_ITEMS + 100 * count
+            return read(address, count)
+
+        return read_within_limit
+
+    def _list_items(self, element: Type, address: int, count: int) -> list[Any]:
+        """Lists can share their items, so little native memory can stand for a vast value."""
+        self._items_left -= count
+        if self._items_left < 0:
+            raise GramcError(f"the model gave a value with more than {MAX_ITEMS:,} items in it")
+        return self._items_reader(element)(address, count)
+
+    def _items_reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
         packer = _packer(kind)
         size, unpack, string_at = packer.size, packer.iter_unpack, ctypes.string_at
         if not size:
@@ -197,7 +215,7 @@ class Memory:
             case EnumType() | KeyType():
                 return self.labels(kind)[next(scalars)]
             case ListType(element):
-                items = self.read_array(element, next(scalars), next(scalars))
+                items = self._list_items(element, next(scalars), next(scalars))
                 return "".join(map(str, items)) if kind == STRING else tuple(items)
             case SetType(element):
                 bits = next(scalars) % 2**64 | next(scalars) % 2**64 << 64

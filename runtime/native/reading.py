@@ -12,24 +12,31 @@ from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
 from gramc.runtime.native.text import NODE, TOKEN, Spelling, Template, bits_of
 
 MAX_CHARACTERS = 100_000
+MAX_READINGS = 100_000
+_MOST_DEPTH = 50
 
 _NUMBER = re.compile(r"\d+(\.\d*)?([eE][+-]?\d+)?", re.ASCII)
 
 Scope = tuple[tuple[str, int], ...]  # the name and type of each variable, outermost first
 Readings = dict[int, bytes]  # by the token that each ends before
+Place = tuple[int, int, Scope, bool]  # the arguments of `_Reader.node`
+
+
+class _TooDeep(Exception):
+    """Its argument is a place to read first, from a shallower stack."""
 
 
 def read_hypothesis(text: str, spelling: Spelling) -> bytes:
-    """A whole number is first taken to be an Int, and only failing that to be a Real."""
+    """The full spelling comes first, since it is never ambiguous.
+
+    After it, a whole number is first taken to be an Int, and only failing that to be a Real.
+    """
     if len(text) > MAX_CHARACTERS:
         raise GramcError(f"the hypothesis is longer than {MAX_CHARACTERS:,} characters")
-    try:
-        for is_strict in (True, False):
-            reader = _Reader(text, spelling, is_strict)
-            if (hypothesis := reader.whole()) is not None:
-                return hypothesis
-    except RecursionError:
-        raise GramcError("the hypothesis is nested too deeply") from None
+    for is_full, is_strict in ((True, True), (False, True), (False, False)):
+        reader = _Reader(text, spelling, is_full, is_strict)
+        if (hypothesis := reader.whole()) is not None:
+            return hypothesis
     raise reader.error()
 
 
@@ -41,12 +48,13 @@ def reads_as(text: str, hypothesis: bytes, spelling: Spelling) -> bool:
 
 
 class _Reader:
-    def __init__(self, text: str, spelling: Spelling, is_strict: bool) -> None:
+    def __init__(self, text: str, spelling: Spelling, is_full: bool, is_strict: bool) -> None:
         self.source, self.spelling, self.is_strict = Source("hypothesis", text), spelling, is_strict
         self.grammar = spelling.grammar
         self.matches = list(TOKEN.finditer(text))
         self.tokens = [match.group() for match in self.matches] + [""] * 2
-        self.memo: dict[tuple[int, int, Scope, bool], Readings] = {}
+        self.is_full, self.depth, self.work = is_full, 0, 0
+        self.memo: dict[Place, Readings] = {}
         self.furthest, self.wanted = 0, set[str]()
         self.openings = spelling.openings
 
@@ -63,7 +71,7 @@ class _Reader:
             else:
                 self.expect(at, *(f"{other} =" for other in latents.keys() - found))
                 return None
-            readings = self.node(latents[name], at, (), True)
+            readings = self.root((latents[name], at, (), True))
             ends = [end for end in readings if self.tokens[end] in ("", ";")]
             if not ends:
                 self.expect(max(readings, default=-1), ";" if len(latents) > 1 else "the end")
@@ -96,16 +104,43 @@ class _Reader:
         )
         return GramcError(title, Span(self.source, start, end), did_you_mean(token, listed, hint))
 
+    def root(self, place: Place) -> Readings:
+        """An expression may be deeper than Python's stack, so its deep parts are read first."""
+        pending = [place]
+        while pending:
+            self.memo[pending[-1]], self.depth = {}, 0
+            try:
+                self.memo[pending[-1]] = self._readings(pending[-1])
+                pending.pop()
+            except _TooDeep as deeper:
+                pending.append(deeper.args[0])
+        return self.memo[place]
+
     def node(self, nonterminal: int, at: int, scope: Scope, is_delimited: bool) -> Readings:
         """An open form may go without brackets only where it `is_delimited`."""
         key = (nonterminal, at, scope, is_delimited)
         if key not in self.memo:
-            self.memo[key] = {}
-            readings: Readings = {}
-            for end, nodes in self._ways(nonterminal, at, scope, is_delimited):
-                readings.setdefault(end, nodes)
-            self.memo[key] = readings
+            if self.depth == _MOST_DEPTH:
+                raise _TooDeep(key)
+            self.memo[key] = {}  # so that a form which starts with its own kind does not loop
+            self.depth += 1
+            try:
+                self.memo[key] = self._readings(key)
+            except _TooDeep:
+                del self.memo[key]
+                raise
+            self.depth -= 1
         return self.memo[key]
+
+    def _readings(self, place: Place) -> Readings:
+        readings: Readings = {}
+        for end, nodes in self._ways(*place):
+            readings.setdefault(end, nodes)
+        self.work += 1 + len(readings)
+        if self.work > MAX_READINGS:
+            hint = "write productions in full, as in `map<Int, Bool>(...)`"
+            raise GramcError("the hypothesis can be read in too many ways", None, hint)
+        return readings
 
     def _ways(
         self, nonterminal: int, at: int, scope: Scope, is_delimited: bool
@@ -113,7 +148,7 @@ class _Reader:
         token, openings = self.tokens[at], self.openings[nonterminal]
         packed = tables.scope_of([kind for _, kind in scope])
         self.expect(at, *filter(None, openings))
-        for number, template, is_open, delimits in (
+        for number, template, is_open, delimits, is_full in (
             *openings.get(token, ()),
             *openings.get("", ()),
         ):
@@ -126,7 +161,7 @@ class _Reader:
                 self.expect(at, *names)
                 if token in names:
                     yield at + 1, NODE.pack(number, 1, packed, names.index(token))
-            elif is_delimited or not is_open:
+            elif is_full or (not self.is_full and (is_delimited or not is_open)):
                 delimits |= template == (0,) and is_delimited
                 for end, children in self._fill(template, production.children, at, scope, delimits):
                     below = b"".join(children[slot] for slot in sorted(children))

@@ -15,8 +15,9 @@ from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
 NODE = struct.Struct("=HHIq")
 """A `_Node`: production, size, scope and value."""
 
+_WORD = r"\w[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u3099\u309a]*"  # see gram.lark
 TOKEN = re.compile(
-    r"""(?:\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)(?!\w)|\w+|"(?:[^"\\]|\\.)*"|'(?:[^\\]|\\[^']+)'|\S"""
+    rf"""(?:\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)(?!\w)|{_WORD}|"(?:[^"\\]|\\.)*"|'(?:[^\\]|\\[^']+)'|\S"""
 )
 _BITS, _REAL = struct.Struct("=q"), struct.Struct("=d")
 
@@ -40,6 +41,7 @@ class Opening(NamedTuple):
     template: Template
     is_open: bool
     delimits: bool  # whether its children may be open forms without brackets
+    is_full: bool
 
 
 def real_of(bits: int) -> float:
@@ -55,7 +57,12 @@ class Spelling:
         self.description, self.grammar, self.labels = description, description.grammar, labels
         productions = self.grammar.productions
         self.constants = [self.grammar.nonterminals[p.nonterminal].constant for p in productions]
-        self.templates = list(map(self._spellings, productions))
+        namesakes: Counter[object] = Counter()
+        self.templates = []
+        for production in productions:
+            key = production.nonterminal, production.name, production.type_arguments
+            namesakes[key] += 1
+            self.templates.append(self._spellings(production, namesakes[key]))
         self._doubtful = self._find_doubtful()
         names = " ".join(production.name for production in productions)
         taken = {word.rstrip("0123456789") for word in re.findall(r"\w*\d\b", names)}
@@ -67,12 +74,14 @@ class Spelling:
     def constant_of(self, child: Child) -> Type | None:
         return self.grammar.nonterminals[child.nonterminal].constant
 
-    def _spellings(self, production: Production) -> Spellings:
+    def _spellings(self, production: Production, rank: int) -> Spellings:
+        """In full, the second production of one name is `name<2>`."""
         slots: list[str | int] = [
             x for slot in range(len(production.children)) for x in (", ", slot)
         ]
         children = ("(", *slots[1:], ")") if slots else ()
-        types = f"<{', '.join(production.type_arguments)}>" * bool(production.type_arguments)
+        marks = [*production.type_arguments, *[str(rank)] * (rank > 1)]
+        types = f"<{', '.join(marks)}>" * bool(marks)
         full = (production.name + types, *children)
         if production.print_form is None:
             return Spellings((production.name, *children), full, False)
@@ -97,16 +106,13 @@ class Spelling:
 
         pairs = list(zip(self.grammar.productions, self.templates, strict=True))
         counts = Counter(skeleton(production, forms.brief) for production, forms in pairs)
-        return [
-            counts[skeleton(production, forms.brief)] > 1
-            or (
-                production.print_form is not None
-                and not (
-                    forms.brief == (0,) and self.constant_of(production.children[0]) in (INT, REAL)
-                )
-            )
-            for production, forms in pairs
-        ]
+        # A print form other than a bare number might spell any other production.
+        has_forms = any(
+            p.print_form is not None
+            and not (forms.brief == (0,) and self.constant_of(p.children[0]) in (INT, REAL))
+            for p, forms in pairs
+        )
+        return [has_forms or counts[skeleton(p, forms.brief)] > 1 for p, forms in pairs]
 
     @functools.cached_property
     def openings(self) -> dict[int, dict[str, list[Opening]]]:
@@ -123,7 +129,8 @@ class Spelling:
                 )
                 is_form = production.print_form is not None and written != forms.full
                 first = template[0] if template and isinstance(template[0], str) else ""
-                opening = Opening(number, template, is_form and forms.is_open, not is_form)
+                is_full = is_leaf or written == forms.full
+                opening = Opening(number, template, is_form and forms.is_open, not is_form, is_full)
                 found[production.nonterminal][first].append(opening)
         return found
 
@@ -204,7 +211,8 @@ class Spelling:
             return repr(real_of(bits) if digits is None else float(f"{real_of(bits):.{digits}g}"))
         if isinstance(kind, EnumType | KeyType):
             label = self.labels(kind)[bits]
-            return label if label.isidentifier() else json.dumps(label, ensure_ascii=False)
+            is_bare = label.isidentifier() and re.fullmatch(_WORD, label)
+            return label if is_bare else json.dumps(label, ensure_ascii=False)
         if kind == CHAR:
             return f"'{json.dumps(chr(bits), ensure_ascii=False)[1:-1]}'"
         return ("false", "true")[bits] if kind == BOOL else str(bits)
