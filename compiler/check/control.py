@@ -255,6 +255,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
     keeps_lists = any(
         isinstance(assign, t.Assign)
         and holds_lists(assign.place.type)
+        and not isinstance(t.root(assign.place), t.Load)  # an open cell: see `_release`
         and t.root(assign.place) not in inner
         for assign in t.walk(body)
     )
@@ -264,11 +265,11 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         t.NOTHING if keeps_lists else lower("_release", scope, span, mark),
     )
     more = lower("_has_row", scope, span, index)
+    marking = t.Let(UNIT, mark, lower("_mark", scope, span))
     return t.sequence(
         t.Let(UNIT, index, lower("_first_row", scope, span)),
-        t.Let(UNIT, mark, lower("_mark", scope, span)),
         setup,
-        t.Loop(UNIT, more, t.sequence(t.Let(UNIT, held, item), body), step),
+        t.Loop(UNIT, more, t.sequence(marking, t.Let(UNIT, held, item), body), step),
     )
 
 
