@@ -171,9 +171,17 @@ class Machine(Protocol):
     # The rest is for `runtime/checking`.
 
     def tune(
-        self, *, stops_early: bool = True, remembers: bool = True, ignores_data: bool = False
+        self,
+        *,
+        stops_early: bool = True,
+        remembers: bool = True,
+        redraws: bool = True,
+        ignores_data: bool = False,
     ) -> None:
-        """Turn shortcuts off. With `ignores_data`, `advance` takes every likelihood to be 1."""
+        """Turn shortcuts off. With `ignores_data`, `advance` takes every likelihood to be 1.
+
+        `redraws` is whether a move in an expression may also redraw one of the model's constants.
+        """
 
     def round_trip(self, population: Population, index: int) -> Trip | None:
         """Propose from a particle, and propose the way back. None if nothing was proposed."""

@@ -234,10 +234,21 @@ class NativeMachine:
         return NativeEnumeration(self._model, context, self._table[0], self._params)
 
     def tune(
-        self, *, stops_early: bool = True, remembers: bool = True, ignores_data: bool = False
+        self,
+        *,
+        stops_early: bool = True,
+        remembers: bool = True,
+        redraws: bool = True,
+        ignores_data: bool = False,
     ) -> None:
         self.scorer.stops_early, self.scorer.ignores_data = stops_early, ignores_data
         self.scorer.memories.length = self._memories if remembers else 0
+        self.sampler.grammar = self._table[0]
+        if not redraws:  # other machines share the table, so change a copy
+            grammar = self._record("Grammar")
+            ctypes.memmove(ctypes.addressof(grammar), self._table[0], ctypes.sizeof(grammar))
+            grammar.redraw_chance = 0
+            self.sampler.grammar = ctypes.addressof(grammar)
 
     def round_trip(self, population: Population, index: int) -> Trip | None:
         assert isinstance(population, NativePopulation)
