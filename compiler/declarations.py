@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gramc.compiler.diagnostics import Span
 from gramc.compiler.syntax import Block, Let, Name, Node, TypeSyntax
 
 
@@ -82,6 +83,27 @@ class Global(Named):
     keyword: str
     type: TypeSyntax | None
     value: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Carry(Global):
+    """`value` in the first stage; in each later one, `then` under the stage before's best."""
+
+    then: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Signature(Named):
+    body: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Rules(Node):
+    """Its name is declared by `rewriting/expansion.py`."""
+
+    name: Name
+    signature: Name
+    body: Span
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gramc.compiler.rewriting.terms import RuleSpace
+from gramc.compiler.rewriting.terms import RuleSpace, Signature
 from gramc.compiler.types import Type, Value
 
 
@@ -142,3 +142,5 @@ class Description:
     has_prior_terms: bool  # `prior` or `require` statements
     has_reals: bool  # real constants, so that hypotheses cannot be listed one by one
     observes_task: bool  # an `observe` of something other than a row, scored even at 0 trials
+    carries: bool = False  # it has a `carry`, for one stage to hand something to the next
+    signatures: tuple[Signature, ...] = ()

@@ -46,6 +46,7 @@ _SPOKEN = {
     "DIGITS": "a number",
     "STRING": "a string",
     "CHARACTER": "a character",
+    "BRACED": "`{ ... }`",
     "_NEWLINE": "a new line",
     "$END": "the end of the file",
     "UPDATE": "`+=`",
@@ -205,7 +206,17 @@ class _Builder:
 
     def draw(self, span: Span, name: s.Name, callee: s.Name, arguments: Any) -> s.Node:
         call_span = Span(self.source, callee.span.start, span.end)
-        return s.Draw(span, name, s.Call(call_span, callee, arguments))
+        kind = s.DrawRules if callee.text == "rules_for" else s.Draw
+        return kind(span, name, s.Call(call_span, callee, arguments))
+
+    def carry(self, span: Span, name: s.Name, *rest: Any) -> s.Node:
+        return d.Carry(span, name, "carry", *rest)
+
+    def signature(self, span: Span, name: s.Name, body: s.Name) -> s.Node:
+        return d.Signature(span, name, Span(self.source, body.span.start + 1, span.end - 1))
+
+    def rules(self, span: Span, name: s.Name, signature: s.Name, body: s.Name) -> s.Node:
+        return d.Rules(span, name, signature, Span(self.source, body.span.start + 1, span.end - 1))
 
     def named_type(self, span: Span, name: s.Name, arguments: Any) -> s.Node:
         return s.TypeSyntax(span, name.text, arguments or ())

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from gramc.compiler import declarations as d
 from gramc.compiler import jit
 from gramc.compiler import syntax as s
 from gramc.compiler.artifacts import Compiled, Native
@@ -48,6 +49,11 @@ def _checked(text: str, name: str, folder: Path | None) -> tuple[Program, Descri
     loader = Loader()
     root = loader.load(Source(name, text), folder)
     engine = loader.bundled(NATIVE / "model.gram")
+    own = [root, *(module for module in loader.modules if not module.source.trusted)]
+    if any(isinstance(n, d.Signature | d.Rules) for module in own for n in module.declarations):
+        from gramc.compiler.rewriting.expansion import expand
+
+        expand(loader, own)
     return *check_model(root, engine, [root, *loader.modules]), loader
 
 

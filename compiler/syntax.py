@@ -189,6 +189,11 @@ class Draw(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class DrawRules(Draw):
+    """`name ~ rules_for(...)`."""
+
+
+@dataclass(frozen=True, eq=False)
 class DrawTree(Node):
     """`name ~ Grammar`; with `for Words`, a lexicon."""
 

@@ -1,6 +1,8 @@
 """The types of the language. Each docstring gives the Python value that stands for one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from gramc.compiler.rewriting.terms import Signature, Sort
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,19 @@ class RecordType:
 
     def __str__(self) -> str:
         return self.name
+
+
+@dataclass(frozen=True)
+class TermType(RecordType):
+    """A term of a signature: a `tuple` of one `tuple`, its symbols (see `rewriting/terms.py`).
+
+    The `sort` binds the cells of a file, and not the model's code. None leaves them unchecked.
+    """
+
+    signature: Signature = field(default=Signature("", ()))
+    sort: Sort | None = field(default=None, compare=False)
+
+    __hash__ = RecordType.__hash__
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,12 @@ _RULE_HOOKS = ("_draw_rules", "_rules_log_prior", "_edit_rules")
 
 
 def fill_hooks(
-    checker: Checker, *, likelihood: t.Function, prior: t.Function | None, given: t.Function
+    checker: Checker,
+    *,
+    likelihood: t.Function,
+    prior: t.Function | None,
+    given: t.Function,
+    carrying: t.Function | None,
 ) -> None:
     def fill(makers: dict[str, Maker]) -> None:
         for name, maker in makers.items():
@@ -43,6 +48,7 @@ def fill_hooks(
         {
             "_run_model": lambda _: t.Call(UNIT, likelihood),
             "_run_prior_terms": lambda _: t.Call(UNIT, prior) if prior else t.NOTHING,
+            "_carry_on": lambda _: t.Call(UNIT, carrying) if carrying else t.NOTHING,
             "_given_rows": lambda _: t.Call(INT, given),
             "_log_marginals": lambda _: _ask_each(processes, "log_marginal"),
             "_log_bounds": lambda _: _ask_each(processes if stops_early else [], "log_bound"),
@@ -72,6 +78,7 @@ def fill_hooks(
         "_takes_rows": "next_row" in called,
         "_spends_fuel": "_spend" in called or bool(recursive_calls(reached, graph)),
         "_keeps_lists": keeps_lists,
+        "_has_carries": carrying is not None,
     }
     fill({name: _constant(BOOL, truth) for name, truth in facts.items()})
     fill(

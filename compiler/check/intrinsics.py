@@ -9,6 +9,7 @@ from gramc.compiler.check.batches import Batcher, can_batch, each_lane
 from gramc.compiler.check.closures import call_closure
 from gramc.compiler.check.conversions import FALSE, TRUE, convert, once, parts_in, reinterpret
 from gramc.compiler.check.functions import Actual, find_method, lower
+from gramc.compiler.check.rewriting import no_rules
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.trees import call_tree, evaluator
 from gramc.compiler.check.type_names import resolve_type
@@ -193,6 +194,7 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
 _PUBLIC: dict[str, Intrinsic] = {
     "defines": _defines,
     "error": _error,
+    "no_rules": lambda node, scope, _: no_rules(_arguments(node, 1)[0], scope),
     "nodes": _size,
     "some": _some,
     "uses": _uses,

@@ -7,7 +7,7 @@ from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.analysis import require_proper
-from gramc.compiler.check import data, rules, unknowns
+from gramc.compiler.check import carries, data, rules, unknowns
 from gramc.compiler.check.control import check_statements
 from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.functions import instantiate, lower
@@ -21,7 +21,7 @@ from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.effects import Graph
 from gramc.compiler.modules import Module
 from gramc.compiler.program import Guards, Program
-from gramc.compiler.types import INT, REAL, UNIT, RecordType, TreeType
+from gramc.compiler.types import INT, REAL, UNIT, RecordType, TermType, TreeType
 
 _LARGEST = Limits(size=2_000, fuel=10**9, depth=10_000, recursion=10**9, memory=16_000)
 _DEFAULTS = {"method": str, "particles": int, "steps": int, "by": str}
@@ -47,9 +47,10 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
             evaluator(unknowns.tree_type(node, home), home, node.source.span)
     likelihood, prior = _model_functions(model, home)
     given = _given(home)
+    carrying = carries.carrying([home.top(module) for module in own])
     entries = _entries(checker)
     limits = _limits(home)
-    fill_hooks(checker, likelihood=likelihood, prior=prior, given=given)
+    fill_hooks(checker, likelihood=likelihood, prior=prior, given=given, carrying=carrying)
     graph = Graph(checker.globals)
     rules.enforce(checker, graph, likelihood=likelihood, prior=prior, given=given)
     grammar = Grammar(
@@ -73,6 +74,8 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
         defaults=tuple(_defaults(home)),
         has_prior_terms=prior is not None,
         has_reals=any(constant.type == REAL for constant in checker.constants.values()),
+        carries=carrying is not None,
+        signatures=tuple(kind.signature for kind in checker.records if isinstance(kind, TermType)),
         observes_task=any(site.column is None for site in checker.sites),
     )
     program = _program(checker, entries)
@@ -203,6 +206,9 @@ def _latents(checker: Checker, graph: Graph, likelihood: t.Function) -> Iterator
             number = checker.evaluators[unknowns.tree_type(draw, home)][0]
             entries = unknowns.words(draw, home)
             yield from (Latent(name, number) for name in entries or [draw.name.text])
+        elif isinstance(draw, s.DrawRules):
+            names = [each.name if each.rules else None for each in checker.nonterminals]
+            yield Latent(draw.name.text, names.index(draw.name.text))
 
 
 def _settings(keyword: str, root: Module) -> tuple[d.Setting, ...]:

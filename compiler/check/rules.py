@@ -9,13 +9,14 @@ from gramc.compiler.check.scope import Checker
 from gramc.compiler.diagnostics import GramcError, Span
 from gramc.compiler.effects import Graph, Reachable
 
+DATA_READERS = ("_complete_rows", "_trials")
+
 # What reaching a function of the library says about the code that reaches it.
 _RANDOM, _DATA, _UNKNOWN = "draws a random number", "reads the data", "reads an unknown"
 _STATE, _ROWS = "reads `state`", "counts the rows to score"
 _SIGNS = {
     "_random_bits": _RANDOM,
-    "_complete_rows": _DATA,
-    "_trials": _DATA,
+    **dict.fromkeys(DATA_READERS, _DATA),
     "rows_to_score": _ROWS,
     "next_row": "takes a row",
     "_count_observation": "observes",

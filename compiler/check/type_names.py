@@ -41,6 +41,9 @@ def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
     if s.is_pattern(node):
         hint = "leave the type out: it follows from the value"
         raise GramcError("only a function's parameter can have this type", node.span, hint)
+    nearest = next(scope.module.find(node.name), (None,))[0]
+    if isinstance(nearest, d.Signature) and node.name not in scope.types:
+        return _term_type(node, nearest, scope)
     arguments = tuple(resolve_type(argument, scope) for argument in node.arguments)
     trusted = scope.module.source.trusted
     if node.name == s.TUPLE:
@@ -65,6 +68,15 @@ def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
     known += [*_PLAIN, *scope.types, "List", "Set"]
     hint = did_you_mean(node.name, known, "the plain types are Int, Real, Bool, Char and String")
     raise GramcError(f"unknown type `{node.name}`", node.span, hint)
+
+
+def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Type:
+    from gramc.compiler.rewriting.expansion import term_type
+
+    kind = term_type(node, declaration)
+    stand_in = d.Record(declaration.span, declaration.name, (), ())
+    scope.checker.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))
+    return kind
 
 
 def _declares_type(declaration: s.Node, name: str) -> bool:

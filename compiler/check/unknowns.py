@@ -26,7 +26,7 @@ def draws(checker: Checker) -> list[s.Draw | s.DrawTree]:
 def constant_draws(checker: Checker) -> list[s.Draw]:
     """The constants, which are the first nodes of a hypothesis, in this order."""
     home = Scope(checker, checker.root)
-    return [n for n in draws(checker) if isinstance(n, s.Draw) and not _is_process(n, home)]
+    return [n for n in draws(checker) if type(n) is s.Draw and not _is_process(n, home)]
 
 
 def words(node: s.DrawTree, home: Scope) -> tuple[str, ...] | None:
@@ -58,21 +58,23 @@ def _is_process(node: s.Draw, home: Scope) -> bool:
     return bool(options) and isinstance(options[0][0], d.Process)
 
 
+def root_of(node: s.DrawTree | s.DrawRules, home: Scope) -> t.Expression:
+    """The first node of an unknown that is not a constant."""
+    every = draws(home.checker)
+    position = constants = len(constant_draws(home.checker))
+    for earlier in every[: every.index(node)]:
+        if isinstance(earlier, s.DrawTree):
+            position += len(words(earlier, home) or [0])
+        position += isinstance(earlier, s.DrawRules)
+    numbers = (t.Constant(INT, position), t.Constant(INT, constants))
+    return lower("_latent", home, node.name.span, *numbers)
+
+
 @declare.register
 def _tree(node: s.DrawTree, home: Scope) -> Meaning:
     checker, span = home.checker, node.name.span
-    position = len(constant_draws(checker))
-    for earlier in draws(checker)[: draws(checker).index(node)]:
-        position += len(words(earlier, home) or [0]) if isinstance(earlier, s.DrawTree) else 0
     kind, entries = tree_type(node, home), words(node, home)
-    first = lower(
-        "_latent",
-        home,
-        span,
-        t.Constant(INT, position),
-        t.Constant(INT, len(constant_draws(checker))),
-    )
-    value = reinterpret(first, kind)
+    value = reinterpret(root_of(node, home), kind)
     if entries is not None:
         count = t.Constant(INT, len(entries))
         value = lower("_lexicon", home, span, value, count, result=ListType(kind))

@@ -1,9 +1,11 @@
 """Signatures, and terms as the flat symbols that `stdlib/terms.gram` reads."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 VARIABLE, NUMERAL = 0, 1  # the first two operators of every signature
 MOST_OPERATORS = 64  # a set of them is the bits of an Int
@@ -11,8 +13,9 @@ MOST_SYMBOLS = 4096  # in one term
 LARGEST_NUMERAL = 2**40 - 1
 
 
-class Sort(NamedTuple):
-    """The type of a term. A name that begins in lower case, or with `'`, is a variable."""
+@dataclass(frozen=True)
+class Sort:
+    """The type of a term. A name that begins in lower case is a variable; `a'1` is a copy of `a`."""
 
     name: str
     arguments: tuple["Sort", ...] = ()
@@ -23,13 +26,14 @@ class Sort(NamedTuple):
 
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.arguments))
-        return f"{self.name}<{listed}>" if listed else self.name.partition("'")[0] or "a"
+        return f"{self.name}<{listed}>" if listed else self.name.partition("'")[0]
 
 
 ANY = Sort("a")
 
 
-class Operator(NamedTuple):
+@dataclass(frozen=True)
+class Operator:
     name: str
     arguments: tuple[Sort, ...] = ()
     result: Sort = ANY
@@ -59,8 +63,10 @@ class Signature:
     def successor(self) -> int | None:
         """`succ` on the numerals' sort, whose values are then machine integers."""
         number, sort = self._shaped("succ", 1), self.operators[NUMERAL].result
-        fits = number and self.numerals and self.operators[number][1:3] == ((sort,), sort)
-        return number if fits else None
+        if not number or not self.numerals:
+            return None
+        operator = self.operators[number]
+        return number if (operator.arguments, operator.result) == ((sort,), sort) else None
 
     @functools.cached_property
     def list_parts(self) -> tuple[int, int] | None:
@@ -83,9 +89,6 @@ class Term(NamedTuple):
     arguments: tuple["Term", ...] = ()
 
 
-Rule = tuple[Term, Term]
-
-
 @dataclass(frozen=True)
 class RuleSpace:
     """The lists of rules whose left sides begin with one of the operators `heads`."""
@@ -94,28 +97,22 @@ class RuleSpace:
     heads: tuple[int, ...]
 
 
-def subterms(term: Term) -> Iterator[Term]:
-    """In prefix order."""
-    pending = [term]
-    while pending:
-        yield (item := pending.pop())
-        pending += reversed(item.arguments)
-
-
-def symbols_of(terms: Iterable[Term]) -> list[int]:
-    """A symbol has the operator in 8 bits, the number in 40, and then the size of its subterm."""
+def symbols_of(items: Sequence[tuple[int, int]], signature: Signature) -> list[int]:
+    """From (operator, number) in prefix order. The size of each subterm is above those two."""
     symbols: list[int] = []
     sizes: list[int] = []
-    for item in reversed([inner for term in terms for inner in subterms(term)]):
-        sizes.append(1 + sum(sizes.pop() for _ in item.arguments))
-        symbols.append(item.operator | item.number << 8 | sizes[-1] << 48)
+    for operator, number in reversed(items):
+        sizes.append(1 + sum(sizes.pop() for _ in signature.operators[operator].arguments))
+        symbols.append(operator | number << 8 | sizes[-1] << 48)
     return symbols[::-1]
 
 
-def terms_of(symbols: Sequence[int], signature: Signature) -> list[Term]:
-    stack: list[Term] = []
+def fold(
+    symbols: Sequence[int], signature: Signature, make: Callable[[int, int, tuple[T, ...]], T]
+) -> list[T]:
+    """`make(operator, number, arguments)` of each whole term, from the leaves up."""
+    stack: list[T] = []
     for symbol in reversed(symbols):
-        operator = symbol & 255
-        arguments = tuple(stack.pop() for _ in signature.operators[operator].arguments)
-        stack.append(Term(operator, symbol >> 8 & LARGEST_NUMERAL, arguments))
+        arguments = tuple(stack.pop() for _ in signature.operators[symbol & 255].arguments)
+        stack.append(make(symbol & 255, symbol >> 8 & LARGEST_NUMERAL, arguments))
     return stack[::-1]
