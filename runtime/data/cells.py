@@ -13,6 +13,7 @@ from gramc.runtime.data.dates import read_date
 from gramc.runtime.data.literals import Bare, parse_literal
 from gramc.runtime.data.numerals import read_int, read_real
 from gramc.runtime.data.safe_text import printable, shown
+from gramc.runtime.data.terms import read_term
 
 Reader = Callable[[Any], Value]
 Keys = Mapping[str, Collection[str]]
@@ -108,6 +109,8 @@ def reader(type: Type, style: Style) -> Reader:
             return lambda cell: frozenset(map(read, _items(cell, type, type.element)))
         case types.TupleType():
             return _fields_reader(type, {str(i): item for i, item in enumerate(type.items)}, style)
+        case types.TermType():
+            return lambda cell: read_term(cell, type, plain)
         case types.RecordType():
             return _fields_reader(type, dict(type.fields), style)
     raise GramcError(f"a value of type {type} cannot be read from data")

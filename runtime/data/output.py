@@ -5,6 +5,7 @@ from datetime import datetime, time
 from typing import Any
 
 from gramc.compiler import types
+from gramc.compiler.rewriting.printing import natural_value
 from gramc.compiler.types import DATE, STRING, Type
 from gramc.runtime.data.cells import ABSENT_WORDS, is_textual, required, variants_of
 from gramc.runtime.task import BLANK
@@ -23,6 +24,8 @@ def to_python(value: Any, type: Type) -> Any:
             return sorted(value)
         case types.TupleType():
             return tuple(map(to_python, value, type.items))
+        case types.TermType():
+            return natural_value(value[0], type.signature)
         case types.RecordType() if type != DATE:
             fields = zip(type.fields, value, strict=True)
             return {name: to_python(item, kind) for (name, kind), item in fields}
@@ -35,6 +38,8 @@ def format_value(value: Any, type: Type) -> str:
         return ""
     if value is None:
         return "null" if "none" in variants_of(required(type)) else "none"
+    if isinstance(required(type), types.TermType):
+        return str(to_python(value, type))
     if isinstance(value, datetime):
         return _iso(value)
     if isinstance(value, str) and not (is_textual(type) and _needs_quotes(value, type)):

@@ -41,10 +41,14 @@ def differences(
             for weights in (None, values, np.abs(values))
         ]
 
-    # No hypothesis begins with another, so two that differ do so within the shorter.
-    owners, places = ragged(np.minimum(before.length[which], after.length[which]))
+    # Only a list of rules can begin with another. Then they differ at the end of the shorter.
+    shorter = np.minimum(before.length[which], after.length[which])
+    owners, places = ragged(shorter)
+    is_cut = (before.length != after.length)[which][owners] & (places == shorter[owners] - 1)
     old, new = (nodes(side, which[owners], places) for side in (before, after))
-    differing = np.flatnonzero((old.productions != new.productions) | (old.values != new.values))
+    differing = np.flatnonzero(
+        (old.productions != new.productions) | (old.values != new.values) | is_cut
+    )
     firsts = differing[np.unique(owners[differing], return_index=True)[1]]
     changed = which[owners[firsts]]
     relabelled = (new.productions - old.productions)[firsts].astype(float)

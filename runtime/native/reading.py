@@ -3,12 +3,14 @@
 import json
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from gramc.compiler import tables
 from gramc.compiler.description import Child
 from gramc.compiler.diagnostics import GramcError, Source, Span, did_you_mean
 from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
+from gramc.runtime.native.rules import parse_rules
 from gramc.runtime.native.text import NODE, TOKEN, Spelling, Template, bits_of
 
 MAX_CHARACTERS = 100_000
@@ -147,6 +149,9 @@ class _Reader:
     ) -> Iterator[tuple[int, bytes]]:
         token, openings = self.tokens[at], self.openings[nonterminal]
         packed = tables.scope_of([kind for _, kind in scope])
+        if self.grammar.nonterminals[nonterminal].rules:
+            yield self._rules(nonterminal, at)
+            return
         self.expect(at, *filter(None, openings))
         for number, template, is_open, delimits, is_full in (
             *openings.get(token, ()),
@@ -173,6 +178,19 @@ class _Reader:
                 self.expect(end, ")")
                 if self.tokens[end] == ")":
                     yield end + 1, nodes
+
+    def _rules(self, nonterminal: int, at: int) -> tuple[int, bytes]:
+        space, starts = (
+            self.grammar.nonterminals[nonterminal].rules,
+            [m.start() for m in self.matches],
+        )
+        assert space is not None
+        symbols, end = parse_rules(self.source, [*starts, len(self.source.text)][at], space)
+        number = [p.nonterminal for p in self.grammar.productions].index(nonterminal)
+        root = NODE.pack(number, min(1 + len(symbols), 2**16 - 1), 0, 0)
+        return bisect_left(starts, end), root + b"".join(
+            NODE.pack(number, 1, 0, s) for s in symbols
+        )
 
     def _fill(
         self, template: Template, children: tuple[Child, ...], at: int, scope: Scope, delimits: bool

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from gramc.compiler.description import Child, Description, Production
 from gramc.compiler.forms import split_form
 from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
+from gramc.runtime.native.rules import format_rules
 
 NODE = struct.Struct("=HHIq")
 """A `_Node`: production, size, scope and value."""
@@ -181,6 +182,10 @@ class Spelling:
             production, forms = self.grammar.productions[number], self.templates[number]
             if (constant := self.constants[number]) is not None:
                 pieces.append(self.constant_text(constant, value, digits))
+                continue
+            if space := self.grammar.nonterminals[production.nonterminal].rules:
+                symbols = [node[3] for node in nodes[at + 1 : at + nodes[at][1]]]
+                pieces.append(format_rules(symbols, space, is_alone=len(self.grammar.latents) == 1))
                 continue
             if production.variable is not None:
                 depths = [depth for depth, kind in enumerate(scope) if kind == production.variable]
