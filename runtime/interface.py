@@ -31,6 +31,7 @@ class Population(Protocol):
     log_prior_terms: NDArray[np.float64]  # the part that `prior` statements add
     log_likelihood: NDArray[np.float64]  # never NaN; -inf for an impossible hypothesis
     log_likelihood_before: NDArray[np.float64]
+    shape: NDArray[np.int64]  # see `Scored`; current only after `Enumeration.fill`
 
     def __len__(self) -> int: ...
 
