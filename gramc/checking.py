@@ -1,0 +1,89 @@
+"""`check`: whether inference on this grammar does what it must."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gramc.compiled import GrammarLike, compile
+from gramc.compiler.diagnostics import GramcError
+from gramc.display import Page, Table, counted
+from gramc.inputs import Data, Names, Params, Tables, load_tasks, read_params
+from gramc.runtime.checking import run_checks
+from gramc.runtime.checking.bench import Bench
+from gramc.runtime.settings import require_count
+from gramc.runtime.streams import Streams
+
+_PASSED, _FAILED, _UNTESTED = "ok", "FAILED", "untested"
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Page):
+    """`findings` has a row for each test: check, of, result, cases, unit, p_value and problem."""
+
+    name: str
+    findings: Table
+
+    @property
+    def failures(self) -> list[str]:
+        failed = (row for row in self.findings if row["result"] == _FAILED)
+        return [f"{row['check']} ({row['of']}): {row['problem']}" for row in failed]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def sections(self) -> Iterator[str | Table]:
+        rows, previous = [], None
+        for row in self.findings:
+            check = "" if row["check"] == previous else row["check"]
+            cases = f"{row['cases']:,} {row['unit']}" if row["cases"] else ""
+            rows.append((check or None, row["of"], row["result"], cases or None))
+            previous = row["check"]
+        yield Table.of(f"Checks of {self.name}", "check,of,result,on", rows)
+        yield from (f"FAILED: {failure}" for failure in self.failures)
+        results = [row["result"] for row in self.findings]
+        if self.passed:
+            verdict = f"{counted(results.count(_PASSED), 'check')} passed"
+            untested = results.count(_UNTESTED)
+            yield f"{verdict}, and {untested} met no case to test." if untested else f"{verdict}."
+
+
+def check(
+    grammar: GrammarLike,
+    data: Data | None = None,
+    *,
+    by: Names | None = None,
+    columns: Names | None = None,
+    tables: Tables | None = None,
+    params: Params | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+) -> Check:
+    """Test the grammar's sampler, moves and shortcuts. `effort` multiplies the work."""
+    require_count("seed", seed, 0)
+    if not (isinstance(effort, int | float) and 0 < effort < math.inf):
+        raise GramcError(f"`effort` must be a positive number, not {effort!r}")
+    compiled = compile(grammar)
+    values = read_params(compiled.description, params)
+    tasks = load_tasks(compiled, data, by=by, columns=columns, tables=tables)
+    compiled.model.machine(tasks[0], values)  # bad params are bad input, and no finding
+    rows = [
+        (
+            name,
+            found.subject,
+            _FAILED if found.problem else _PASSED if found.cases else _UNTESTED,
+            found.cases,
+            found.unit or None,
+            found.p_value,
+            found.problem or None,
+        )
+        for name, found in run_checks(
+            Bench(compiled.model, tasks, values, Streams((seed, "check")), effort)
+        )
+    ]
+    return Check(
+        compiled.file.name, Table.of("", "check,of,result,cases,unit,p_value,problem", rows)
+    )
