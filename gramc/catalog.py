@@ -1,6 +1,7 @@
 """Finding a grammar's file, bundled or not, and the data that lies beside it."""
 
 import os
+import re
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -58,7 +59,8 @@ def list_grammars() -> Table:
     rows = []
     for name, path in _bundled().items():
         comment = takewhile(lambda line: line.startswith("# "), read_text(path).splitlines())
-        rows.append((name, " ".join(line[2:] for line in comment).partition(". ")[0].rstrip(".")))
+        sentence = re.split(r"(?<=[.?]) (?=[A-Z])", " ".join(c[2:] for c in comment))[0]
+        rows.append((name, sentence))
     return Table.of("", "name,summary", rows)
 
 

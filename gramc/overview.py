@@ -74,7 +74,7 @@ def overview(folder: RunFolder) -> Iterator[str | Table]:
 
 def failures(errors: dict[str, str], tasks: int) -> str:
     """One message for all the tasks that failed."""
-    if tasks == 1:
+    if len(errors) == tasks and len(set(errors.values())) == 1:
         return next(iter(errors.values()))
     lines = [f"task `{name}`: {error}" for name, error in list(errors.items())[:_ERRORS_SHOWN]]
     return "\n".join([f"{len(errors):,} of {tasks:,} tasks failed", *lines])

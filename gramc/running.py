@@ -138,9 +138,6 @@ def run(
         has_reals=description.has_reals,
         pool_digest=pool_digest,
     )
-    compiled.model.machine(
-        tasks[0], settings.params
-    )  # refuses bad params before anything is written
 
     path = Path(tempfile.mkdtemp(prefix="gramc-") if out is None else out)
     folder = RunFolder(path, header, [task.name for task in tasks])

@@ -85,8 +85,8 @@ def simulate(
     declared = (*schema.task_columns, *schema.columns)
     names = [column.name for column in declared]
     grouping = default_by(compiled.description) if by is None else split_names(by)
-    label = free_name(grouping[0] if len(grouping) == 1 else "task", names)
-    head = [Column(label, STRING)]
+    label = grouping[0] if len(grouping) == 1 and grouping[0] not in names else "task"
+    head = [Column(free_name(label, names), STRING)]
     if numbers_trials := bool(schema.trial_column and schema.trial_column not in names):
         head.append(Column(str(schema.trial_column), INT))
 

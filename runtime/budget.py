@@ -10,11 +10,12 @@ Advance = Callable[[int], None]
 
 _FULL_STEPS_UP_TO_ROWS = 20
 _LEAST_TAPERED_SHARE = 0.005
+_LEAST_FIRST_SHARE = 0.1  # chains that come straight from the prior have further to go
 
 
 class Budget(Protocol):
-    def begin(self, trials: int, rows: int) -> None:
-        """Open the allowance for learning from that much data."""
+    def begin(self, trials: int, new_rows: range) -> None:
+        """Open the allowance for going on to `trials`, which brings in those rows."""
 
     def spend(self, share: float, advance: Advance) -> int:
         """Use that share of the allowance, or what is left of it. Returns the steps made."""
@@ -28,10 +29,12 @@ class StepBudget:
         self._taper = taper
         self._allowance = self._left = 0
 
-    def begin(self, trials: int, rows: int) -> None:
+    def begin(self, trials: int, new_rows: range) -> None:
         share = 1.0
-        if self._taper and rows > _FULL_STEPS_UP_TO_ROWS:
-            share = max(_LEAST_TAPERED_SHARE, (_FULL_STEPS_UP_TO_ROWS / rows) ** 2)
+        if self._taper and new_rows.stop > _FULL_STEPS_UP_TO_ROWS:
+            earned = len(new_rows) * (_FULL_STEPS_UP_TO_ROWS / new_rows.stop) ** 2
+            least = _LEAST_TAPERED_SHARE if new_rows.start else _LEAST_FIRST_SHARE
+            share = min(1.0, max(least, earned))
         self._allowance = self._left = max(round(self._steps * share), min(self._steps, 10))
 
     def spend(self, share: float, advance: Advance) -> int:
@@ -50,7 +53,7 @@ class TimeBudget:
         self._visits_left = {trials: n + 1 for n, trials in enumerate(sorted(visits, reverse=True))}
         self._allowance = self._deadline = 0.0
 
-    def begin(self, trials: int, rows: int) -> None:
+    def begin(self, trials: int, new_rows: range) -> None:
         now = self._clock()
         self._allowance = (self._seconds - now) / self._visits_left[trials]
         self._deadline = now + self._allowance
@@ -58,7 +61,7 @@ class TimeBudget:
     def spend(self, share: float, advance: Advance) -> int:
         started = self._clock()
         seconds = min(share * self._allowance, self._deadline - started)
-        steps, batch = 0, 1
+        steps, batch = 0, int(seconds > 0)
         while batch:
             advance(batch)
             steps += batch
@@ -77,7 +80,7 @@ class ReplayBudget:
         self._recorded = recorded
         self._phases: Iterator[int] = iter(())
 
-    def begin(self, trials: int, rows: int) -> None:
+    def begin(self, trials: int, new_rows: range) -> None:
         self._phases = iter(self._recorded.get(str(trials), ()))
 
     def spend(self, share: float, advance: Advance) -> int:

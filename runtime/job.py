@@ -32,6 +32,7 @@ from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
 
 SHOWN_DIGITS = 3
+_PREDICTORS_OF_LONG_DATA = 10  # for the many rows between sparse default stops
 
 
 @dataclass(frozen=True)
@@ -130,10 +131,12 @@ class _Progress:
     def _reach(self, index: int) -> Json:
         workspace, visits = self._workspace, self._visits
         first = bisect_right(visits, self._stops[index - 1]) if index else 0
+        starts, before = self._job.task.trial_starts, visits[max(0, first - 1)]
         steps, diagnostics = {}, {}
         for trials in visits[first : bisect_right(visits, self._stops[index])]:
             workspace.spent = []
-            workspace.budget.begin(trials, self._job.task.trial_starts[trials])
+            workspace.budget.begin(trials, range(starts[before], starts[trials]))
+            before = trials
             estimate = self._method.learn(trials)
             posterior = self._pool.update(estimate, trials)
             steps[str(trials)], diagnostics[str(trials)] = workspace.spent, estimate.diagnostics
@@ -168,9 +171,11 @@ class _Progress:
         newly_pooled = [member for member in texts if member not in self._pooled]
         self._pooled.update(newly_pooled)
         ahead = range(trials, job.task.trials if last else self._stops[index + 1])
-        forecasts = forecast(
-            machine, description, job.task, posterior.mixture, ahead, self._control.check
-        )
+        mixture = posterior.mixture
+        if trials >= EVERY_TRIAL_UP_TO and not last and not settings.at:
+            uniform = self._workspace.streams.within(trials, "thinning").generator().random()
+            mixture = posterior.thinned(_PREDICTORS_OF_LONG_DATA, uniform)
+        forecasts = forecast(machine, description, job.task, mixture, ahead, self._control.check)
         return {
             "trials": trials,
             "hypotheses": hypotheses,

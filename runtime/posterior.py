@@ -1,7 +1,7 @@
 """The pool of best hypotheses, and the posterior that it makes with a method's sample."""
 
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from gramc.runtime.crew import best_of_each_shape
 from gramc.runtime.interface import Hypothesis, Scored
 from gramc.runtime.methods.base import Estimate, Workspace
-from gramc.runtime.weights import normalised
+from gramc.runtime.weights import normalised, systematic_sources
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,14 @@ class Posterior:
 
     ranked: list[tuple[Scored, float]]
     mixture: dict[Hypothesis, float]
+
+    def thinned(self, count: int, uniform: float) -> dict[Hypothesis, float]:
+        """An unbiased stand-in for the mixture, of at most `count` hypotheses."""
+        if len(self.mixture) <= count:
+            return self.mixture
+        hypotheses, weights = list(self.mixture), np.array(list(self.mixture.values()))
+        drawn = Counter(systematic_sources(weights, count, uniform).tolist())
+        return {hypotheses[index]: times / count for index, times in drawn.items()}
 
 
 class Pool:

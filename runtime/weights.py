@@ -26,10 +26,10 @@ def effective_size(weights: Reals) -> float:
     return 1 / float((weights * weights).sum())
 
 
-def systematic_sources(weights: Reals, uniform: float) -> NDArray[np.intp]:
-    """Indices in which i appears `len(weights) * weights[i]` times on average."""
+def systematic_sources(weights: Reals, count: int, uniform: float) -> NDArray[np.intp]:
+    """`count` indices, among which i appears `count * weights[i]` times on average."""
     edges = weights.cumsum()
-    points = (np.arange(len(weights)) + uniform) * (edges[-1] / len(weights))
+    points = (np.arange(count) + uniform) * (edges[-1] / count)
     # Rounding must not carry the last point on to a particle without weight.
     last = np.flatnonzero(weights)[-1]
     return np.asarray(np.minimum(edges.searchsorted(points, side="right"), last))

@@ -22,3 +22,6 @@ def command(**arguments: Any) -> None:
         click.echo(table.text())
     else:
         table.to_csv(sys.stdout)
+    label = table.names[0]
+    if table and table[0][label] != table[-1][label]:
+        click.echo(f"These are several tasks: read them with --by {label}.", err=True)

@@ -62,11 +62,11 @@ class ParallelTempering:
         workspace.spend(share * _WARM_UP_SHARE, lambda steps: self._walk(steps, trials, informed))
         self._swap_rates.clear()
         samples: list[Hypothesis] = []
-        for _ in range(_SAMPLES_PER_LADDER):
-            workspace.spend(
-                share * (1 - _WARM_UP_SHARE) / _SAMPLES_PER_LADDER,
-                lambda steps: self._walk(steps, trials, False),
-            )
+        shares = [share * (1 - _WARM_UP_SHARE) / _SAMPLES_PER_LADDER] * _SAMPLES_PER_LADDER
+        if informed:
+            shares[-1] = 1.0  # whatever rounding has left
+        for part in shares:
+            workspace.spend(part, lambda steps: self._walk(steps, trials, False))
             samples += [chains[index] for index in range(self._ladders)]
         diagnostics = {
             "hottest_power": float(chains.power[-1]),

@@ -151,7 +151,7 @@ class SequentialMonteCarlo:
 
     def _resample(self, generator: random.Random) -> None:
         weights = normalised(self._log_weights)
-        self._particles.rearrange(systematic_sources(weights, generator.random()))
+        self._particles.rearrange(systematic_sources(weights, len(weights), generator.random()))
         self._log_weights = np.full(len(weights), -math.log(len(weights)))
 
     def _recover(self, trials: int, generator: random.Random) -> None:

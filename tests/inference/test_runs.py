@@ -10,7 +10,7 @@ import gramc
 from gramc.compiler.description import Column, Schema
 from gramc.compiler.types import BOOL
 from gramc.running import TaskFailedWarning
-from gramc.runtime import crew
+from gramc.runtime import crew, job, stops
 from gramc.runtime.stops import choose_stops
 from gramc.runtime.task import BLANK, Task
 
@@ -119,15 +119,15 @@ def test_rows_between_stops_are_predicted_from_the_last_stop(grammar):
 def test_default_stops_thin_out_without_regard_to_later_rows():
     schema = Schema((Column("label", BOOL, observed=True),))
 
-    def stops(rows):
+    def chosen(rows):
         return choose_stops(Task("t", rows, tuple(range(len(rows) + 1))), schema, ())
 
-    long = stops(((True,),) * 100_000)
+    long = chosen(((True,),) * 100_000)
     assert long[:1001] == list(range(1001))
     assert len(long) < 1030
     assert long[-1] == 100_000
-    assert stops(((True,),) * 5_000)[:-1] == [stop for stop in long if stop < 5_000]
-    assert stops(((True,), (BLANK,), (True,), (BLANK,))) == [0, 1, 3]
+    assert chosen(((True,),) * 5_000)[:-1] == [stop for stop in long if stop < 5_000]
+    assert chosen(((True,), (BLANK,), (True,), (BLANK,))) == [0, 1, 3]
 
 
 @pytest.mark.parametrize("method", ["smc", "mcmc"])
@@ -168,3 +168,20 @@ def test_a_hypothesis_that_fails_at_a_row_is_unlisted_mass(tmp_path):
     result = gramc.run(write_grammar(tmp_path, text), rows, pool=["just(even)", "just(tiny)"])
     lines = {line["label"]: line["weight"] for line in result.predictions if line["row"] == 1}
     assert lines == pytest.approx({False: 0.8 * 0.85, True: 0.8 * 0.15, None: 0.2})
+
+
+def test_long_data_is_predicted_between_sparse_stops(grammar, monkeypatch):
+    monkeypatch.setattr(stops, "EVERY_TRIAL_UP_TO", 40)
+    monkeypatch.setattr(job, "EVERY_TRIAL_UP_TO", 40)
+    result = gramc.run(grammar, ROWS * 20, **QUICK)
+    assert [row["row"] for row in result.scores] == list(range(160))
+    assert sorted({row["trials"] for row in result.hypotheses})[39:42] == [40, 50, 62]
+    densities = [row["log_density"] for row in result.scores[40:]]
+    assert densities == pytest.approx([math.log(0.85)] * 120)
+
+
+@pytest.mark.parametrize("method", ["smc", "mcmc"])
+def test_default_steps_are_enough_for_one_stop_after_many_rows(grammar, method):
+    result = gramc.run(grammar, ROWS * 40, method=method, particles=6, at="last")
+    assert result.summaries["data"]["proposals"] >= 6 * 2000
+    assert result.hypotheses[0]["posterior"] == pytest.approx(0.5, abs=0.01)
