@@ -12,6 +12,7 @@ from pathlib import Path
 from gramc.compiler import cache, jit
 from gramc.compiler.description import Callback, Description
 from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.limits import MAX_CHARACTERS
 from gramc.compiler.types import RecordType, Type
 
 _compiling = threading.RLock()  # the recursion limit is the whole process's
@@ -65,7 +66,11 @@ def compiled_library(name: str) -> Native:
 
 
 def read_source(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
+    """No more than the parser needs to refuse it. Opening a pipe or a device could hang."""
+    if path.exists() and not path.is_file():
+        raise OSError(0, "it is not a plain file")
+    with path.open(encoding="utf-8-sig") as file:
+        return file.read(MAX_CHARACTERS + 1)
 
 
 def _is_unchanged(file: tuple[Path, str]) -> bool:

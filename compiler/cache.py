@@ -2,6 +2,7 @@
 
 An entry is named by all that the code depends on except imported files, which it lists with their
 digests. It is written atomically and carries a checksum, so a damaged one is only a miss.
+Past `MAX_BYTES` in all, the entries used longest ago are deleted.
 """
 
 import contextlib
@@ -9,10 +10,14 @@ import functools
 import hashlib
 import os
 import pickle
+import re
 import sys
 import tempfile
 from pathlib import Path
 
+MAX_BYTES = 100_000_000
+
+_ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -33,14 +38,20 @@ def cache_folder() -> Path | None:
 
 def key(*parts: str) -> str:
     """A name for what the compiler, as it stands, makes from `parts`."""
-    joined = "\0".join((_compiler_digest(), *parts))
-    return hashlib.sha256(joined.encode(errors="surrogatepass")).hexdigest()
+    return digest(_compiler_digest(), *parts)
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()
 
 
 def load(name: str) -> object | None:
     folder = cache_folder()
+    if folder is None:
+        return None
     try:
-        content = (folder / name).read_bytes() if folder else b""
+        content = (folder / name).read_bytes()
+        os.utime(folder / name)
     except OSError:
         return None
     checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
@@ -57,14 +68,25 @@ def store(name: str, entry: object) -> None:
         draft = Path(scratch) / name
         draft.write_bytes(hashlib.sha256(payload).digest() + payload)
         draft.replace(folder / name)
+        _trim(folder)
+
+
+def _trim(folder: Path) -> None:
+    """The folder may be one that the user named, so files that are not entries are left alone."""
+    entries = {path: path.stat() for path in folder.iterdir() if _ENTRY_NAME.fullmatch(path.name)}
+    total = 0
+    for path, status in sorted(entries.items(), key=lambda entry: -entry[1].st_mtime):
+        total += status.st_size
+        if total > MAX_BYTES:
+            path.unlink(missing_ok=True)
 
 
 @functools.cache
 def _compiler_digest() -> str:
-    digest = hashlib.sha256()
+    sources = hashlib.sha256()
     here = Path(__file__).parent
     for folder in (here, here.parent / "stdlib"):
         for path in sorted(folder.rglob("*")):
             if path.suffix in (".py", ".gram", ".lark"):
-                digest.update(path.read_bytes())
-    return digest.hexdigest()
+                sources.update(path.read_bytes())
+    return sources.hexdigest()

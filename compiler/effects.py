@@ -130,16 +130,21 @@ def spread_to_callers(seeds: Iterable[F], calls: Mapping[F, Iterable[F]]) -> set
 def recursive_calls(functions: Iterable[t.Function], graph: Graph) -> set[t.Call]:
     """The calls that could recur without end, and so must count depth and spend fuel.
 
-    They are the calls by which a safe function can come back to itself, and, if any production
-    can call a whole hypothesis, every call of one. A child is smaller than its parent, so calls
-    of children need no guard.
+    They are the calls by which a safe function can come back to itself, or an unsafe one by way of
+    the user's code, and, if any production can call a whole hypothesis, every call of one. A child
+    is smaller than its parent, so calls of children need no guard.
     """
     calls = {f: [n for n in graph.nodes(f) if isinstance(n, t.Call)] for f in functions}
     plain = {f: [c.function for c in calls[f] if not isinstance(c, t.Evaluate)] for f in calls}
     found: set[t.Call] = set()
     for function in calls:
-        if function.is_recursive and not function.unsafe:
+        if function.is_recursive:
             returning = spread_to_callers([function], plain)
+            if function.unsafe and not any(
+                f in returning and f.span and not f.span.source.trusted
+                for f in graph.functions([function])
+            ):
+                continue
             found.update(
                 call
                 for caller in returning

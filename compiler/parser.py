@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import io
 import json
 import math
 from pathlib import Path
@@ -9,13 +10,11 @@ from typing import Any
 
 import lark
 
+from gramc.compiler import cache
 from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
-from gramc.compiler.cache import cache_folder
 from gramc.compiler.diagnostics import GramcError, Source, Span, did_you_mean
-
-MAX_CHARACTERS = 1_000_000
-MAX_NESTING = 300
+from gramc.compiler.limits import MAX_CHARACTERS, MAX_NESTING
 
 
 def parse(source: Source) -> tuple[s.Node, ...]:
@@ -30,14 +29,23 @@ def parse(source: Source) -> tuple[s.Node, ...]:
 
 
 def make_parser(**options: Any) -> lark.Lark:
-    text = Path(__file__).with_name("gram.lark").read_text(encoding="utf-8")
-    return lark.Lark(text, parser="lalr", propagate_positions=True, **options)
+    return lark.Lark(_syntax(), parser="lalr", propagate_positions=True, **options)
+
+
+def _syntax() -> str:
+    return Path(__file__).with_name("gram.lark").read_text(encoding="utf-8")
 
 
 @functools.cache
 def _parser() -> lark.Lark:
-    folder = cache_folder()
-    return make_parser(cache=str(folder / "parser") if folder else False)
+    """Lark's own cache is neither atomic nor checksummed, so its tables go in ours."""
+    key = cache.digest(lark.__version__, _syntax())
+    if isinstance(tables := cache.load(key), bytes):
+        return lark.Lark.load(io.BytesIO(tables))
+    parser, saved = make_parser(), io.BytesIO()
+    parser.save(saved)
+    cache.store(key, saved.getvalue())
+    return parser
 
 
 _SPOKEN = {
@@ -184,7 +192,8 @@ class _Builder:
     def prefix(self, span: Span, operator: s.Name, operand: s.Node) -> s.Node:
         number = operand.value if isinstance(operand, s.Literal) else None
         if operator.text == "-" and isinstance(number, int | float):
-            return s.Literal(span, -number)
+            is_least = isinstance(number, int) and number == -(2**63)  # it wraps to itself
+            return s.Literal(span, number if is_least else -number)
         return s.Prefix(span, operator.text, operand)
 
     rest_pattern = prefix
@@ -310,12 +319,12 @@ def _with_result(member: s.Node, value: s.TypeSyntax) -> d.Function:
     implied = dict.fromkeys(("mass", "log_mass", "log_density", "log_bound", "spread"), real)
     implied |= {"sample": value, "centre": value}
     implied["support"] = s.TypeSyntax(value.span, "List", (pair,))
-    return dataclasses.replace(member, result=member.result or implied.get(member.name.text))
+    return dataclasses.replace(member, result=implied.get(member.name.text, member.result))
 
 
 def _unescape(token: s.Name) -> str:
     try:
-        return str(json.loads(f'"{token.text[1:-1]}"', strict=False))
-    except ValueError:
+        return str(json.loads(f'"{token.text[1:-1]}"', strict=False).encode().decode())
+    except ValueError:  # half of a surrogate pair, too
         hint = r"the escapes are \n, \t, \", \\ and \u00e9"
         raise GramcError("unknown escape in this text", token.span, hint) from None

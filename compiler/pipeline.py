@@ -12,7 +12,7 @@ from gramc.compiler import syntax as s
 from gramc.compiler.artifacts import Compiled, Native
 from gramc.compiler.check import check_library, check_model
 from gramc.compiler.description import Description
-from gramc.compiler.diagnostics import Source
+from gramc.compiler.diagnostics import GramcError, Source
 from gramc.compiler.emit.module import emit_module
 from gramc.compiler.emit.plan import global_offsets
 from gramc.compiler.modules import NATIVE, Loader
@@ -86,5 +86,8 @@ def _room_to_recur() -> Iterator[None]:
     sys.setrecursionlimit(max(before, _PYTHON_FRAMES))
     try:
         yield
+    except RecursionError:
+        hint = "shorten the longest `match`, pattern or chain of definitions"
+        raise GramcError("the program is nested too deeply to compile", None, hint) from None
     finally:
         sys.setrecursionlimit(before)

@@ -68,6 +68,7 @@ class Function:
     unsafe: bool = False
     external: bool = False
     is_recursive: bool = False  # it was called while being checked: every cycle has one such
+    free_calls: int = 0  # the calls of the user's functions that it makes without paying fuel
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,7 +61,9 @@ def fill_hooks(
         }
     )
     graph = Graph(checker.globals)
-    reached = graph.functions([likelihood, *checker.globals])
+    priors = [*filter(None, [prior]), *(c.distribution for c in checker.constants.values())]
+    drawing = [hook for name, hook in checker.hooks.items() if "_constant" in name]
+    reached = graph.functions([likelihood, *checker.globals, *priors, *drawing])
     called = {function.name for function in reached if function.unsafe}
     setters = set(checker.globals.values())
     keeps_lists = any(

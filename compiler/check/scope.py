@@ -9,6 +9,7 @@ from gramc.compiler import description
 from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
 from gramc.compiler.modules import Module
 from gramc.compiler.types import INT, RecordType, TreeType, Type
 
@@ -100,7 +101,9 @@ class Checker:
     root: Module
     engine: Module
     modules: list[Module]
-    depth: int = 0
+    depth: int = 0  # functions being checked
+    nesting: int = 0  # expressions being checked
+    work: int = 0
 
     # Each declaration is checked once; None marks one that is still being checked.
     instances: dict[Hashable, t.Function] = field(default_factory=dict)
@@ -134,6 +137,13 @@ class Checker:
     sites: list[Site] = field(default_factory=list)
     queries: dict[str, Type] = field(default_factory=dict)
 
+    def count_work(self, span: Span) -> None:
+        """The library's code counts too, but the refusal waits for a line of the user's."""
+        self.work += 1
+        if self.work > MAX_WORK and not span.source.trusted:
+            hint = "each function is compiled once for every list of types that it is given"
+            raise GramcError("the program is too large to compile", span, hint)
+
     def fault(self, title: str, span: Span | None, hint: str = "") -> t.Expression:
         """The number by which generated code reports this error."""
         self.faults.append(GramcError(title, span, hint))
@@ -148,6 +158,30 @@ class Checker:
 
 
 @functools.singledispatch
-def check(node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
-    """The typed form of a node. `expected` is a hint; the caller converts or complains."""
+def _by_form(node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
     raise GramcError("this cannot stand here", node.span)
+
+
+class _Check:
+    """Every node passes through here, so here the size of a program is bounded."""
+
+    def __init__(self) -> None:
+        self.register = _by_form.register
+
+    def __call__(self, node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
+        """The typed form of a node. `expected` is a hint; the caller converts or complains."""
+        checker = scope.checker
+        checker.count_work(node.span)
+        if checker.nesting > MAX_TOTAL_NESTING and not node.span.source.trusted:
+            title = f"definitions lead to one another more than {MAX_TOTAL_NESTING:,} deep"
+            raise GramcError(title, node.span, "look for a default value that needs itself")
+        checker.nesting += 1
+        try:
+            value = _by_form.dispatch(type(node))(node, scope, expected)
+        finally:
+            checker.nesting -= 1
+        require_small(value.type, node.span)
+        return value
+
+
+check = _Check()

@@ -8,6 +8,7 @@ from gramc.compiler import syntax as s
 from gramc.compiler.check.conversions import join
 from gramc.compiler.check.scope import Scope
 from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.limits import require_small
 from gramc.compiler.types import (
     BOOL,
     CHAR,
@@ -38,6 +39,13 @@ _TYPE_DECLARATIONS = (d.Enum, d.Record, d.Grammar, d.Table)
 
 
 def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
+    scope.checker.count_work(node.span)
+    kind = _resolved(node, scope)
+    require_small(kind, node.span)
+    return kind
+
+
+def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
     if s.is_pattern(node):
         hint = "leave the type out: it follows from the value"
         raise GramcError("only a function's parameter can have this type", node.span, hint)

@@ -1,6 +1,7 @@
 """What a name declared at the top of a file stands for."""
 
 import functools
+import itertools
 from collections.abc import Callable
 
 from gramc.compiler import declarations as d
@@ -29,6 +30,8 @@ from gramc.compiler.types import (
 )
 
 Meaning = t.Expression | ProcessInstance
+
+_MOST_COPIED = 1_000
 
 
 def meaning_of(declaration: s.Node, home: Scope, span: Span) -> Meaning:
@@ -70,7 +73,9 @@ def _global(declaration: d.Global, home: Scope) -> Meaning:
     name, span, checker = declaration.name.text, declaration.name.span, home.checker
     value = initial_value(declaration.value, declaration.type, home)
     if declaration.keyword == "let":
-        is_constant = isinstance(value, t.Constant | t.ConstantList)
+        # Each mention copies a constant, so lists of lists of them could grow exponentially.
+        is_small = not any(itertools.islice(t.walk(value), _MOST_COPIED, None))
+        is_constant = is_small and isinstance(value, t.Constant | t.ConstantList)
         return value if is_constant else checker.define(name, "let", value, span)
     require_settled(value, span)
     if declaration.keyword == "state":

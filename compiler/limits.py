@@ -1,0 +1,35 @@
+"""How large a program the compiler takes. `docs/limits.md` states the same figures."""
+
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.layout import parts_of
+from gramc.compiler.types import ListType, Primitive, Type
+
+MAX_CHARACTERS = 1_000_000  # of one file
+MAX_NESTING = 300  # of the syntax tree
+MAX_TOTAL_NESTING = 2_000  # of expressions, through the functions and names that they use
+MAX_WORK = 100_000  # expressions and types checked, each once for every version of its function
+MAX_TYPE_PARTS = 2_000
+MAX_TYPE_NESTING = 50
+MAX_FREE_CALLS = 1_000  # a function that leads to more, loops aside, pays fuel for them
+
+
+def require_small(kind: Type, span: Span) -> None:
+    """Types share their parts, so a few lines can describe one of exponential size."""
+    if isinstance(kind, Primitive):
+        return
+    level: list[Type] = [kind]
+    count = 0
+    for _ in range(MAX_TYPE_NESTING + 1):
+        level = [
+            part
+            for whole in level
+            for part in ([whole.element] if isinstance(whole, ListType) else parts_of(whole) or ())
+        ]
+        count += len(level)
+        if count > MAX_TYPE_PARTS:
+            hint = "put values of one type in a list, and build a long list with `map` or `++`"
+            raise GramcError(f"this type has more than {MAX_TYPE_PARTS:,} parts", span, hint)
+        if not level:
+            return
+    hint = "a recursive function must call itself with the types that it was given"
+    raise GramcError(f"this type is nested more than {MAX_TYPE_NESTING} deep", span, hint)
