@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gramc.catalog import list_grammars as list_grammars
     from gramc.catalog import new as new
+    from gramc.checking import Check as Check
+    from gramc.checking import check as check
     from gramc.compiled import CompiledGrammar as CompiledGrammar
     from gramc.compiled import compile as compile
     from gramc.compiled import emit as emit
@@ -21,11 +23,13 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `import gramc` and `gramc --help` need neither numpy nor LLVM.
 _HOMES = {
+    "Check": "checking",
     "CompiledGrammar": "compiled",
     "GramcError": "compiler.diagnostics",
     "Result": "result",
     "Score": "scoring",
     "Table": "display",
+    "check": "checking",
     "compile": "compiled",
     "emit": "compiled",
     "list_grammars": "catalog",

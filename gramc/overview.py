@@ -108,6 +108,7 @@ class _Digest:
         self._counters: dict[str, Counter[str]] = defaultdict(Counter)
         self._sizes: list[float] = []
         self._swap_rates: list[float] = []
+        self._listings: list[tuple[float, int]] = []
         self._warned: dict[str, list[str]] = defaultdict(list)
         self._unfinished = 0
 
@@ -120,6 +121,8 @@ class _Digest:
             self._sizes.append(found["smallest_effective_size"])
         if "swap_rate" in found:
             self._swap_rates.append(found["swap_rate"])
+        if "prior_mass" in found:
+            self._listings.append((found["prior_mass"], found["enumerated"]))
         for warning in summary["warnings"]:
             self._warned[warning].append(outcome.name)
         self._unfinished += len(outcome.records) < repeats
@@ -142,6 +145,11 @@ class _Digest:
             yield f"Smallest effective size: {smallest:.1f} of {settings.particles} particles."
         if self._swap_rates:
             yield f"Neighbouring chains would swap {fmean(self._swap_rates):.0%} of the time."
+        if self._listings:
+            mass, listed = min(self._listings)
+            share = "all" if mass == 1 else f"{math.floor(mass * 1e6) / 1e6:.4%}"
+            hypotheses = counted(listed, "hypothesis", "hypotheses")
+            yield f"Enumerated at least {hypotheses} at each stop: {share} of the prior mass."
         if hits := self._counters["limits_hit"]:
             shares = (f"{name} {n:,} times" for name, n in hits.items())
             yield f"Limits hit: {', '.join(shares)}."

@@ -71,11 +71,12 @@ class Crew:
     def draw(self, population: Population) -> None:
         self._share("draw", len(population), 1, lambda m, which, _: m.draw(population, which))
 
-    def score(self, population: Population, trials: int) -> None:
+    def score(self, population: Population, trials: int, count: int | None = None) -> None:
+        """All the particles, or the first `count`."""
+        self._control.check()
         self._expect(trials)
-        self._share(
-            "score", len(population), 1, lambda m, which, _: m.score(population, which, trials)
-        )
+        if count := len(population) if count is None else count:
+            self._share("score", count, 1, lambda m, which, _: m.score(population, which, trials))
 
     def advance(
         self, population: Population, steps: int, trials: int, before: int | None = None

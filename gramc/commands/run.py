@@ -12,7 +12,7 @@ from gramc.commands import options
 @options.grouping
 @options.count("--ahead", least=0, help="Also predict this many rows past the end.")
 @options.tables_and_params
-@click.option("--method", metavar="NAME", help="smc (the default) or mcmc.")
+@click.option("--method", metavar="NAME", help="smc (the default), mcmc or enumerate.")
 @options.count("--particles", least=1, help="Particles, or chains.")
 @options.count("--steps", least=0, help="Proposals for each particle at each trial.")
 @click.option(

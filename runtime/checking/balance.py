@@ -167,9 +167,8 @@ class _Tally:
             ("the log likelihood", starts.log_likelihood[changed], ends.log_likelihood[changed]),
         ):
             # Two ways to reach one score may round differently.
-            differences[respect] = np.where(
-                abs(new - old) > 1e-9 * (1 + abs(new + old)), new - old, 0
-            )
+            is_same = np.isclose(old, new, 1e-9, 1e-9) | np.isclose(new, old, 1e-9, 1e-9)
+            differences[respect] = np.where(is_same, 0.0, np.where(new > old, 1.0, -1.0))
         for respect, difference in differences.items():
             rises = np.count_nonzero(difference > 0)
             self._rises[respect] += int(rises)

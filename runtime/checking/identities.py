@@ -37,6 +37,7 @@ def involutions(bench: Bench) -> Iterator[Finding]:
     starts = bench.drawn(bench.machine(), bench.size(_TRIPS), "involutions")
     for moves in bench.model.move_sets():
         machine, cases, problem = bench.machine(moves), 0, ""
+        machine.score(starts, range(1), bench.few_trials)  # some moves draw on the data seen
         for index in range(len(starts)):
             trip = machine.round_trip(starts, index)
             if trip is not None and trip.move in moves:

@@ -2,6 +2,7 @@
 
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.runtime.methods.base import Method
+from gramc.runtime.methods.enumerate import Enumerating
 from gramc.runtime.methods.mcmc import ParallelTempering
 from gramc.runtime.methods.rescore import Rescoring
 from gramc.runtime.methods.smc import SequentialMonteCarlo
@@ -9,6 +10,7 @@ from gramc.runtime.methods.smc import SequentialMonteCarlo
 METHODS: dict[str, type[Method]] = {
     "smc": SequentialMonteCarlo,
     "mcmc": ParallelTempering,
+    "enumerate": Enumerating,
     "pool": Rescoring,
 }
 

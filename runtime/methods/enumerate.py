@@ -42,6 +42,7 @@ class Enumerating:
         if settings.seconds is None:
             advance(settings.steps)  # no taper: a late stop inherits nothing from the early ones
         else:
+            advance(1)  # even if earlier stops used up the time
             workspace.spend(1.0, advance)
         if not tally.witnesses:
             hint = "raise `--steps`, loosen each `require`, or give each discrete prior a `support`"

@@ -17,6 +17,7 @@ Indices = NDArray[np.intp]
 
 class _Nodes(NamedTuple):
     productions: NDArray[np.int64]
+    bits: NDArray[np.int64]
     values: Reals
 
 
@@ -30,11 +31,13 @@ def differences(
     def nodes(side: NativePopulation, particles: Indices, places: Indices) -> _Nodes:
         heads, bits = side.node_words(particles, places)
         productions = heads & _PRODUCTION_BITS
-        return _Nodes(productions, np.where(is_real[productions], bits.view(np.float64), bits))
+        return _Nodes(
+            productions, bits, np.where(is_real[productions], bits.view(np.float64), bits)
+        )
 
     def totals(side: NativePopulation) -> list[Reals]:
         owners, places = ragged(side.length[changed])
-        productions, values = nodes(side, changed[owners], places)
+        productions, _, values = nodes(side, changed[owners], places)
         cells, size = productions * len(changed) + owners, len(kinds) * len(changed)
         return [
             np.bincount(cells, weights, size).astype(float).reshape(len(kinds), len(changed))
@@ -47,7 +50,7 @@ def differences(
     is_cut = (before.length != after.length)[which][owners] & (places == shorter[owners] - 1)
     old, new = (nodes(side, which[owners], places) for side in (before, after))
     differing = np.flatnonzero(
-        (old.productions != new.productions) | (old.values != new.values) | is_cut
+        (old.productions != new.productions) | (old.bits != new.bits) | is_cut
     )
     firsts = differing[np.unique(owners[differing], return_index=True)[1]]
     changed = which[owners[firsts]]

@@ -15,6 +15,8 @@ WARNINGS = {
     "recovered": "a trial ruled out every particle and a search had to replace them, so the log "
     "evidence is unreliable; use more particles or steps, or give the model some noise",
     "disagree": "independent repeats disagree, so none has converged; use more particles or steps",
+    "uncovered": "the enumeration stopped with over a hundredth of the prior mass unseen, so "
+    "better hypotheses may be missing and the log evidence too low; use more steps, or smc",
     "limits": "over a tenth of the proposals met a limit, so the limits shape the posterior; "
     "raise them in `limits { ... }` if that is not meant",
 }
@@ -24,6 +26,7 @@ _ENOUGH_TO_COLLAPSE = 5
 _LOG_DISAGREEMENT = 3.0
 _MASS_DISAGREEMENT = 0.3
 _LIMITED_SHARE = 0.1
+_ENOUGH_COVERED = 0.99
 
 
 def summarise(outcome: Outcome, header: Header) -> Json:
@@ -48,11 +51,16 @@ def summarise(outcome: Outcome, header: Header) -> Json:
         diagnostics["smallest_effective_size"], diagnostics["smallest_at"] = min(sizes)
     if swap_rates:
         diagnostics["swap_rate"] = sum(swap_rates) / len(swap_rates)
+    listings = [found for _, found in visits if "enumerated" in found]
+    if listings:
+        diagnostics["enumerated"] = min(found["enumerated"] for found in listings)
+        diagnostics["prior_mass"] = min(found["prior_mass"] for found in listings)
     summary = {
         "trials": outcome.last_stops()[0]["trials"] if records else None,
         "log_evidence": outcome.log_evidence(),
         "proposals": proposed.total(),
-        "evaluations": sum(record["counters"]["evaluations"] for record in records),
+        "evaluations": sum(record["counters"]["evaluations"] for record in records)
+        + sum(found["enumerated"] for found in listings),
         "cpu_seconds": sum(record["cpu_seconds"] for record in records),
         "diagnostics": diagnostics,
         "warnings": {name: WARNINGS[name] for name in _warnings(outcome, header, diagnostics)},
@@ -80,6 +88,8 @@ def _warnings(outcome: Outcome, header: Header, diagnostics: Json) -> Iterator[s
         yield "collapsed"
     if len(outcome.records) > 1 and _disagree(outcome.last_stops(), header.has_reals):
         yield "disagree"
+    if diagnostics.get("prior_mass", 1) < _ENOUGH_COVERED:
+        yield "uncovered"
     hits = Counter(diagnostics["limits_hit"]).total()
     if hits > _LIMITED_SHARE * outcome.counter("proposed").total():
         yield "limits"
