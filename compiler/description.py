@@ -105,6 +105,10 @@ class Nonterminal:
     constant: Type | None = None
     rules: RuleSpace | None = None
 
+    @property
+    def is_grammar(self) -> bool:
+        return self.constant is None and self.rules is None
+
 
 @dataclass(frozen=True)
 class Latent:

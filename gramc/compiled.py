@@ -41,7 +41,7 @@ class CompiledGrammar(Page):
         probabilities = production_probabilities(grammar, self._default_params())
         rows = []
         for production, probability in zip(grammar.productions, probabilities, strict=True):
-            if grammar.nonterminals[production.nonterminal].constant is None:
+            if grammar.nonterminals[production.nonterminal].is_grammar:
                 children = ", ".join(
                     f"{c.name}: {names[c.nonterminal]}" for c in production.children
                 )
@@ -58,7 +58,7 @@ class CompiledGrammar(Page):
         return {
             latent.name: expected_size(grammar, self._default_params(), latent.nonterminal)
             for latent in grammar.latents
-            if grammar.nonterminals[latent.nonterminal].constant is None
+            if grammar.nonterminals[latent.nonterminal].is_grammar
         }
 
     def sections(self) -> Iterator[str | Table]:
@@ -73,6 +73,12 @@ class CompiledGrammar(Page):
             "Expected size": [
                 f"{name} {size:.1f}" if math.isfinite(size) else f"{name} held by the size limit"
                 for name, size in self.expected_sizes.items()
+            ],
+            "Rules": [
+                f"{each.name} defines {each.rules.signature.operators[head].name}"
+                for each in description.grammar.nonterminals
+                if each.rules
+                for head in each.rules.heads
             ],
             "Data": [
                 f"{column.name}: {column.type}{' (observed)' * column.observed}"

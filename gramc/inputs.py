@@ -14,6 +14,7 @@ from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import Value
 from gramc.display import Table
 from gramc.runtime.data import DataSource, from_python, read_tasks
+from gramc.runtime.stages import chained
 from gramc.runtime.task import Task
 
 Data = DataSource | Table
@@ -78,6 +79,7 @@ def load_tasks(
     columns: Names | None = None,
     tables: Tables | None = None,
     ahead: int = 0,
+    stage: str | None = None,
     need_observed: bool = True,
 ) -> list[Task]:
     """Without `data`, the example beside the grammar. Without `by`, the grammar's, if it fits."""
@@ -90,21 +92,26 @@ def load_tasks(
                     f"no data was given, and there is no {data.name} beside the grammar"
                 )
             return [bare_task(grammar, tables)]
-    source = _source(data)
+    source, last = _source(data), [] if stage is None else [stage]
+    if last and not description.carries:
+        hint = "add `carry name = first then next` to it, or use `--by` for separate tasks"
+        raise GramcError("this grammar carries nothing from one stage to the next", hint=hint)
 
     def read(names: list[str]) -> list[Task]:
         tasks = read_tasks(
             source,
             description.schema,
-            by=names,
+            by=[name for name in names if name != stage] + last,
             columns=split_names(columns),
             tables=side_tables(grammar, tables),
             ahead=ahead,
             need_observed=need_observed,
         )
+        if last:
+            return chained(tasks)
         return tasks if names else [dataclasses.replace(tasks[0], name=SOLE_TASK)]
 
-    suggested = default_by(description)
+    suggested = [name for name in default_by(description) if name != stage]
     if by is not None or not suggested:
         return read(split_names(by))
     try:

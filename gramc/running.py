@@ -15,7 +15,8 @@ from typing import Any
 
 from gramc.compiled import GrammarLike, compile
 from gramc.compiler.description import Column, Description
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.moves import INVERSES, move_names
 from gramc.inputs import (
     Data,
     Names,
@@ -29,7 +30,7 @@ from gramc.inputs import (
 from gramc.overview import failures
 from gramc.progress import progress_bar
 from gramc.result import Result, load
-from gramc.runtime.methods import method_named
+from gramc.runtime.methods import method_named, search
 from gramc.runtime.results.folder import RunFolder, read_run_json
 from gramc.runtime.results.header import Header
 from gramc.runtime.runner import Run
@@ -40,6 +41,7 @@ Folder = str | os.PathLike[str]
 
 _KEEP_WITH_REALS = 20  # such a pool only picks each shape's best member, and predicts nothing
 _CONNECT_SECONDS = 10
+_PLAIN_READING: dict[str, Any] = {"by": None, "columns": None, "ahead": 0, "stage": None}
 
 
 class TaskFailedWarning(UserWarning):
@@ -51,11 +53,13 @@ def run(
     data: Data | None = None,
     *,
     by: Names | None = None,
+    stage: str | None = None,
     columns: Names | None = None,
     tables: Tables | None = None,
     ahead: int | None = None,
     params: Params | None = None,
     method: str | None = None,
+    moves: Names | None = None,
     particles: int | None = None,
     steps: int | None = None,
     seconds: float | None = None,
@@ -98,8 +102,9 @@ def run(
             hint="undo the change, or start afresh in another folder",
         )
 
-    base = earlier.settings if earlier else _default_settings(description)
+    base = earlier.settings if earlier else _default_settings(description, method)
     changes = _given(
+        moves=None if moves is None else ",".join(split_names(moves)),
         method=method if pool is None else "pool",
         particles=particles,
         seconds=seconds,
@@ -116,12 +121,14 @@ def run(
     settings = dataclasses.replace(base, **changes)
     settings = dataclasses.replace(settings, keep=max(settings.keep, top or 1))
     method_named(settings.method)
+    _check_moves(settings, description)
 
-    reading = earlier.reading if earlier else {"by": None, "columns": None, "ahead": 0}
+    reading = earlier.reading if earlier else _PLAIN_READING
     reading = reading | _given(
         by=None if by is None else split_names(by),
         columns=None if columns is None else split_names(columns),
         ahead=ahead,
+        stage=stage,
     )
     tasks = load_tasks(compiled, data, tables=tables, **reading)
     pool_for, pool_digest = _read_pool(pool)
@@ -172,10 +179,26 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in plain.items() if value is not None}
 
 
-def _default_settings(description: Description) -> Settings:
+def _default_settings(description: Description, method: str | None) -> Settings:
     chosen: dict[str, Any] = {"keep": _KEEP_WITH_REALS} if description.has_reals else {}
-    chosen |= {name: value for name, value in description.defaults if name != "by"}
+    own = {name: value for name, value in description.defaults if name != "by"}
+    if (method or own.get("method")) == "search":  # a file's sizes are for its own method
+        chosen, own = dict(search.DEFAULTS), own if own.get("method") == "search" else {}
+    chosen |= own
     return Settings(params=read_params(description, None), **chosen)
+
+
+def _check_moves(settings: Settings, description: Description) -> None:
+    names, known = split_names(settings.moves), move_names(description.grammar)
+    if names and settings.method != "search":
+        hint = "with some moves left out, a sampler may never reach part of the posterior"
+        raise GramcError("`moves` goes only with `--method search`", hint=hint)
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known, f"its moves are {', '.join(known)}")
+            raise GramcError(f"this grammar has no move `{name}`", hint=hint)
+        if INVERSES.get(name, name) not in names:
+            raise GramcError(f"the move `{name}` needs `{INVERSES[name]}`, which undoes it")
 
 
 def _read_at(at: int | str | Iterable[int | str]) -> At:

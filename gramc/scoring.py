@@ -1,10 +1,11 @@
 """`score`: one hypothesis against data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 from gramc.compiled import GrammarLike, compile
+from gramc.compiler.diagnostics import GramcError
 from gramc.display import Page, Table
 from gramc.inputs import Data, Names, Params, Tables, load_tasks, read_params
 from gramc.overview import prediction_quality, stored_table
@@ -22,6 +23,7 @@ class Score(Page):
     tasks: Table
     predictions: Table
     scores: Table
+    traces: Table  # with `trace`: task, trace, step and term
 
     @property
     def log_prior(self) -> float:
@@ -43,6 +45,8 @@ class Score(Page):
             yield self.tasks
         elif self.scores:
             yield prediction_quality(self.scores)
+        for _, steps in groupby(self.traces, lambda step: (step["task"], step["trace"])):
+            yield "\n  -> ".join(step["term"] for step in steps)
 
 
 def score(
@@ -55,21 +59,33 @@ def score(
     tables: Tables | None = None,
     ahead: int = 0,
     params: Params | None = None,
+    after: Sequence[str] = (),
+    trace: bool = False,
 ) -> Score:
-    """The log prior, log likelihood and predictions of one hypothesis, given as text."""
+    """The log prior, log likelihood and predictions of one hypothesis, given as text.
+
+    `after` has the best hypotheses of earlier stages, for a grammar with a `carry`.
+    """
     compiled = compile(grammar)
     description, fields = compiled.description, predicted_fields(compiled.description)
     values = read_params(description, params)
-    totals = []
+    if after and not description.carries:
+        raise GramcError("this grammar carries nothing from earlier stages")
+    if trace and not description.signatures:
+        raise GramcError("only rewriting leaves a trace, and this grammar has no `signature`")
+    stages = (after,) if isinstance(after, str) else tuple(after)
+    totals, steps = [], []
     predictions: list[list[Stored]] = []
     scores: list[list[Stored]] = []
     for task in load_tasks(compiled, data, by=by, columns=columns, tables=tables, ahead=ahead):
-        machine = compiled.model.machine(task, values)
+        machine = compiled.model.machine(replace(task, after=stages), values)
         population = compiled.model.population(1)
         population[0] = parsed = machine.parse(hypothesis)
         machine.score(population, range(1), task.trials)
         log_prior, log_likelihood = population.log_prior.item(), population.log_likelihood.item()
         totals.append((task.name, log_prior, log_likelihood))
+        for number, terms in enumerate(machine.traces(parsed) if trace else ()):
+            steps += [(task.name, number, step, term) for step, term in enumerate(terms)]
         for start, end in pairwise([*choose_stops(task, description.schema, ()), task.trials]):
             found = forecast(machine, description, task, {parsed: 1.0}, range(start, end))
             rows = encode_forecasts(found, description, task)
@@ -80,4 +96,5 @@ def score(
         Table.of("", "task,log_prior,log_likelihood", totals),
         stored_table(sheets.prediction_columns(fields), predictions),
         stored_table(sheets.score_columns(fields), scores),
+        Table.of("", "task,trace,step,term", steps),
     )

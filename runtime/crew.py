@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -47,10 +47,18 @@ class Crew:
     """`Machine`'s work on whole populations. `machine` is the calling thread's own."""
 
     def __init__(
-        self, model: Model, task: Task, params: Mapping[str, Value], keep: int, control: Control
+        self,
+        model: Model,
+        task: Task,
+        params: Mapping[str, Value],
+        keep: int,
+        control: Control,
+        moves: Sequence[str] = (),
     ) -> None:
         self._started = time.thread_time()
-        self._new_machine = functools.partial(model.machine, task, params, keep=keep)
+        chosen = {"moves": dict.fromkeys(moves, 1.0)} if moves else {}
+        self._new_machine = functools.partial(model.machine, task, params, keep=keep, **chosen)
+        self.is_searching = False  # see `Machine.search`
         self._control = control
         self._keep = keep
         self.machine = self._new_machine()
@@ -82,6 +90,8 @@ class Crew:
         self, population: Population, steps: int, trials: int, before: int | None = None
     ) -> None:
         def work(machine: Machine, which: range, count: int) -> None:
+            if self.is_searching:
+                machine.search()
             machine.advance(population, which, steps=count, trials=trials, before=before)
 
         self._expect(trials)

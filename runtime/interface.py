@@ -140,6 +140,9 @@ class Machine(Protocol):
         would. Where a task may take long, keep calls short: nothing interrupts one.
         """
 
+    def search(self) -> None:
+        """From now on `advance` accepts by the ratio of the targets alone, and samples nothing."""
+
     def take_best(self) -> list[Scored]:
         """The best distinct shapes visited since the last call, best first, under prior * L_trials.
 
@@ -155,6 +158,9 @@ class Machine(Protocol):
 
         A row that the hypothesis fails to reach has no entries.
         """
+
+    def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
+        """For each normal form that the model asks for, the term at first and after each step."""
 
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
         """The task's rows with every observed field drawn afresh; None if the hypothesis fails."""

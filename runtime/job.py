@@ -3,6 +3,7 @@
 A record is plain JSON:
 
     stops        one for each stop: see `_Progress._report`
+    after        the best hypothesis of each earlier stage
     counters     the work done; `cpu_seconds` is beside it
     checkpoint   the state after the first `stops` stops, and a digest of what they rest on
     finished     true once it is done
@@ -56,7 +57,8 @@ def run_job(
     """The finished or failed record. `save` gets checkpoints, and `report` the share done."""
     control = control or Control()
     try:
-        crew = Crew(job.model, job.task, job.settings.params, job.settings.keep, control)
+        moves = list(filter(None, job.settings.moves.split(",")))
+        crew = Crew(job.model, job.task, job.settings.params, job.settings.keep, control, moves)
         with contextlib.closing(crew):
             return _Progress(job, crew, control).run(save, report)
     except (Interrupted, SaveError):
@@ -195,6 +197,7 @@ class _Progress:
     def _record(self, checkpoint: Json | None) -> Json:
         return {
             "stops": self._done,
+            "after": list(self._job.task.after),
             "counters": self._count(),
             "cpu_seconds": self._earlier_seconds + self._crew.cpu_seconds(),
             "checkpoint": checkpoint,
@@ -214,5 +217,5 @@ class _Progress:
             return None
         task, trials = self._job.task, self._stops[stops]
         rows = encode_rows(task.rows[: task.trial_starts[trials]], self._description.schema.columns)
-        basis = (self._stops[: stops + 1], task.trial_starts[: trials + 1], rows)
+        basis = (self._stops[: stops + 1], task.trial_starts[: trials + 1], rows, task.after)
         return hashlib.sha256(ascii(basis).encode()).hexdigest()

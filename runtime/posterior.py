@@ -1,6 +1,5 @@
 """The pool of best hypotheses, and the posterior that it makes with a method's sample."""
 
-import functools
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -33,7 +32,6 @@ class Pool:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._shape = functools.lru_cache(maxsize=4096)(workspace.crew.machine.shape)
         self.members: list[Hypothesis] = []
 
     def update(self, estimate: Estimate, trials: int) -> Posterior:
@@ -42,7 +40,9 @@ class Pool:
         for hypothesis, weight in zip(estimate.hypotheses, estimate.weights.tolist(), strict=True):
             sample[hypothesis] += weight
         visited = [scored.hypothesis for scored in workspace.crew.take_best()]
-        candidates = self._score(list(dict.fromkeys([*sample, *self.members, *visited])), trials)
+        candidates = workspace.scored(
+            list(dict.fromkeys([*sample, *self.members, *visited])), trials
+        )
         best = best_of_each_shape(candidates)
         pool = best[: workspace.settings.keep]
         self.members = [scored.hypothesis for scored in pool]
@@ -55,13 +55,6 @@ class Pool:
         best.sort(key=lambda scored: -round(masses[scored.shape], 12))
         ranked = [(scored, masses[scored.shape]) for scored in best[: workspace.settings.keep]]
         return Posterior(ranked, sample)
-
-    def _score(self, hypotheses: list[Hypothesis], trials: int) -> list[Scored]:
-        population = self._workspace.population_of(hypotheses)
-        self._workspace.crew.score(population, trials)
-        shapes = map(self._shape, hypotheses)
-        log_priors, log_likelihoods = population.log_prior, population.log_likelihood
-        return list(map(Scored, hypotheses, shapes, log_priors.tolist(), log_likelihoods.tolist()))
 
 
 def _share_exactly(pool: list[Scored], sample: dict[Hypothesis, float]) -> Posterior:

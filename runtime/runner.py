@@ -1,10 +1,13 @@
 """A whole run: claim the folder, run the jobs that are not yet done, and publish the tables."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from gramc.compiler.diagnostics import GramcError
+from gramc.runtime import stages
 from gramc.runtime.interface import Model
 from gramc.runtime.job import Job
 from gramc.runtime.methods.base import Json
@@ -57,32 +60,43 @@ class Run:
 
     def _run_jobs(self) -> dict[str, str]:
         folder, repeats = self.folder, range(self.folder.header.settings.repeat)
-        waiting = [
-            (task, repeat)
-            for task in self.tasks
-            for repeat in repeats
-            if not (self.resume and (folder.record(task.name, repeat) or {}).get("finished"))
-        ]
-        total = len(self.tasks) * len(repeats)
+        total, settled = len(self.tasks) * len(repeats), 0
         pacer = Pacer(seconds=10, share=0.01)
 
         def tick(done: float) -> None:
-            self.report((total - len(waiting) + done) / total)
+            self.report((settled + done) / total)
             if self.lasting:
                 pacer.run_if_due(folder.publish)
 
-        def save(job: Job, record: Json) -> None:
-            folder.save_record(job.task.name, job.repeat, record)
+        def save(name: str, repeat: int, record: Json) -> None:
+            folder.save_record(name, repeat, record)
             if "error" in record:
-                errors[job.task.name] = record["error"]
+                errors[name] = record["error"]
 
         errors: dict[str, str] = {}
-        outbox = Outbox(save, tick)
-        if self.client is None:
-            run_on_threads(self._jobs(waiting), len(waiting), outbox, self.threads)
-        else:
-            run_on_cluster(self._jobs(waiting), outbox, self.client)
+        outbox = Outbox(lambda job, record: save(job.task.name, job.repeat, record), tick)
+        for wave in stages.in_waves(self.tasks):
+            waiting = []
+            for task, repeat in itertools.product(wave, repeats):
+                try:
+                    waiting += self._if_unfinished(task, repeat)
+                except GramcError as error:
+                    save(task.name, repeat, {"error": str(error)})
+            settled += len(wave) * len(repeats) - len(waiting)
+            if self.client is None:
+                run_on_threads(self._jobs(waiting), len(waiting), outbox, self.threads)
+            else:
+                run_on_cluster(self._jobs(waiting), outbox, self.client)
+            settled += len(waiting)
         return {name: errors[name] for name in folder.names if name in errors}
+
+    def _if_unfinished(self, task: Task, repeat: int) -> list[tuple[Task, int]]:
+        """A finished stage is learned again if what it inherits has changed."""
+        if task.follows is not None:
+            task = stages.after(task, self.folder.record(task.follows, repeat))
+        record = (self.resume and self.folder.record(task.name, repeat)) or {}
+        is_done = record.get("finished") and tuple(record["after"]) == task.after
+        return [] if is_done else [(task, repeat)]
 
     def _jobs(self, waiting: Sequence[tuple[Task, int]]) -> Iterator[Job]:
         for task, repeat in waiting:

@@ -27,6 +27,7 @@ class Settings:
     at: At = ()
     top: int = 10  # hypotheses listed at each stop
     keep: int = 100  # hypotheses in the pool at each stop
+    moves: str = ""  # the only ones to make, with commas between, each as often; empty for all
     params: Mapping[str, Value] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

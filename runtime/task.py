@@ -25,6 +25,8 @@ class Task:
 
     Trial `t` is `rows[trial_starts[t]:trial_starts[t + 1]]`, so `trial_starts` begins with 0 and
     ends with `len(rows)`. `fields` follows `Schema.task_columns`.
+
+    A later stage `follows` another task, and comes `after` the best hypothesis of each earlier one.
     """
 
     name: str
@@ -32,6 +34,9 @@ class Task:
     trial_starts: tuple[int, ...]
     fields: Row = ()
     tables: Mapping[str, tuple[Row, ...]] = field(default_factory=dict)
+    labels: tuple[str, ...] = field(default=(), compare=False)  # its values of the `by` columns
+    follows: str | None = None
+    after: tuple[str, ...] = ()
 
     @property
     def trials(self) -> int:

@@ -10,9 +10,13 @@ from gramc.commands import options
 @click.command("run")
 @options.grammar_and_data
 @options.grouping
+@click.option(
+    "--stage", metavar="COLUMN", help="Learn its values in turn, carrying each to the next."
+)
 @options.count("--ahead", least=0, help="Also predict this many rows past the end.")
 @options.tables_and_params
-@click.option("--method", metavar="NAME", help="smc (the default), mcmc or enumerate.")
+@click.option("--method", metavar="NAME", help="smc (the default), mcmc, enumerate or search.")
+@click.option("--moves", metavar="NAMES", help="The only moves that a search makes.")
 @options.count("--particles", least=1, help="Particles, or chains.")
 @options.count("--steps", least=0, help="Proposals for each particle at each trial.")
 @click.option(

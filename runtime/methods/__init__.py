@@ -5,12 +5,14 @@ from gramc.runtime.methods.base import Method
 from gramc.runtime.methods.enumerate import Enumerating
 from gramc.runtime.methods.mcmc import ParallelTempering
 from gramc.runtime.methods.rescore import Rescoring
+from gramc.runtime.methods.search import StochasticSearch
 from gramc.runtime.methods.smc import SequentialMonteCarlo
 
 METHODS: dict[str, type[Method]] = {
     "smc": SequentialMonteCarlo,
     "mcmc": ParallelTempering,
     "enumerate": Enumerating,
+    "search": StochasticSearch,
     "pool": Rescoring,
 }
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Protocol
 
 from gramc.runtime.budget import Advance, Budget
 from gramc.runtime.crew import Crew
-from gramc.runtime.interface import Hypothesis, Model, Population
+from gramc.runtime.interface import Hypothesis, Model, Population, Scored
 from gramc.runtime.settings import Settings
 from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
@@ -32,6 +32,7 @@ class Workspace:
 
     def __post_init__(self) -> None:
         self.text = functools.lru_cache(maxsize=4096)(self.crew.machine.format)
+        self._shape = functools.lru_cache(maxsize=4096)(self.crew.machine.shape)
 
     def spend(self, share: float, advance: Advance) -> int:
         self.spent.append(self.budget.spend(share, advance))
@@ -42,6 +43,13 @@ class Workspace:
         for index, hypothesis in enumerate(hypotheses):
             population[index] = hypothesis
         return population
+
+    def scored(self, hypotheses: Sequence[Hypothesis], trials: int) -> list[Scored]:
+        population = self.population_of(hypotheses)
+        self.crew.score(population, trials)
+        shapes = map(self._shape, hypotheses)
+        log_priors, log_likelihoods = population.log_prior, population.log_likelihood
+        return list(map(Scored, hypotheses, shapes, log_priors.tolist(), log_likelihoods.tolist()))
 
     def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
         return [self.crew.machine.parse(text) for text in texts]

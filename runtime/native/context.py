@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.layout import layout_of
-from gramc.compiler.types import SET_CAPACITY, TupleType, Value
+from gramc.compiler.types import INT, SET_CAPACITY, TupleType, Value
 from gramc.runtime.native.memory import Buffer, Memory, c_type
+from gramc.runtime.native.text import Spelling
 from gramc.runtime.task import BLANK, Task
 
 if TYPE_CHECKING:
@@ -32,6 +33,11 @@ class Inputs:
         self.memory = Memory({name: [str(row[0]) for row in rows] for name, rows in tables.items()})
         self.row_type = TupleType((model.records["_RowHeader"], *(c.type for c in schema.columns)))
         self.rows = self.memory.store(self.row_type, _with_headers(task))
+        self.earlier_stages = (0, 0)
+        if task.after:
+            parse = Spelling(model.description, self.memory.labels).parse
+            bests = [self.memory.place(parse(text)) for text in task.after]
+            self.earlier_stages = (self.memory.store(INT, bests), len(bests))
         values: dict[str, object] = {f"param {name}": value for name, value in params.items()}
         values |= {
             f"task {c.name}": v for c, v in zip(schema.task_columns, task.fields, strict=False)
@@ -76,6 +82,7 @@ class Context:
         fields = self.fields
         fields.start, fields.end = self._arena.address, self._arena.address + self._arena.size
         fields.stored_rows, fields.row_count = inputs.rows, len(task.rows)
+        fields.earlier_stages = inputs.earlier_stages
         fields.working_rows = self._working.address
         fields.fuel_limit, fields.depth_limit = limits.fuel, limits.depth
         fields.recursion_limit, fields.epoch = limits.recursion, first_epoch

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.layout import layout_of
-from gramc.compiler.types import INT, REAL, TupleType, Value
+from gramc.compiler.rewriting.printing import term_texts
+from gramc.compiler.types import INT, REAL, STRING, ListType, TupleType, Value
 from gramc.runtime.interface import (
     Counters,
     Enumeration,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _MEMORIES = 1 << 16
 _FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in observing.gram
+_TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
 
 
 class NativeMachine:
@@ -151,6 +153,9 @@ class NativeMachine:
         if before is not None:
             self._earlier.raise_fault()
 
+    def search(self) -> None:
+        self.sampler.is_searching = True
+
     def take_best(self) -> list[Scored]:
         best, pool = self._best, self._pool
         columns = (best.shape, best.log_prior, best.log_likelihood)
@@ -197,6 +202,21 @@ class NativeMachine:
         columns = self._model.description.schema.columns
         taken = [Prediction(r, c.name, (), math.nan) for r in given for c in columns if c.observed]
         return taken + predictions[::-1]
+
+    def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
+        fields, found = self.context.fields, []
+        signatures = {each.name: each for each in self._model.description.signatures}
+        self.context.condition(0)
+        fields.is_tracing, fields.traces = True, 0
+        try:
+            self.context.run(self._loaded(hypothesis), "predicting", len(self._task.rows))
+        finally:
+            fields.is_tracing = False
+        address = fields.traces
+        while address:
+            address, name, terms = self._inputs.memory.read(_TRACE, address)
+            found.append([term_texts(term, signatures[name])[0] for term in terms])
+        return found[::-1]
 
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
         context, rows = self.context, self._task.rows

@@ -1,9 +1,10 @@
 """Values as plain JSON: numbers and truth values as such, others as text, a blank as null."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 
 from gramc.compiler.description import Column, Description, Schema
-from gramc.compiler.types import BOOL, INT, REAL, Type, Value
+from gramc.compiler.types import BOOL, INT, REAL, TermType, Type, Value
 from gramc.runtime.data import format_value, parse_value
 from gramc.runtime.methods.base import Json
 from gramc.runtime.predictive import RowForecast, predicted_fields
@@ -23,6 +24,8 @@ def encode(value: Value, kind: Type) -> Stored:
 def decode(cell: Stored, kind: Type) -> Value:
     if cell is None:
         return BLANK
+    if isinstance(kind, TermType):  # rules may predict a term of any sort
+        kind = dataclasses.replace(kind, sort=None)
     return parse_value(cell, kind) if isinstance(cell, str) else cell
 
 

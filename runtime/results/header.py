@@ -6,6 +6,7 @@ from typing import Any
 
 from gramc.compiler import description, types
 from gramc.compiler.description import Column, Schema
+from gramc.compiler.rewriting import terms
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import decode, encode
 from gramc.runtime.settings import Settings
@@ -14,7 +15,7 @@ FORMAT = 1
 
 _CLASSES: dict[str, Any] = {
     name: value
-    for module in (types, description)
+    for module in (types, description, terms)
     for name, value in vars(module).items()
     if dataclasses.is_dataclass(value) and isinstance(value, type)
 }
@@ -29,7 +30,7 @@ class Header:
     folder: str
     fingerprint: str  # of the grammar with all that it imports
     settings: Settings
-    reading: Json  # `by`, `columns` and `ahead`
+    reading: Json  # `by`, `columns`, `ahead` and `stage`
     schema: Schema
     queries: tuple[Column, ...]
     params: tuple[Column, ...]
@@ -64,7 +65,7 @@ class Header:
     def from_json(plain: Json) -> "Header":
         model, stored = dict(plain["model"]), dict(plain["settings"])
         schema, queries, params = _from_plain(model.pop("types"))
-        reading = {name: stored.pop(name) for name in ("by", "columns", "ahead")}
+        reading = {name: stored.pop(name) for name in ("by", "columns", "ahead", "stage")}
         values = {p.name: decode(stored["params"][p.name], p.type) for p in params}
         stored.update(at=tuple(stored["at"]), params=values)
         return Header(
