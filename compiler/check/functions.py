@@ -206,9 +206,20 @@ def _match(
                 title = f"expected a function, found {actual.value.type}"
                 return GramcError(title, actual.span, "write one as `|x| ...`")
             inner = replace(home, types={**home.types, **bound})
-            bind_types(pattern.arguments[-1], _result(pattern, actual, inner), free, bound, home)
-    home = replace(home, types={**home.types, **bound})
+            try:
+                returned = _result(pattern, actual, inner)
+            except GramcError:
+                # The closure is not at fault if it was given the types of an unfitting overload.
+                if isinstance(misfit := _converted(declaration, pairs, inner), GramcError):
+                    return misfit
+                raise
+            bind_types(pattern.arguments[-1], returned, free, bound, home)
+    return _converted(declaration, pairs, replace(home, types={**home.types, **bound}))
 
+
+def _converted(
+    declaration: d.Callable, pairs: Sequence[tuple[s.TypeSyntax | None, Actual]], home: Scope
+) -> Match | GramcError:
     arguments, is_exact = [], True
     for pattern, actual in pairs:
         value = actual.value

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import STRING, Type
+from gramc.compiler.types import STRING, OptionalType, Type
 from gramc.runtime.data.cells import fold, plain, required
 from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.safe_text import printable, shown
@@ -85,6 +85,15 @@ class Request:
                 found[name] = places[0]
             elif name not in self.optional or name in self.renames:
                 raise self._missing(source, name, header)
+        # A column of an optional type may be left out, but a slip must not pass for that.
+        unused = [text for index, text in enumerate(header) if index not in found.values()]
+        left_out = [
+            name
+            for name, kind in self.fields.items()
+            if isinstance(kind, OptionalType) and name not in found
+        ]
+        for name in [n for n in left_out if did_you_mean(n, unused)] or left_out * (not found):
+            raise self._missing(source, name, header)
         return found
 
     def _missing(self, source: str, name: str, header: Sequence[str]) -> GramcError:

@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from gramc.compiler.description import Column, Schema
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import Type, Value
+from gramc.compiler.types import OptionalType, Type, Value
 from gramc.runtime.data.ahead import continued
 from gramc.runtime.data.cells import Keys, label, plain
 from gramc.runtime.data.columns import blank_value, filled_column, read_column
@@ -83,6 +83,7 @@ def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
     labels = [*by, *filter(None, [schema.trial_column])]
     fields: dict[str, Type | None] = {name: None for name in labels if name not in typed}
     optional = {column.name for column in declared if column.observed and not need_observed}
+    optional |= {c.name for c in declared if isinstance(c.type, OptionalType)} - set(labels)
     return Request({**fields, **typed}, optional | ({_FILE} & fields.keys() & set(by)))
 
 
