@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from gramc.compiler.description import Grammar
 from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.limits import MAX_STATES
 from gramc.compiler.types import Value
 
 State = tuple[int, frozenset[int]]
@@ -61,6 +62,10 @@ class _Expansions:
             for child in (child for _, _, children in self.of(state) for child in children):
                 if self.numbers.setdefault(child, len(self.states)) == len(self.states):
                     self.states.append(child)
+            if len(self.states) > MAX_STATES:
+                title = f"the grammar has more than {MAX_STATES:,} kinds of expression"
+                hint = "each type counts once for every set of types that can be bound around it"
+                raise GramcError(title, None, hint)
 
     def of(self, state: State) -> Iterator[tuple[int, float, list[State]]]:
         """Each possible production, its chance, and its children other than constants."""

@@ -10,6 +10,7 @@ MAX_TOTAL_NESTING = 2_000  # of expressions, through the functions and names tha
 MAX_WORK = 100_000  # expressions and types checked, each once for every version of its function
 MAX_TYPE_PARTS = 2_000
 MAX_TYPE_NESTING = 50
+MAX_STATES = 2_000  # nonterminals, each once for every set of variable types in scope
 MAX_FREE_CALLS = 1_000  # a function that leads to more, loops aside, pays fuel for them
 
 

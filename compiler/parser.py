@@ -61,6 +61,16 @@ _SPOKEN = {
     "RANGE": "`..`",
     "_NO_PARAMETERS": "`||`",
 }
+_HABITS = {
+    "and": "write `&&`",
+    "or": "write `||`",
+    "&": "write `&&`",
+    "elif": "write `else if`",
+    "//": "a comment starts with `#`",
+    "def": "a function starts with `fn`",
+    '"': 'close the text with `"` on the same line',
+    "'": "single quotes hold one character, and text goes in double quotes",
+}
 
 
 def _explain(error: lark.UnexpectedInput, source: Source) -> GramcError:
@@ -73,7 +83,7 @@ def _explain(error: lark.UnexpectedInput, source: Source) -> GramcError:
     elif text[start] == "\n":
         found, word = "the line ends too soon", ""
     else:
-        word = str(token) if token is not None else text[start]
+        word = str(token) if token is not None and token.type != "BRACED" else text[start]
         found = f"unexpected `{word}`" if word.isprintable() else f"unexpected {word!r}"
     parser: Any = error.interactive_parser
     accepted = parser.accepts()
@@ -87,7 +97,15 @@ def _explain(error: lark.UnexpectedInput, source: Source) -> GramcError:
         expected = sorted(spoken)
     keywords = [name.strip("`") for name in spoken if name.strip("`").isalpha()]
     listed = ", ".join(expected[:-1]) + (" or " if len(expected) > 1 else "") + expected[-1]
-    hint = did_you_mean(word, keywords, f"expected {listed}")
+    hint = _HABITS.get(word) or did_you_mean(word, keywords, f"expected {listed}")
+    if not text[start:].strip() and "`}`" in spoken:
+        hint = "a `{` is not closed"
+    elif word in ("<", "<=", ">", ">=", "==") and "AND" in accepted:
+        hint = "comparisons do not chain: write `a < b && b < c`"
+    elif word == "=" and "EQUAL" not in accepted and "CARET" in accepted:
+        hint = "to compare, write `==`"
+    elif word in ("=", "(") and spoken == {"`:`"}:
+        hint += "; a production starts with its weight, as in `1: name = ...`"
     return GramcError(found, Span(source, start, start + len(word)), hint)
 
 

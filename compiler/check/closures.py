@@ -30,7 +30,8 @@ def call_closure(
     if isinstance(node, s.Name):
         return call_named(node.text, actuals, home, node.span)
     if len(actuals) != len(node.parameters) or any(actual.name for actual in actuals):
-        title = f"this function takes {len(node.parameters)} arguments, and is given {len(actuals)}"
+        wanted = f"{len(node.parameters)} argument{'s' * (len(node.parameters) != 1)}"
+        title = f"this function takes {wanted}, and is given {len(actuals)}"
         raise GramcError(title, node.span, "its arguments go by position")
     arguments = [
         convert(actual.value, resolve_type(p.type, home), p.span) if p.type else actual.value

@@ -47,7 +47,8 @@ def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
 
 def _arguments(node: s.Call, count: int) -> list[s.Node]:
     if len(node.arguments) != count:
-        raise GramcError(f"`{node.callee.span.text}` takes {count} arguments", node.span)
+        title = f"`{node.callee.span.text}` takes {count} argument{'s' * (count != 1)}"
+        raise GramcError(title, node.span)
     return [argument.value for argument in node.arguments]
 
 

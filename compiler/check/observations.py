@@ -133,7 +133,7 @@ def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.E
         hint = "an observed field is predicted already; give the query a name of its own"
         raise GramcError(f"`{name}` is a column of the data", target.name.span, hint)
     if not is_data(value.type):
-        raise GramcError(f"a value of type {value.type} cannot be reported", node.value.span)
+        raise GramcError(f"a query is plain data, and this is {value.type}", node.value.span)
     value = convert(value, checker.queries.setdefault(name, value.type), node.value.span)
     number = t.Constant(INT, len(data.column_names(checker)) + list(checker.queries).index(name))
     held = t.Local(ROW, "row")

@@ -122,6 +122,9 @@ def _weight(written: float | s.Name, scope: Scope) -> float | str:
         if isinstance(declaration, d.Global) and declaration.keyword == "param":
             meaning = meaning_of(declaration, scope.top(module), written.span)
             if isinstance(meaning, t.Expression) and meaning.type == REAL:
+                default = scope.checker.params[written.text].default
+                if isinstance(default, float) and default < 0:
+                    raise GramcError("a weight cannot be below zero", declaration.value.span)
                 return written.text
     others = scope.module.by_name.keys() - {written.text}
     hint = did_you_mean(written.text, others, f"declare `param {written.text} = 1.0`")

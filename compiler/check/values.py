@@ -131,7 +131,7 @@ def python_value(value: t.Expression, span: Span) -> Value:
     """A value that is written out in full, as the runtime holds it."""
     kind = value.type
     if not is_data(kind):
-        raise GramcError(f"a setting cannot be of type {kind}", span)
+        raise GramcError(f"a setting is plain data, and this is {kind}", span)
     match value:
         case t.Constant(value=None) if isinstance(kind, OptionalType):
             return None

@@ -82,13 +82,17 @@ class _Reader:
         if missing := [name for name in latents if name not in found]:
             hint = f"write each of them, as in `{missing[0]} = ...; `"
             raise GramcError(f"the hypothesis gives no value for {', '.join(missing)}", None, hint)
-        if any(
-            len(nodes) > NODE.size * tables.node_limit(self.spelling.description)
-            for nodes in found.values()
-        ):
+        if any(self._is_oversize(latents[name], nodes) for name, nodes in found.items()):
             limit = self.spelling.description.limits.size
             raise GramcError(f"the hypothesis is past the size limit of {limit} productions")
         return b"".join(found[name] for name in latents)
+
+    def _is_oversize(self, nonterminal: int, nodes: bytes) -> bool:
+        description, constants = self.spelling.description, self.spelling.constants
+        size = sum(constants[node[0]] is None for node in NODE.iter_unpack(nodes))
+        return len(nodes) > NODE.size * tables.node_limit(description) or (
+            size > description.limits.size and not self.grammar.nonterminals[nonterminal].rules
+        )
 
     def expect(self, at: int, *wanted: str) -> None:
         if at > self.furthest:
