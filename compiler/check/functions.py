@@ -17,6 +17,7 @@ from gramc.compiler.check.type_names import (
 )
 from gramc.compiler.description import Callback
 from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.limits import MAX_FREE_CALLS
 from gramc.compiler.types import (
     INT,
     NEVER,
@@ -108,6 +109,7 @@ def candidates(
         for node, home in found
         if isinstance(node, d.Function)
         and not home.source.trusted
+        and not name.startswith("_")
         and any(p.type and p.type.name in names for p in node.parameters)
     ]
     nearby = list(scope.module.find(name))
@@ -307,7 +309,19 @@ def define_function(
         title = f"`{function.name}` calls itself, so its result needs a type"
         raise GramcError(title, node.span, "write `-> Type` after its parameters")
     checker.depth -= 1
+    _charge_for_calls(function, scope, node.span)
     return function
+
+
+def _charge_for_calls(function: t.Function, scope: Scope, span: Span) -> None:
+    """Functions that each call the next twice take exponential time, with no loop to pay for it."""
+    assert function.body is not None
+    callees = (node.function for node in t.walk(function.body) if isinstance(node, t.Call))
+    calls = sum(callee.free_calls for callee in callees) + (not span.source.trusted)
+    if calls > MAX_FREE_CALLS and not span.source.trusted:
+        toll = lower("_spend", scope, span, t.Constant(INT, calls // 100))
+        function.body, calls = t.sequence(toll, function.body), 1
+    function.free_calls = calls
 
 
 def _mentions_unit(error: GramcError) -> bool:
