@@ -68,7 +68,7 @@ def read_tasks(
         )
         rows = (*draft.rows, *_rows_ahead(name, draft.rows, schema, ahead))
         tasks[name] = Task(
-            name, rows, _trial_starts(draft.trial_labels, len(rows)), fields, table_rows
+            name, rows, _trial_starts(draft.trial_labels, len(rows)), fields, table_rows, labels
         )
     return list(tasks.values())
 
