@@ -1,0 +1,237 @@
+"""The standard library's pure functions, in Python. A list is a tuple, and `none` is None."""
+
+import functools
+import math
+
+import numpy as np
+
+
+class Failure(Exception):
+    """What `try` catches."""
+
+
+def require(condition):
+    if not condition:
+        raise Failure
+
+
+def wrap(number):
+    return (number + 2**63) % 2**64 - 2**63 if type(number) is int else number
+
+
+def ieee(function):
+    """numpy's function on Reals, which gives infinities and NaN where Python's would raise."""
+
+    def quiet(*numbers):
+        with np.errstate(all="ignore"):
+            return float(function(*map(float, numbers)))
+
+    return quiet
+
+
+divide, floor, trunc = ieee(np.divide), ieee(np.floor), ieee(np.trunc)
+
+
+def rank(value):
+    """A key under which `none` comes first."""
+    if isinstance(value, tuple):
+        return 1, tuple(map(rank, value))
+    return (0,) if value is None else (1, value)
+
+
+def equal(a, b):
+    """Python's own `==` would take a NaN in a tuple to equal itself."""
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return len(a) == len(b) and all(map(equal, a, b))
+    return a == b
+
+
+def at(items, index):
+    require(0 <= index < len(items))
+    return items[index]
+
+
+def to_int(x):
+    if isinstance(x, str):
+        return ord(x)
+    return 0 if x != x else int(min(max(x, -(2**63)), 2**63 - 1))
+
+
+def floor_divide(a, b):
+    if isinstance(a + b, float):
+        return floor(divide(a, b))
+    require(b != 0)
+    return wrap(a // b)
+
+
+def power(a, b):
+    if isinstance(a + b, float):
+        return ieee(np.power)(a, b)
+    require(b >= 0)
+    return wrap(pow(a, b, 2**64))
+
+
+def make_set(items):
+    require(all(0 <= item < 128 for item in items))
+    return frozenset(items)
+
+
+def members(items):
+    return tuple(sorted(items)) if isinstance(items, frozenset) else items
+
+
+def like(items, results):
+    return make_set(list(results)) if isinstance(items, frozenset) else tuple(results)
+
+
+def as_test(wanted):
+    return wanted if callable(wanted) else lambda item: equal(item, wanted)
+
+
+def extreme(pick):
+    def function(*values):
+        values = values[0] if len(values) == 1 else values
+        require(values)
+        return pick(values, key=rank)
+
+    return function
+
+
+def take(items, count):
+    return items[: max(count, 0)]
+
+
+def drop(items, count):
+    return items[max(count, 0) :]
+
+
+def spliced(items, index, removed, added):
+    require(0 <= index <= len(items) - removed)
+    return (*items[:index], *added, *items[index + removed :])
+
+
+def char(code):
+    require(0 <= code < 0x110000 and not 0xD800 <= code < 0xE000)
+    return chr(code)
+
+
+def max_by(items, score):
+    require(items)
+    return max(items, key=score)
+
+
+def position(items, wanted):
+    return next((index for index, item in enumerate(items) if as_test(wanted)(item)), None)
+
+
+def common_prefix(a, b):
+    return max(n for n in range(min(len(a), len(b)) + 1) if a[:n] == b[:n])
+
+
+def lowest_bit(a):
+    return (a & -a).bit_length() - 1 if a else 64
+
+
+FUNCTIONS = {
+    **{
+        name: ieee(getattr(np, name))
+        for name in "floor ceil trunc round sqrt hypot exp log sin cos tan tanh log1p".split()  # noqa: SIM905
+    },
+    "atan2": math.atan2,
+    "erfc": math.erfc,
+    "log_add": ieee(np.logaddexp),
+    "log_gamma": lambda x: math.lgamma(x) if x > 0 else math.inf,
+    "logistic": ieee(lambda x: 1 / (1 + np.exp(-x))),
+    "direction": lambda x: (math.cos(x % 4 * math.pi / 2), math.sin(x % 4 * math.pi / 2)),
+    "remainder": ieee(np.fmod),
+    "infinity": lambda: math.inf,
+    "int": to_int,
+    "real": float,
+    "ordinal": int,
+    "char": char,
+    "abs": lambda x: wrap(abs(x)),
+    "sign": lambda x: (x > 0) - (x < 0),
+    "min": extreme(min),
+    "max": extreme(max),
+    "clamp": lambda x, low, high: min(max(x, low), high),
+    "is_finite": math.isfinite,
+    "is_even": lambda n: n % 2 == 0,
+    "is_odd": lambda n: n % 2 == 1,
+    "bit_and": lambda a, b: a & b,
+    "bit_or": lambda a, b: a | b,
+    "bit_xor": lambda a, b: a ^ b,
+    "bit_not": lambda a: ~a,
+    "bit_count": lambda a: (a % 2**64).bit_count(),
+    "lowest_bit": lowest_bit,
+    "shift_left": lambda a, by: wrap(a << by % 64),
+    "shift_right": lambda a, by: wrap(a % 2**64 >> by % 64),
+    "some": lambda value: value,
+    "is_some": lambda value: value is not None,
+    "len": len,
+    "is_empty": lambda items: not items,
+    "first": lambda items: at(members(items), 0),
+    "last": lambda items: at(items[::-1], 0),
+    "max_by": max_by,
+    "take": take,
+    "drop": drop,
+    "slice": lambda items, start, end: items[max(start, 0) : max(end, 0)],
+    "take_last": lambda items, count: take(items[::-1], count)[::-1],
+    "drop_last": lambda items, count: drop(items[::-1], count)[::-1],
+    "tabulate": lambda count, item: tuple(map(item, range(count))),
+    "repeat": lambda item, count: (item,) * count,
+    "append": lambda items, item: (*items, item),
+    "prepend": lambda item, items: (item, *items),
+    "insert": lambda items, index, item: spliced(items, index, 0, [item]),
+    "remove_at": lambda items, index: spliced(items, index, 1, []),
+    "replace": lambda items, index, item: spliced(items, index, 1, [item]),
+    "reverse": lambda items: items[::-1],
+    "map": lambda items, change: like(items, map(change, members(items))),
+    "filter": lambda items, keep: like(items, filter(keep, members(items))),
+    "zip": lambda a, b: tuple(zip(a, b, strict=False)),
+    "indexed": lambda items: tuple(enumerate(items)),
+    "flatten": lambda lists: sum(lists, ()),
+    "unique": lambda items: tuple(dict.fromkeys(items)),
+    "sort": lambda items: tuple(sorted(items, key=rank)),
+    "sort_by": lambda items, key: tuple(sorted(items, key=key)),
+    "fold": lambda items, start, step: functools.reduce(step, members(items), start),
+    "sum": lambda items, term=lambda item: item: wrap(sum(map(term, items))),
+    "product": lambda items: wrap(math.prod(items)),
+    "mean": lambda items: divide(wrap(sum(items)), len(items)),
+    "position": position,
+    "find": lambda items, test: next(filter(test, items), None),
+    "any": lambda items, test: any(map(test, members(items))),
+    "all": lambda items, test: all(map(test, members(items))),
+    "count": lambda items, wanted: sum(map(as_test(wanted), members(items))),
+    "common_prefix": common_prefix,
+    "starts_with": lambda items, start: items[: len(start)] == start,
+    "ends_with": lambda items, end: items[::-1][: len(end)] == end[::-1],
+    "only": lambda item: make_set([item]),
+    "set": make_set,
+    "interval": lambda low, high: frozenset(n for n in range(128) if low <= n <= high),
+    "union": frozenset.union,
+    "intersection": frozenset.intersection,
+    "difference": frozenset.difference,
+    "is_subset": frozenset.issubset,
+    "members": members,
+    "flat_map": lambda items, image: frozenset().union(*map(image, members(items))),
+}
+
+OPERATORS = {
+    "+": lambda a, b: wrap(a + b),
+    "-": lambda a, b: wrap(a - b),
+    "*": lambda a, b: wrap(a * b),
+    "/": divide,
+    "//": floor_divide,
+    "%": lambda a, b: wrap(a - b * floor_divide(a, b)),
+    "^": power,
+    "++": lambda a, b: a + b,
+    "..": lambda low, high: tuple(range(low, high + 1)),
+    "..<": lambda low, high: tuple(range(low, high)),
+    "in": lambda item, items: any(equal(item, other) for other in items),
+    "==": equal,
+    "!=": lambda a, b: not equal(a, b),
+    "<": lambda a, b: rank(a) < rank(b),
+    ">": lambda a, b: rank(a) > rank(b),
+    "<=": lambda a, b: rank(a) < rank(b) or equal(a, b),
+    ">=": lambda a, b: rank(a) > rank(b) or equal(a, b),
+}

@@ -1,0 +1,83 @@
+"""Every printed hypothesis reads back as itself."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from language.fuzzing import TANGLED
+from language.harness import Bound
+
+from gramc import GramcError
+
+seeded = settings(max_examples=25, derandomize=True, database=None, deadline=None)
+
+
+@pytest.fixture(scope="module")
+def tangled():
+    return Bound(TANGLED)
+
+
+@seeded
+@given(seed=st.integers(0, 2**20))
+def test_a_grammar_written_to_be_ambiguous(tangled, seed):
+    for hypothesis in tangled.draws(12, seed):
+        assert tangled.machine.parse(tangled.machine.format(hypothesis)) == hypothesis
+
+
+PLAIN = """
+table things { key name: Thing }
+limits { size = 2000 }
+grammar E -> Int {
+  9: thing(t: Thing) = 0
+  1: bound Int
+  1: plus(a: E, b: E) as "{a} + {b}" = a + b
+  1: next(a: E) = a + 1
+  1: sum(body: E with x: Int) = body(1)
+}
+model { e ~ E }
+"""
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return Bound(PLAIN)
+
+
+@seeded
+@given(
+    labels=st.lists(st.text(min_size=1) | st.from_regex(r"\A[\w·‿]+\Z"), min_size=3, unique=True)
+)
+def test_any_label(plain, labels):
+    plain.bind([], tables={"things": tuple((label,) for label in labels)})
+    for hypothesis in plain.draws(15):
+        assert plain.machine.parse(plain.machine.format(hypothesis)) == hypothesis
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        ('plus( thing(a),thing("b c") )', 'thing(a) + thing("b c")'),
+        ("e = sum(|i| sum(|j| (i + j) + i));", "sum(|x1| sum(|x2| (x1 + x2) + x1))"),
+        ("next(" * 1999 + "thing(a)" + ")" * 1999,) * 2,
+    ],
+    ids=["in full", "binders", "deep"],
+)
+def test_what_people_type(plain, typed, printed):
+    machine = plain.bind([], tables={"things": (("a",), ("b c",))}).machine
+    assert machine.format(machine.parse(typed)) == printed
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("nxet(thing(a))", "did you mean `next`"),
+        ("next(thing(a)", "ends too soon"),
+        ("sum(|i| j)", "unexpected `j`"),
+        ("next(" * 2000 + "thing(a)" + ")" * 2000, "past the size limit"),
+        ("(" * 3000, "ends too soon"),
+        (" " * 100_001, "longer than 100,000"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_text_that_is_no_hypothesis(plain, text, message):
+    with pytest.raises(GramcError, match=message):
+        plain.bind([], tables={"things": (("a",),)}).machine.parse(text)
