@@ -10,6 +10,7 @@ from gramc.display import Table, counted
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import Stored, decode
 from gramc.runtime.results.folder import RunFolder
+from gramc.runtime.results.intervals import COVERAGE
 from gramc.runtime.results.outcome import Outcome, ranked_hypotheses
 from gramc.runtime.results.sheets import HYPOTHESIS, TASK, sheets_of
 from gramc.runtime.results.summary import TOTALS, WARNINGS, summarise
@@ -90,9 +91,13 @@ def _one_task(folder: RunFolder, outcome: Outcome, summary: Json) -> Iterator[Ta
     best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[: header.settings.top]
     rows = ((e["posterior"], e["log_prior"], e["log_likelihood"], e["rounded"]) for e in best)
     yield Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
-    sheet = sheets_of(header)["scores"]
-    if scores := stored_table(sheet.columns, sheet.rows(outcome)):
+    sheets = sheets_of(header)
+    if scores := stored_table(sheets["scores"].columns, sheets["scores"].rows(outcome)):
         yield prediction_quality(scores)
+    if (sheet := sheets.get("forecasts")) and (
+        forecasts := stored_table(sheet.columns, sheet.rows(outcome))
+    ):
+        yield forecasts.select(forecasts.names[1:], f"Forecasts, with {COVERAGE:.0%} intervals")
 
 
 def _mean(numbers: Iterable[float | None]) -> float | None:

@@ -83,6 +83,10 @@ class Result(Page):
         return self.table("scores")
 
     @functools.cached_property
+    def forecasts(self) -> Table:
+        return self.table("forecasts")
+
+    @functools.cached_property
     def pool(self) -> Table:
         return self.table("pool")
 

@@ -55,7 +55,7 @@ def encode_forecasts(
     """Each line is its weight, then each field's value, and after a real one its scale."""
     fields = [(field.type, field.type == REAL) for field in predicted_fields(description)]
     observed = [(i, c.type) for i, c in enumerate(description.schema.columns) if c.observed]
-    encoded = []
+    encoded: list[Json] = []
     for row, lines, log_density in forecasts:
         stored: list[list[Stored]] = []
         for line, weight in lines:
@@ -65,4 +65,7 @@ def encode_forecasts(
             stored.append(cells)
         truth = [encode(task.rows[row][i], kind) for i, kind in observed]
         encoded.append({"row": row, "lines": stored, "log_density": log_density, "truth": truth})
+        if None in truth:
+            given = zip(task.rows[row], description.schema.columns, strict=True)
+            encoded[-1]["inputs"] = [encode(cell, c.type) for cell, c in given if not c.observed]
     return encoded

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gramc.compiler.description import Column
 from gramc.compiler.types import INT, REAL, STRING
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import Stored
 from gramc.runtime.results.header import Header
+from gramc.runtime.results.intervals import central_interval
 from gramc.runtime.results.outcome import Outcome, ranked_hypotheses
 
 TASK = Column("task", STRING)
@@ -36,6 +38,8 @@ def sheets_of(header: Header) -> dict[str, Sheet]:
             score_columns(header.fields), lambda o: score_rows(o.name, o.rows(), header.fields)
         ),
     }
+    if any(field.observed and field.type == REAL for field in header.fields):
+        sheets["forecasts"] = _forecasts(header)
     if header.settings.repeat > 1:
         sheets |= {f"{name}_by_repeat": _by_repeat(sheet) for name, sheet in sheets.items()}
     pool = Sheet((TASK, HYPOTHESIS), lambda o: ([o.name, text] for text in o.pool()))
@@ -78,6 +82,35 @@ def score_rows(task: str, rows: Iterable[Json], fields: Sequence[Column]) -> Ite
             guesses.append(None if not cells else _mean(cells) if real else _mode(cells))
             place += 2 if real else 1
         yield [task, row["row"], row["log_density"], *row["truth"], *guesses]
+
+
+def _forecasts(header: Header) -> Sheet:
+    """Rows with a blank cell: their inputs, then the mean and interval of each observed real."""
+    places, place = {}, 1
+    for field in header.fields:
+        if field.observed and field.type == REAL:
+            places[field.name] = place
+        place += 2 if field.type == REAL else 1
+    columns = [TASK, _ROW]
+    inputs = [column for column in header.schema.columns if not column.observed]
+    outputs = [Column(name + end, REAL) for name in places for end in ("", "_low", "_high")]
+    for column in (*inputs, *outputs):
+        taken = {_REPEAT.name, *(earlier.name for earlier in columns)}
+        columns.append(Column(free_name(column.name, taken), column.type))
+
+    def summary(lines: list[list[Any]], at: int) -> Sequence[Stored]:
+        parts = [(line[0], line[at], line[at + 1]) for line in lines if line[at] is not None]
+        if not parts:
+            return None, None, None
+        return _mean([part[:2] for part in parts]), *central_interval(parts)
+
+    def rows(outcome: Outcome) -> Iterator[list[Stored]]:
+        for row in outcome.rows():
+            if "inputs" in row:
+                cells = (cell for at in places.values() for cell in summary(row["lines"], at))
+                yield [outcome.name, row["row"], *row["inputs"], *cells]
+
+    return Sheet(tuple(columns), rows)
 
 
 def _mean(cells: list[tuple[float, float]]) -> Stored:
