@@ -27,6 +27,7 @@ from gramc.runtime.weights import Reals, effective_size, normalised
 
 _BATCH = 4_000
 _ENOUGH_PAIRS = 5_000  # a tilt of exp(0.3) is then ten standard errors
+_HOPELESS_SHARE = 0.003  # a move that changes fewer chains than this is given up early
 _PRIOR_CHAINS, _PRIOR_STEPS = 100_000, 24
 _POSTERIOR_CHAINS, _POSTERIOR_STEPS = 20_000, 5
 _LISTED = 2_000
@@ -127,7 +128,7 @@ def _from_list(bench: Bench, target: Target, chains: int) -> _Experiment | None:
 
 
 def _run(bench: Bench, experiment: _Experiment, sets: Moves) -> Iterator[Finding]:
-    """Stopping at enough pairs is fair, since it does not look at which way they went."""
+    """Stopping by the number of pairs is fair, since it does not look at which way they went."""
     size = min(_BATCH, experiment.chains)
     starts, ends = bench.model.population(size), bench.model.population(size)
     tallies = {name: _Tally(bench.machine(moves)) for name, moves in sets.items()}
@@ -137,7 +138,9 @@ def _run(bench: Bench, experiment: _Experiment, sets: Moves) -> Iterator[Finding
             redraws=sets[name] == bench.all_moves, ignores_data=experiment.ignores_data
         )
     for batch in range(0, experiment.chains, size):
-        wanting = {n: t for n, t in tallies.items() if t.pairs < bench.size(_ENOUGH_PAIRS)}
+        least = _HOPELESS_SHARE * batch if batch > experiment.chains / 5 else 0
+        enough = bench.size(_ENOUGH_PAIRS)
+        wanting = {name: tally for name, tally in tallies.items() if least <= tally.pairs < enough}
         if not wanting:
             break
         experiment.start(starts, batch)

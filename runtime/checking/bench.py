@@ -130,4 +130,4 @@ def least_likely(
         for count, chance in ((successes, chances), (trials - successes, 1 - chances)):
             surprise += np.where(count > 0, count * np.log(count / (trials * chance)), 0)
     worst = int(surprise.argmax())
-    return worst, min(2 * max(np.count_nonzero(trials), 1) * math.exp(-surprise[worst]), 1.0)
+    return worst, min(2 * max(int(np.count_nonzero(trials)), 1) * math.exp(-surprise[worst]), 1.0)

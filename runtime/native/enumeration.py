@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gramc.compiler.analysis import chance_within
 from gramc.compiler.description import Grammar
@@ -60,7 +60,7 @@ class NativeEnumeration:
             raise IndexError(which)
         return self._call(self._entries.fill, population.handle, which.start, which.stop, _EFFORT)
 
-    def _call(self, entry: "ctypes._CFuncPtr", *arguments: object) -> int:
+    def _call(self, entry: Any, *arguments: object) -> int:
         context = self._context
         context.fields.status = 0
         result = entry(context.address, ctypes.addressof(self._state), *arguments)
