@@ -112,15 +112,17 @@ def load_tasks(
         return tasks if names else [dataclasses.replace(tasks[0], name=SOLE_TASK)]
 
     suggested = [name for name in default_by(description) if name != stage]
-    if by is not None or not suggested:
+    if by is not None:
         return read(split_names(by))
-    try:
-        return read(suggested)
-    except GramcError as error:
-        # Any other fault is real: falling back on it would quietly merge the tasks.
-        if not any(f"has no column `{name}`" in error.title for name in suggested):
-            raise
-    return read([])
+    while True:
+        try:
+            return read(suggested)
+        except GramcError as error:
+            # Only an absent column is dropped: dropping more would quietly merge the tasks.
+            kept = [name for name in suggested if f"has no column `{name}`" not in error.title]
+            if kept == suggested:
+                raise
+            suggested = kept
 
 
 def bare_task(grammar: CompiledGrammar, tables: Tables | None) -> Task:
