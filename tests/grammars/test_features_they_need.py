@@ -24,3 +24,10 @@ def test_a_closure_is_checked_only_against_the_overload_that_fits(tmp_path):
 def test_a_misnamed_optional_column_is_not_taken_for_a_missing_one(row):
     with pytest.raises(gramc.GramcError, match="has no column"):
         gramc.score("number_game", [row], hypothesis="even")
+
+
+def test_tasks_stay_apart_where_the_data_has_only_some_of_the_default_by_columns():
+    row = {"set": 1, "shape": "circle", "color": "blue", "size": 1, "truth": True}
+    rows = [row | {"concept": name} for name in ("a", "b")]
+    found = gramc.score("set_concepts", rows, hypothesis="blue(x)")
+    assert [task["task"] for task in found.tasks] == ["a", "b"]
