@@ -102,7 +102,7 @@ def _explain(error: lark.UnexpectedInput, source: Source) -> GramcError:
         hint = "a `{` is not closed"
     elif word in ("<", "<=", ">", ">=", "==") and "AND" in accepted:
         hint = "comparisons do not chain: write `a < b && b < c`"
-    elif word == "=" and "EQUAL" not in accepted and "CARET" in accepted:
+    elif word == "=" and accepted & {"LBRACE", "CARET"} and "NAME" not in accepted:
         hint = "to compare, write `==`"
     elif word in ("=", "(") and spoken == {"`:`"}:
         hint += "; a production starts with its weight, as in `1: name = ...`"
@@ -316,7 +316,10 @@ class _Builder:
         numbers = [float(self.number(n.span, n).value) for n in (above, below) if n is not None]
         if numbers[-1] <= 0 or numbers[0] <= 0:
             raise GramcError("a weight must be above zero", span)
-        return numbers[0] / numbers[1] if below else numbers[0]
+        weight = numbers[0] / numbers[1] if below else numbers[0]
+        if not 1e-100 <= weight <= 1e100:
+            raise GramcError("a weight is between 1e-100 and 1e100", span)
+        return weight
 
     def production(self, span: Span, weight: Any, name: s.Name, *rest: Any) -> s.Node:
         generics, children, result, form, body = rest

@@ -19,6 +19,7 @@ from gramc.compiler.check.type_names import distinct_names, resolve_type, with_t
 from gramc.compiler.check.values import meaning_of
 from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
 from gramc.compiler.forms import check_form
+from gramc.compiler.limits import MAX_STATES
 from gramc.compiler.types import INT, REAL, UNIT, PointerType, TreeType, TupleType, Type
 
 MAX_PRODUCTIONS = 10_000
@@ -43,6 +44,8 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     node = t.Local(kind, "node")
     function = t.Function(f"evaluate_{kind.name}", (node, *parameters), result, grammar.span)
     number = len(checker.nonterminals)
+    if number >= MAX_STATES:
+        raise GramcError(f"there are more than {MAX_STATES:,} grammars", grammar.name.span)
     checker.nonterminals.append(description.Nonterminal(str(kind)))
     checker.evaluators[kind] = number, function
 

@@ -8,7 +8,7 @@ from gramc.compiler import syntax as s
 from gramc.compiler.check.conversions import join
 from gramc.compiler.check.scope import Scope
 from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.limits import require_small
+from gramc.compiler.limits import MAX_VARIANTS, require_small
 from gramc.compiler.types import (
     BOOL,
     CHAR,
@@ -143,6 +143,9 @@ def with_types(scope: Scope, declaration: d.Callable, arguments: Sequence[Type])
 def enum_type(declaration: d.Enum) -> EnumType:
     if not declaration.variants:
         raise GramcError("an enum needs at least one variant", declaration.span)
+    if len(declaration.variants) > MAX_VARIANTS:
+        title = f"an enum has at most {MAX_VARIANTS:,} variants"
+        raise GramcError(title, declaration.name.span, "list the values in a `table`")
     return EnumType(declaration.name.text, tuple(name.text for name in declaration.variants))
 
 

@@ -123,6 +123,7 @@ def all_values(kind: Type, scope: Scope, span: Span) -> t.Expression | None:
         assert isinstance(known, t.Expression)
         return known
     count = len(kind.variants) if isinstance(kind, EnumType) else 2 if kind == BOOL else 0
+    scope.checker.work += count
     items = tuple(t.Constant(kind, ordinal) for ordinal in range(count))
     return t.ConstantList(ListType(kind), items) if items else None
 
