@@ -157,6 +157,7 @@ class Loop(Expression):
     condition: Expression
     body: Expression
     step: Expression
+    interleave: int = 0  # vectors in flight at once, if it vectorises; 0 leaves that to LLVM
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,13 +31,16 @@ def can_batch(evaluator: t.Function) -> bool:
 
 
 def each_lane(
-    count: t.Expression, out: t.Expression, value: Callable[[t.Local], t.Expression]
+    count: t.Expression,
+    out: t.Expression,
+    value: Callable[[t.Local], t.Expression],
+    interleave: int = 0,
 ) -> t.Expression:
     """`for lane in 0..<count { out[lane] = value(lane) }`"""
     lane = t.Local(INT, "lane", True)
     body = t.Assign(UNIT, _slot(out, lane), value(lane))
     step = t.Assign(UNIT, lane, t.Operation(INT, "add", (lane, _ONE)))
-    loop = t.Loop(UNIT, t.Operation(BOOL, "icmp slt", (lane, count)), body, step)
+    loop = t.Loop(UNIT, t.Operation(BOOL, "icmp slt", (lane, count)), body, step, interleave)
     return t.sequence(t.Let(UNIT, lane, _ZERO), loop)
 
 
@@ -59,6 +62,7 @@ class Batcher:
     arguments: Arguments
     scope: Scope
     span: Span
+    interleave: int = 0
     made: dict[t.Function, t.Function] = field(default_factory=dict)
 
     def evaluate(self, evaluator: t.Function, operands: Sequence[t.Expression]) -> t.Expression:
@@ -133,7 +137,7 @@ class Batcher:
 
             return once(self.arguments(context, lane), inside)
 
-        return t.sequence(*opening, each_lane(count, out, value))
+        return t.sequence(*opening, each_lane(count, out, value, self.interleave))
 
 
 def batch_rows(

@@ -10,6 +10,7 @@ from gramc.compiler.check.closures import call_closure
 from gramc.compiler.check.conversions import FALSE, TRUE, convert, once, parts_in, reinterpret
 from gramc.compiler.check.functions import Actual, find_method, lower
 from gramc.compiler.check.rewriting import no_rules
+from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.trees import call_tree, evaluator
 from gramc.compiler.check.type_names import resolve_type
@@ -29,6 +30,8 @@ from gramc.compiler.types import (
 )
 
 Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
+
+_INTERLEAVE = 4  # LLVM would choose 1 for a long formula, and wait on each step of it
 
 CAREFUL = t.Operation(BOOL, "careful")
 """False in the code that scores proposals; true in the copy that predicts, simulates and checks."""
@@ -143,6 +146,11 @@ def _identity(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression
     return t.Constant(INT, kind.identity)
 
 
+def _first_argument(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """The zero of the type that a function takes first."""
+    return t.Constant(first_parameter_type(_value(node, scope).type, scope, node.span), None)
+
+
 def _stops(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     """Run the argument, and tell whether it stopped, for whatever reason."""
     return t.Catch(BOOL, t.sequence(_value(node, scope), FALSE), TRUE)
@@ -180,13 +188,13 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
         caller = call_tree if isinstance(function.type, TreeType) else call_closure
         return convert(caller(function, actuals, scope, span), result, span)
 
-    work = each_lane(count, out, lambda lane: once(given(source, lane), call))
+    work = each_lane(count, out, lambda lane: once(given(source, lane), call), _INTERLEAVE)
     if isinstance(function.type, TreeType):
         target = evaluator(function.type, scope, span)[1]
         wanted = TupleType(tuple(parameter.type for parameter in target.parameters[1:]))
         if can_batch(target) and target.result == result:
             batcher = Batcher(
-                source.type, lambda *at: convert(given(*at), wanted, span), scope, span
+                source.type, lambda *at: convert(given(*at), wanted, span), scope, span, _INTERLEAVE
             )
             work = batcher.evaluate(target, (function, source, count, out))
     return t.sequence(*(t.Let(UNIT, *pair) for pair in zip(held, values, strict=True)), work)
@@ -203,6 +211,7 @@ _PUBLIC: dict[str, Intrinsic] = {
 _UNSAFE: dict[str, Intrinsic] = {
     "address": _address,
     "evaluate_each": _evaluate_each,
+    "first_argument": _first_argument,
     "fold_parts": _fold_parts,
     "identity": _identity,
     "is_composite": lambda node, scope, _: _known(parts_of(_value(node, scope).type) is not None),
@@ -212,5 +221,6 @@ _UNSAFE: dict[str, Intrinsic] = {
     "size_of": _size_of,
     "stop": lambda node, scope, _: t.Stop(NEVER),
     "stops": _stops,
+    "unknowns_in": lambda node, scope, _: unknowns_in(_value(node, scope), scope, node.span),
     "zero": lambda node, scope, kind: t.Constant(_wanted(node, kind), None),
 }

@@ -251,5 +251,10 @@ class FunctionWriter:
         self.value(node.body)
         body.jump(step, step)
         self.value(node.step)
-        body.jump(test, done)
+        hint = ""
+        if count := node.interleave:
+            advice = f'!{{!"llvm.loop.interleave.count", i32 {count}}}'
+            self.shared.declarations[f"!{count}"] = f"!{count} = distinct !{{!{count}, {advice}}}"
+            hint = f", !llvm.loop !{count}"
+        body.end(f"br label %{test}{hint}", done)
         self.loops.pop()

@@ -27,6 +27,8 @@ def operate(
             first = body.value(result, f"insertelement {result} poison, {number}, i64 0")
             mask = f"<{VECTOR_WIDTH} x i32> zeroinitializer"
             return body.value(result, f"shufflevector {first}, {result} poison, {mask}")
+        case "extractelement", [vector, lane]:
+            return body.value(result, f"extractelement {vector}, {lane}")
         case "indirect", [function, *arguments]:
             return call(function.text, kind, arguments, body)
     if name.startswith("buffer "):  # room on the stack for that many values

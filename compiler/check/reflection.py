@@ -1,0 +1,52 @@
+"""What the library may ask about a function that a user hands it."""
+
+from gramc.compiler import declarations as d
+from gramc.compiler import syntax as s
+from gramc.compiler import typed as t
+from gramc.compiler.check.functions import candidates
+from gramc.compiler.check.scope import Scope
+from gramc.compiler.check.trees import evaluator
+from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.diagnostics import GramcError, Span
+from gramc.compiler.effects import Graph
+from gramc.compiler.types import INT, REAL, ClosureType, TreeType, TupleType, Type
+
+
+def first_parameter_type(function: Type, scope: Scope, span: Span) -> Type:
+    """Of a function value or a grammar. A parameter with no written type is taken to be a Real."""
+    if isinstance(function, TreeType):
+        parameters = evaluator(function, scope, span)[1].parameters[1:]
+        return parameters[0].type if parameters else REAL
+    if not isinstance(function, ClosureType):
+        raise GramcError(
+            f"expected a function, found {function}", span, "write one as `|p, q| ...`"
+        )
+    node, home = scope.checker.closures[function.identity]
+    source: s.Lambda | d.Callable
+    source, home = candidates(node.text, home)[0] if isinstance(node, s.Name) else (node, home)
+    written = source.parameters[0].type if source.parameters else None
+    return resolve_type(written, home) if written else REAL
+
+
+def unknowns_in(expression: t.Expression, scope: Scope, span: Span) -> t.Expression:
+    """A tuple that settles the expression's value, along with its local variables and the data.
+
+    It holds a number for this code, then each unknown that the expression can reach. The
+    expression itself is not run.
+    """
+    checker = scope.checker
+    constants = {
+        meaning.function: meaning
+        for node, meaning in checker.values.items()
+        if isinstance(node, s.Draw) and isinstance(meaning, t.Call)
+    }
+    parts: list[t.Expression] = [t.Constant(INT, len(checker.instances))]
+    for item in Graph({}).reach([t.Function("", (), expression.type, body=expression)]):
+        if isinstance(item, t.Function):
+            parts += filter(None, [constants.get(item)])
+        elif item.kind == "state":
+            if item.mutable:
+                hint = "pass what changes as an argument"
+                raise GramcError(f"the function reads `{item.name}`, which changes", span, hint)
+            parts.append(item)
+    return t.Make(TupleType(tuple(part.type for part in parts)), tuple(parts))
