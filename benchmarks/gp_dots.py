@@ -1,6 +1,6 @@
 """Relative errors of the Gaussian-process models: python benchmarks/gp_dots.py sequences.csv
 
-The error of a row is its expected miss, over the length of the true step. Rows count from the third.
+The error of a row is its expected miss, over the length of the true step. It counts from row 2.
 """
 
 import argparse

@@ -9,8 +9,8 @@ from gramc.compiler.check.batches import Batcher, can_batch, each_lane
 from gramc.compiler.check.closures import call_closure
 from gramc.compiler.check.conversions import FALSE, TRUE, convert, once, parts_in, reinterpret
 from gramc.compiler.check.functions import Actual, find_method, lower
-from gramc.compiler.check.rewriting import no_rules
 from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
+from gramc.compiler.check.rewriting import no_rules
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.trees import call_tree, evaluator
 from gramc.compiler.check.type_names import resolve_type
