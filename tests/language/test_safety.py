@@ -110,10 +110,10 @@ def test_each_trial_gives_back_its_memory():
 MODEL = "model {}\n"
 REFUSED = {
     "is longer than": MODEL + "#" * 1_000_000,
-    "nested more than 300": MODEL + "let a = " + "[" * 20_000 + "]" * 20_000,
-    "more than 2,000 parts": MODEL + chain("let a0 = 1", "let a{n} = (a{p}, a{p})", 80),
-    "has more than 2,000": chain("record R0 {}", "record R{n} {{ a: R{p}, b: R{p} }}", 80) + MODEL,
-    "2,000 parts": "record R<T> { a: R<(T, T)> }\ndata { r: R<Int> }\n" + MODEL,
+    "nested more than 300": MODEL + "let a = " + "[" * 4000 + "]" * 4000,
+    "more than 500 parts": MODEL + chain("let a0 = 1", "let a{n} = (a{p}, a{p})", 80),
+    "has more than 500": chain("record R0 {}", "record R{n} {{ a: R{p}, b: R{p} }}", 80) + MODEL,
+    "500 parts": "record R<T> { a: R<(T, T)> }\ndata { r: R<Int> }\n" + MODEL,
     "nested more than 50": MODEL + chain("let a0 = 1", "let a{n} = [a{p}, a{p}]", 80),
     "type is nested": MODEL + "fn grow(x) -> Int = grow([x])\nlet a = grow(1)",
     "too many versions": MODEL + "fn wrap(f) -> Int = wrap(|| 1)\nlet a = wrap(|| 1)",
@@ -122,6 +122,13 @@ REFUSED = {
     "too large to compile": MODEL
     + chain("fn f0(x = 1) = x", "fn f{n}(x = f{p}() + f{p}()) = x", 60)
     + "let a = f60()",
+    "at most 2,000 variants": chain("enum E {", "v{n}", 2001) + "}\ndata { e: E }\n" + MODEL,
+    "more than 2,000 grammars": chain("", "grammar G{p} {{ 1: a(x: G{n}) = x() }}", 2001)
+    + "model { g ~ G0 }",
+    "2,000 kinds of expression": (
+        "grammar E<T> for T in [Int, Real, Bool, Char, String, Int?, Real?, Bool?] {\n"
+        "99: leaf = {}; 1: bind<A, B>(a: E<A> with x: B) = {} }\nmodel { e ~ E<Int> }"
+    ),
     "more than 10,000 productions": (
         "grammar E<T> -> T for T in [Int, Real, Bool] {\n"
         + chain("", "1: p{n}<A, B, C, D, F, G> = fail", 14)
@@ -132,18 +139,19 @@ REFUSED = {
 
 @pytest.mark.parametrize("message", REFUSED)
 def test_a_program_past_a_limit_is_refused(message, monkeypatch):
-    monkeypatch.setattr("gramc.compiler.check.scope.MAX_WORK", 40_000)
+    if message == "too large to compile":  # the same refusal, sooner
+        monkeypatch.setattr("gramc.compiler.check.scope.MAX_WORK", 5_000)
     with pytest.raises(GramcError, match=message):
         emit(REFUSED[message], "test.gram", None, "ir")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
 def test_the_command_refuses_under_a_cap_on_memory_and_time(tmp_path):
-    (tmp_path / "big.gram").write_text(REFUSED["more than 2,000 parts"])
+    (tmp_path / "big.gram").write_text(REFUSED["more than 500 parts"])
     command = f'ulimit -v 2000000 -t 20; "{sys.executable}" -m gramc compile big.gram'
     done = subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "big.gram:12:" in done.stderr
+    assert "big.gram:10:" in done.stderr
     assert "Traceback" not in done.stderr
 
 

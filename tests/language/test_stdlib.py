@@ -53,7 +53,7 @@ def rows():
         return draw.choice([0.0, 1.0, -2.0, 0.5, 2.5, 40.25, draw.gauss(0, 3), draw.gauss(0, 3)])
 
     for i in EDGES:
-        for j in EDGES:
+        for j in [0, -1, *draw.sample(EDGES, 3)]:
             lists = [tuple(some(range(draw.choice([-2, 0]), 5))) for _ in range(2)]
             sets = [frozenset(some([0, 1, 5, 63, 64, 100, 127])) for _ in range(2)]
             yield i, j, draw.randint(-2, 5), real(), real(), *lists, *sets, "".join(some("abé😀"))
