@@ -201,6 +201,10 @@ class Memory:
         size, unpack, string_at = packer.size, packer.iter_unpack, ctypes.string_at
         if not size:
             return lambda address, count: [()] * count
+        if kind == INT:
+            return lambda address, count: (
+                memoryview(string_at(address, 8 * count)).cast("q").tolist()
+            )
         if isinstance(kind, TupleType) and all(item in (INT, REAL, BOOL) for item in kind.items):
             return lambda address, count: list(unpack(string_at(address, size * count)))
         return lambda address, count: [
