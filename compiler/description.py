@@ -145,6 +145,7 @@ class Description:
     defaults: tuple[tuple[str, int | float | str], ...]  # the file's own defaults for `run`
     has_prior_terms: bool  # `prior` or `require` statements
     has_reals: bool  # real constants, so that hypotheses cannot be listed one by one
+    has_residuals: bool  # it observes numbers around a centre, so that constants can be fitted
     observes_task: bool  # an `observe` of something other than a row, scored even at 0 trials
     carries: bool = False  # it has a `carry`, for one stage to hand something to the next
     signatures: tuple[Signature, ...] = ()

@@ -7,6 +7,8 @@ from collections.abc import Hashable, Mapping
 from gramc.compiler.description import Grammar, Production
 from gramc.compiler.types import INT, REAL
 
+JUMP = "jump"
+
 _RULE_MOVES = {
     "add_rule": 2,
     "delete_rule": 1,
@@ -30,8 +32,9 @@ MOVE_WEIGHTS: Mapping[str, float] = {
     "swap": 0.5,
     "walk": 12,
     **_RULE_MOVES,
+    JUMP: 0.05,
 }
-"""Among the moves that apply where a proposal lands."""
+"""Among the moves that apply where a proposal lands. `JUMP` lands nowhere: see `jump_chance`."""
 
 _PAIRS = (
     ("wrap", "unwrap"),
@@ -93,7 +96,13 @@ def applicable_moves(grammar: Grammar) -> list[list[str]]:
 
 def move_names(grammar: Grammar) -> list[str]:
     used = {name for names in applicable_moves(grammar) for name in names}
-    return [name for name in MOVE_WEIGHTS if name in used]
+    return [name for name in MOVE_WEIGHTS if name in used or (used and name == JUMP)]
+
+
+def jump_chance(weights: Mapping[str, float]) -> float:
+    """Its weight stands beside 1 for all the other moves together."""
+    weight = weights.get(JUMP, 0.0)
+    return weight and weight / (weight + any(name != JUMP for name in weights))
 
 
 def reversible_sets(grammar: Grammar) -> list[dict[str, float]]:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 
 from gramc.compiler import moves
 from gramc.compiler.analysis import production_probabilities, production_weights
@@ -12,11 +13,14 @@ from gramc.compiler.types import INT, REAL, Value
 MOST_VARIABLES = 7  # of one type, in scope at once
 _SCOPE_BITS = 4
 _MOST_NODES = 2**16 - 1  # a node's size has 16 bits
-_REDRAW_CHANCE = 0.4
+_REDRAW_CHANCE = 0.2
 
 # How often one of the model's constants is moved, beside 1 for each of its expressions.
-_CONSTANT_WEIGHTS = {"likelihood": 0.1, "process": 0.02, "prior": 0.005}
+_CONSTANT_WEIGHTS = {"likelihood": 0.07, "process": 0.015, "prior": 0.005}
 _LABEL_WEIGHT = 0.25  # one with few values needs fewer tries
+
+_BOLD_REAL, _BOLD_BRANCH = 6, 3
+_BOLD_MOVES = {"regenerate": 3, "wrap": 5, "unwrap": 1, "relabel": 1, "swap": 0.5}
 
 Alias = tuple[int, int, int]
 
@@ -119,6 +123,23 @@ def grammar_table(
     }
 
 
+def bolder_table(
+    description: Description, params: Mapping[str, Value], move_order: Sequence[str]
+) -> dict[str, object]:
+    """The `Grammar` that scouts edit by before they fit: more branches, and more real constants."""
+    grammar = description.grammar
+
+    def tilted(production: Production) -> Production:
+        kinds = [grammar.nonterminals[child.nonterminal].constant for child in production.children]
+        tilt = (_BOLD_REAL if REAL in kinds else 1) * (_BOLD_BRANCH if kinds.count(None) > 1 else 1)
+        return replace(production, share=production.share * tilt)
+
+    bold = replace(grammar, productions=tuple(map(tilted, grammar.productions)))
+    table = grammar_table(replace(description, grammar=bold), params, _BOLD_MOVES, move_order)
+    has_expressions = count_constants(grammar) < len(grammar.latents)
+    return table | {"constant_chance": 0.0} if has_expressions else table
+
+
 def _constant_fields(grammar: Grammar) -> dict[str, object]:
     constants = grammar.latents[: count_constants(grammar)]
     expressions = len(grammar.latents) - len(constants)
@@ -138,6 +159,7 @@ def _constant_fields(grammar: Grammar) -> dict[str, object]:
         "constant_choice": alias_table(weights),
         "redraw_chance": _REDRAW_CHANCE if redrawable else 0.0,
         "redrawable": redrawable,
+        "is_redrawable": [at in redrawable for at in range(len(constants))],
     }
 
 

@@ -20,6 +20,9 @@ class Budget(Protocol):
     def spend(self, share: float, advance: Advance) -> int:
         """Use that share of the allowance, or what is left of it. Returns the steps made."""
 
+    def reopen(self) -> None:
+        """Make what is left the whole allowance."""
+
 
 class StepBudget:
     """A step costs in proportion to the rows, so with `taper` the work grows as their logarithm."""
@@ -42,6 +45,9 @@ class StepBudget:
         self._left -= steps
         advance(steps)
         return steps
+
+    def reopen(self) -> None:
+        self._allowance = self._left
 
 
 class TimeBudget:
@@ -72,6 +78,9 @@ class TimeBudget:
             batch = int(steps * min(8.0, (seconds - used) / used))
         return steps
 
+    def reopen(self) -> None:
+        self._allowance = max(0.0, self._deadline - self._clock())
+
 
 class ReplayBudget:
     """`recorded` gives, by amount of data, the steps of each phase in order."""
@@ -92,3 +101,6 @@ class ReplayBudget:
             )
         advance(steps)
         return steps
+
+    def reopen(self) -> None:
+        pass

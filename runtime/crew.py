@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from gramc.compiler.types import Value
-from gramc.runtime.interface import Counters, Machine, Model, Population, Scored
+from gramc.runtime.interface import Counters, Hypothesis, Machine, Model, Population, Scored
 from gramc.runtime.task import Task
 
 _CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
@@ -67,6 +67,7 @@ class Crew:
         self._helper_seconds = 0.0
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
+        self._guide: Sequence[Hypothesis] = ()
 
     def close(self) -> None:
         for helper in self._helpers:
@@ -87,16 +88,29 @@ class Crew:
             self._share("score", count, 1, lambda m, which, _: m.score(population, which, trials))
 
     def advance(
-        self, population: Population, steps: int, trials: int, before: int | None = None
+        self,
+        population: Population,
+        steps: int,
+        trials: int,
+        before: int | None = None,
+        *,
+        scouting: bool = False,
     ) -> None:
         def work(machine: Machine, which: range, count: int) -> None:
             if self.is_searching:
                 machine.search()
-            machine.advance(population, which, steps=count, trials=trials, before=before)
+            machine.advance(
+                population, which, steps=count, trials=trials, before=before, scouting=scouting
+            )
 
         self._expect(trials)
         if steps:
-            self._share("advance", len(population), steps, work)
+            self._share("scout" if scouting else "advance", len(population), steps, work)
+
+    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
+        self._guide = hypotheses
+        for machine in self._machines:
+            machine.guide(hypotheses)
 
     def take_best(self) -> list[Scored]:
         visited = [scored for machine in self._machines for scored in machine.take_best()]
@@ -140,6 +154,7 @@ class Crew:
 
         while len(self._machines) < threads:
             self._machines.append(self._new_machine())
+            self._machines[-1].guide(self._guide)
             self._helpers.append(worker_threads(1))
         helping = [
             self._helpers[i - 1].submit(labour, self._machines[i]) for i in range(1, threads)

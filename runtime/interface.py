@@ -130,6 +130,7 @@ class Machine(Protocol):
         steps: int,
         trials: int,
         before: int | None = None,
+        scouting: bool = False,
     ) -> None:
         """Make `steps` Metropolis-Hastings proposals for each particle.
 
@@ -138,7 +139,12 @@ class Machine(Protocol):
         `log_likelihood_before` is used only if `before` is given and power < 1, and such a step
         costs up to two evaluations. An impossible particle accepts every proposal that the prior
         would. Where a task may take long, keep calls short: nothing interrupts one.
+
+        With `scouting`, proposals also draw on the data, and the chains are no longer samples.
         """
+
+    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
+        """Set what the `jump` move proposes, best first. Any list leaves `advance` exact."""
 
     def search(self) -> None:
         """From now on `advance` accepts by the ratio of the targets alone, and samples nothing."""

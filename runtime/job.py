@@ -27,8 +27,9 @@ from gramc.runtime.posterior import Pool, Posterior
 from gramc.runtime.predictive import forecast
 from gramc.runtime.results.cells import encode_forecasts, encode_rows
 from gramc.runtime.results.files import Pacer, SaveError
+from gramc.runtime.scouts import Scouts
 from gramc.runtime.settings import Settings
-from gramc.runtime.stops import EVERY_TRIAL_UP_TO, choose_stops, with_doublings
+from gramc.runtime.stops import EVERY_TRIAL_UP_TO, choose_stops, informs, with_doublings
 from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
 
@@ -99,7 +100,10 @@ class _Progress:
         )
         self._method = method(self._workspace)
         self._pool = Pool(self._workspace)
+        self._scouts = Scouts(self._workspace, self._pool)
+        self._is_scouted = method.scouted and settings.scouting > 0 and not settings.moves
         if checkpoint:
+            self._scouts.restore(checkpoint["scouts"])
             self._method.restore(checkpoint["method"])
             self._pool.members = self._workspace.parse(checkpoint["pool"])
 
@@ -138,6 +142,7 @@ class _Progress:
         for trials in visits[first : bisect_right(visits, self._stops[index])]:
             workspace.spent = []
             workspace.budget.begin(trials, range(starts[before], starts[trials]))
+            self._scout(range(before, trials))
             before = trials
             estimate = self._method.learn(trials)
             posterior = self._pool.update(estimate, trials)
@@ -147,6 +152,15 @@ class _Progress:
             "steps": steps,
             "diagnostics": diagnostics,
         }
+
+    def _scout(self, news: range) -> None:
+        """Search if those trials tell anything. The guide never outlasts a visit."""
+        description = self._description
+        is_first = description.observes_task and not news.stop
+        if self._is_scouted and (is_first or informs(self._job.task, description.schema, news)):
+            self._scouts.search(news.stop)
+        else:
+            self._crew.guide(())
 
     def _report(self, index: int, posterior: Posterior) -> Json:
         """The hypotheses after one stop, and their predictions as far as the next."""
@@ -191,6 +205,7 @@ class _Progress:
             "digest": self._digest(len(self._done)),
             "counters": self._count(),
             "method": self._method.save(),
+            "scouts": self._scouts.save(),
             "pool": [self._workspace.text(hypothesis) for hypothesis in self._pool.members],
         }
 

@@ -10,6 +10,8 @@ from gramc.runtime.interface import Hypothesis, Scored
 from gramc.runtime.methods.base import Estimate, Workspace
 from gramc.runtime.weights import normalised, systematic_sources
 
+_FAVOURITES = 6
+
 
 @dataclass(frozen=True)
 class Posterior:
@@ -33,8 +35,14 @@ class Pool:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.members: list[Hypothesis] = []
+        self.favourites: list[Hypothesis] = []  # the most probable at the latest update
 
     def update(self, estimate: Estimate, trials: int) -> Posterior:
+        posterior = self._posterior(estimate, trials)
+        self.favourites = [scored.hypothesis for scored, _ in posterior.ranked[:_FAVOURITES]]
+        return posterior
+
+    def _posterior(self, estimate: Estimate, trials: int) -> Posterior:
         workspace = self._workspace
         sample: dict[Hypothesis, float] = defaultdict(float)
         for hypothesis, weight in zip(estimate.hypotheses, estimate.weights.tolist(), strict=True):

@@ -22,6 +22,7 @@ class Settings:
     steps: int = 2_000
     taper: bool = True
     seconds: float | None = None
+    scouting: float = 0.6  # the share of the work that goes to scouts
     seed: int = 0
     repeat: int = 1
     at: At = ()
@@ -39,6 +40,8 @@ class Settings:
                 raise GramcError(f"`{name}` can be at most {MOST_PARTICLES:,}")
         if self.seconds is not None and not 0 < self.seconds < math.inf:
             raise GramcError(f"`seconds` must be a positive number, not {self.seconds}")
+        if not 0 <= self.scouting < 1:
+            raise GramcError(f"`scouting` is a share, at least 0 and under 1, not {self.scouting}")
         for amount in self.at:
             if amount not in ("all", "last") and not (isinstance(amount, int) and amount >= 0):
                 raise GramcError(

@@ -1,7 +1,7 @@
 """The data of one learning problem, as Python values (see `compiler/types.py`)."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from gramc.compiler.types import Value
@@ -41,3 +41,16 @@ class Task:
     @property
     def trials(self) -> int:
         return len(self.trial_starts) - 1
+
+    def latest_numbers(self, trials: int, rows: int = 50) -> list[int]:
+        """The whole numbers anywhere in the task's fields, and in the last rows of those trials."""
+        end = self.trial_starts[trials]
+        return list(_numbers_in((self.fields, self.rows[max(0, end - rows) : end])))
+
+
+def _numbers_in(value: Value) -> Iterator[int]:
+    if type(value) is int:
+        yield value
+    elif isinstance(value, tuple | frozenset):
+        for item in sorted(value, key=str) if isinstance(value, frozenset) else value:
+            yield from _numbers_in(item)

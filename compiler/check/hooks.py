@@ -77,6 +77,7 @@ def fill_hooks(
     facts = {
         "_stops_early": stops_early,
         "_scores_masses": "_multiply_mass" in called,
+        "_has_residuals": any(site.has_residual for site in checker.sites),
         "_takes_rows": "next_row" in called,
         "_spends_fuel": "_spend" in called or bool(recursive_calls(reached, graph)),
         "_keeps_lists": keeps_lists,

@@ -24,7 +24,14 @@ from gramc.compiler.program import Guards, Program
 from gramc.compiler.types import INT, REAL, UNIT, RecordType, TermType, TreeType
 
 _LARGEST = Limits(size=2_000, fuel=10**9, depth=10_000, recursion=10**9, memory=16_000)
-_DEFAULTS = {"method": str, "particles": int, "steps": int, "by": str}
+_TEXT, _WHOLE = ((str,), "text in quotes"), ((int,), "a whole number")
+_DEFAULTS: dict[str, tuple[tuple[type, ...], str]] = {
+    "method": _TEXT,
+    "particles": _WHOLE,
+    "steps": _WHOLE,
+    "by": _TEXT,
+    "scouting": ((int, float), "a number"),
+}
 
 
 def check_library(module: Module, modules: list[Module]) -> Program:
@@ -76,6 +83,7 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
         has_reals=any(constant.type == REAL for constant in checker.constants.values()),
         carries=carrying is not None,
         signatures=tuple(kind.signature for kind in checker.records if isinstance(kind, TermType)),
+        has_residuals=any(site.has_residual for site in checker.sites),
         observes_task=any(site.column is None for site in checker.sites),
     )
     program = _program(checker, entries)
@@ -237,12 +245,12 @@ def _limits(home: Scope) -> Limits:
     return Limits(**chosen)  # type: ignore[arg-type]
 
 
-def _defaults(home: Scope) -> Iterator[tuple[str, int | str]]:
+def _defaults(home: Scope) -> Iterator[tuple[str, int | float | str]]:
     for setting in _settings("defaults", home.module):
         name = _setting_name(setting, list(_DEFAULTS))
         value = python_value(check(setting.value, home), setting.value.span)
-        if not isinstance(value, int | str) or type(value) is not _DEFAULTS[name]:
-            wanted = "a whole number" if _DEFAULTS[name] is int else "text in quotes"
+        kinds, wanted = _DEFAULTS[name]
+        if not isinstance(value, int | float | str) or type(value) not in kinds:
             raise GramcError(f"`{name}` is {wanted}", setting.value.span)
         yield name, value
 

@@ -16,7 +16,9 @@ from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, che
 from gramc.compiler.check.unknowns import find_process
 from gramc.compiler.diagnostics import GramcError, Span
 from gramc.compiler.effects import is_invariant
-from gramc.compiler.types import INT, REAL, ROW, UNIT, Type, is_data
+from gramc.compiler.types import INT, REAL, ROW, UNIT, TupleType, Type, is_data
+
+_BELL_METHODS = ("centre", "spread", "log_bound")
 
 
 @check.register
@@ -55,6 +57,10 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
         absorb = call_process(site.process, "absorb", [Actual(value, span), *actuals], span)
         score = convert(absorb, UNIT, span)
         after_filling = when(lower("_is_simulating", scope, span), score)
+        if site.process.declaration.method("residual") and column is not None:
+            miss = call_process(site.process, "residual", [Actual(value, span), *actuals], span)
+            score = t.sequence(score, _residual(miss, column, scope, span))
+            site = replace(site, has_residual=True)
     else:
         made = check(node.source, scope)
         _require_type(value, value_type(made, scope, node.source.span), target.span)
@@ -66,6 +72,10 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
             site = replace(site, ceiling=_ceiling(made, scope, span))
         if site.ceiling is not None:
             score = t.sequence(score, lower("_use_slack", scope, span, site.ceiling))
+        if value.type == REAL and all(find_method(made.type, m, scope) for m in _BELL_METHODS):
+            miss = lower("_miss", scope, span, distribution, value)
+            score = t.sequence(score, _residual(miss, -1, scope, span))
+            site = replace(site, has_residual=True)
     checker.sites.append(site)
     closing = lower("_stop_if_hopeless", scope, span) if may_stop else t.NOTHING
     if row is None or column is None:
@@ -77,6 +87,13 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
     fill = t.sequence(t.Assign(UNIT, value, filled), after_filling)
     counted = lower("_count_observation", scope, span)
     return t.sequence(*opening, t.If(UNIT, is_open, fill, score), counted, closing)
+
+
+def _residual(miss: t.Expression, column: int, scope: Scope, span: Span) -> t.Expression:
+    """Report (observed - expected, precision), if constants are being fitted."""
+    miss = convert(miss, TupleType((REAL, REAL)), span)
+    report = lower("_add_residual", scope, span, miss, t.Constant(INT, column))
+    return when(lower("_wants_residuals", scope, span), report)
 
 
 def _row_of(target: s.Node, scope: Scope) -> t.Expression | None:

@@ -81,6 +81,7 @@ class Site:
     span: Span
     process: ProcessInstance | None = None
     is_mass: bool = False
+    has_residual: bool = False
     ceiling: t.Global | None = None
 
 

@@ -1,5 +1,6 @@
 """Which functions to emit, in which copies, and which of them can stop."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Plan:
         self.numbers: dict[Copy, int] = {}
         uncaught: dict[Copy, list[Copy]] = {}
         stoppers: list[Copy] = []
+        self.callers: Counter[Copy | None] = Counter(self.entries)
         pending = list(self.entries)
         while pending:
             copy = pending.pop()
@@ -42,6 +44,7 @@ class Plan:
             self.numbers[copy], uncaught[copy] = len(self.numbers), []
             for callee, is_caught in self._exits(copy.function.body, copy.careful, False):
                 pending += filter(None, [callee])
+                self.callers[callee] += 1
                 if not is_caught:
                     (uncaught[copy] if callee else stoppers).append(callee or copy)
         self.can_stop = spread_to_callers(stoppers, uncaught)

@@ -25,6 +25,12 @@ from gramc.commands import options
     metavar="S",
     help="CPU seconds for each task, in place of --steps.",
 )
+@click.option(
+    "--scouting",
+    type=click.FloatRange(min=0, max=1, max_open=True),
+    metavar="SHARE",
+    help="The share of the work spent searching ahead; 0.6 unless given.",
+)
 @click.option("--at", metavar="TRIALS", help="Amounts of data to stop at, such as 5,10,last.")
 @options.count("--seed", least=0, help="The random seed; 0 unless given.")
 @options.count("--repeat", least=1, help="Independent runs of each task.")

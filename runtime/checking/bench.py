@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from gramc.compiler.types import Value
 from gramc.runtime.interface import Machine, Model, Population
+from gramc.runtime.methods.base import hypotheses_of
 from gramc.runtime.settings import Settings
 from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
 from gramc.runtime.weights import Reals
 
 _PILOT = 64
+_GUIDE_MEMBERS = 16
 _MOST_FEW_TRIALS = 8
 _LEAST_SHARE = 0.02
 
@@ -77,7 +79,11 @@ class Bench:
     effort: float = 1.0
 
     def machine(self, moves: Mapping[str, float] | None = None) -> Machine:
-        return self.model.machine(self.tasks[0], self.params, keep=1, moves=moves or self.all_moves)
+        """Its guide is some draws from the prior, the same for all."""
+        moves = moves or self.all_moves
+        machine = self.model.machine(self.tasks[0], self.params, keep=1, moves=moves)
+        machine.guide(hypotheses_of(self.drawn(machine, _GUIDE_MEMBERS, "guide")))
+        return machine
 
     @functools.cached_property
     def all_moves(self) -> dict[str, float]:

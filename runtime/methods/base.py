@@ -75,6 +75,9 @@ class Method(Protocol):
     gradual: ClassVar[bool]
     """Whether it should also visit amounts of data between stops that lie far apart."""
 
+    scouted: ClassVar[bool]
+    """Whether scouts should search ahead of each `learn`, and set the guide."""
+
     def __init__(self, workspace: Workspace) -> None: ...
 
     def learn(self, trials: int) -> Estimate:

@@ -20,6 +20,7 @@ class Enumerating:
     """Each stop lists `steps * particles` hypotheses afresh, so it depends on no other stop."""
 
     gradual: ClassVar[bool] = False
+    scouted: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -29,6 +29,7 @@ class ParallelTempering:
     """
 
     gradual: ClassVar[bool] = False
+    scouted: ClassVar[bool] = True
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

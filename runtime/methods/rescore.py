@@ -10,6 +10,7 @@ from gramc.runtime.weights import normalised
 
 class Rescoring:
     gradual: ClassVar[bool] = False
+    scouted: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace) -> None:
         if not workspace.given:

@@ -27,6 +27,7 @@ class StochasticSearch:
     """
 
     gradual: ClassVar[bool] = False
+    scouted: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -31,6 +31,7 @@ class SequentialMonteCarlo:
     """Between trials, `_log_weights` sum to 1 and `_log_likelihood` is each particle's log L_t."""
 
     gradual: ClassVar[bool] = True
+    scouted: ClassVar[bool] = True
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.layout import layout_of
+from gramc.compiler.moves import jump_chance
 from gramc.compiler.rewriting.printing import term_texts
 from gramc.compiler.types import INT, REAL, STRING, ListType, TupleType, Value
 from gramc.runtime.interface import (
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from gramc.runtime.native.model import NativeModel
 
 _MEMORIES = 1 << 16
+_REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
 _FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in observing.gram
 _TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
 
@@ -76,8 +78,18 @@ class NativeMachine:
             shapes=self._reserve(8 * len(self._best)),
             hints=self._reserve(2 << 12),
         )
+        self._jump_chance = jump_chance(dict(moves))
+        self._guide = self._record("Guide")
+        is_fitted = description.has_reals and description.has_residuals
+        self._scouting = self._record(
+            "Scouting", refit_chance=_REFIT_CHANCE * is_fitted, bolder=self._table[1]
+        )
+        self._borrows = any(n.constant == INT for n in description.grammar.nonterminals)
+        self._numbers_trials: int | None = None
         self.sampler = self._record(
             "Sampler",
+            guide=ctypes.addressof(self._guide),
+            scouting=ctypes.addressof(self._scouting),
             grammar=self._table[0],
             scorer=ctypes.addressof(self.scorer),
             pool=ctypes.addressof(self._pool),
@@ -143,8 +155,14 @@ class NativeMachine:
         steps: int,
         trials: int,
         before: int | None = None,
+        scouting: bool = False,
     ) -> None:
         self.context.condition(trials)
+        self._scouting.is_on = scouting
+        if scouting and self._borrows and trials != self._numbers_trials:
+            self._numbers = np.array(self._task.latest_numbers(trials), np.int64)
+            self._scouting.numbers = self._numbers.ctypes.data, len(self._numbers)
+            self._numbers_trials = trials
         self.sampler.is_bridging = before is not None
         if before is not None:
             self._earlier.condition(before)
@@ -155,6 +173,21 @@ class NativeMachine:
 
     def search(self) -> None:
         self.sampler.is_searching = True
+
+    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
+        by_shape: dict[int, Hypothesis] = {}
+        for hypothesis in hypotheses:
+            by_shape.setdefault(self.shape(hypothesis), hypothesis)
+        self._members = members = self._model.population(len(by_shape))
+        for index, (shape, hypothesis) in enumerate(by_shape.items()):
+            members[index], members.shape[index] = hypothesis, shape
+        self._chances = chances = 1 / np.arange(1, len(members) + 1)
+        chances /= chances.sum()
+        self._guide.members, self._guide.chances = (
+            tuple(members.handle),
+            (chances.ctypes.data, len(chances)),
+        )
+        self._guide.jump_chance = self._jump_chance if by_shape else 0
 
     def take_best(self) -> list[Scored]:
         best, pool = self._best, self._pool

@@ -96,15 +96,18 @@ class NativeModel:
 
     def _grammar_table(
         self, weights: tuple[tuple[str, Value], ...], moves: tuple[tuple[str, float], ...]
-    ) -> tuple[int, Memory]:
-        """The address of the sampler's tables for these weights, and the memory that holds them."""
+    ) -> tuple[int, int, Memory]:
+        """Where the sampler's tables for these weights lie, and the scouts', and what holds them."""
         description, memory = self.description, Memory()
         if any(p.default != dict(weights).get(p.name, p.default) for p in description.params):
             limited = description.limits.declares_size
             require_proper(description.grammar, dict(weights), {}, is_limited=limited)
         order = self.variants("Choice", "move")
         table = tables.grammar_table(description, dict(weights), dict(moves), order)
-        return memory.store(self.records["Grammar"], [table]), memory
+        is_fitted = description.has_reals and description.has_residuals
+        bold = [tables.bolder_table(description, dict(weights), order)] if is_fitted else []
+        kind = self.records["Grammar"]
+        return memory.store(kind, [table]), memory.store(kind, bold), memory
 
 
 def _function(address: int, parameters: tuple[Type, ...], result: Type) -> Any:

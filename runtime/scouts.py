@@ -1,0 +1,109 @@
+"""Scouts: chains that search for good hypotheses before each method's own chains move.
+
+They run hotter and colder than the posterior, restart from the best that is known, and fit
+constants to the data, so they sample nothing. What they find fills the pool and becomes the guide,
+which the method's chains reach by an exact move.
+"""
+
+import itertools
+import random
+
+from gramc.runtime.crew import best_of_each_shape
+from gramc.runtime.interface import Scored
+from gramc.runtime.methods.base import Json, Workspace, hypotheses_of
+from gramc.runtime.posterior import Pool
+
+# Each scout's power, and its chances in each round of going to the best hypothesis, to another
+# good one, and to a draw from the prior. A power above 1 holds on to a partial gain that the
+# prior would not yet pay for; one below 1 crosses the valleys of a steep likelihood.
+_ROLES = (
+    (2.0, 1.0, 0.0, 0.0),
+    (1.6, 1.0, 0.0, 0.0),
+    (1.6, 0.0, 1.0, 0.0),
+    (1.0, 0.0, 1.0, 0.0),
+    (2.0, 0.0, 0.1, 0.0),
+    (1.6, 0.0, 0.0, 0.1),
+    (1.3, 0.0, 0.0, 0.2),
+    (0.5, 0.1, 0.0, 0.1),
+    (0.15, 0.1, 0.0, 0.1),
+    (0.04, 0.1, 0.0, 0.1),
+)
+_STEPS_IN_ROUND = 1_000
+_GOOD = 20
+_NEW_MEMBERS = 10  # of the guide
+
+
+class Scouts:
+    def __init__(self, workspace: Workspace, pool: Pool) -> None:
+        self._workspace, self._pool = workspace, pool
+        self._chains = workspace.model.population(len(_ROLES))
+        self._chains.power[:] = [role[0] for role in _ROLES]
+        self._fresh = workspace.model.population(len(_ROLES))
+        self._has_started = False
+        self._known: list[Scored] = []
+        self._steps = 0
+
+    def search(self, trials: int) -> None:
+        """Use the scouts' share of the steps, and then set the guide."""
+        workspace = self._workspace
+        streams = workspace.streams.within(trials, "scouts")
+        generator = streams.generator()
+        self._chains.random[:] = streams.within("chains").seeds(len(_ROLES))
+        self._fresh.random[:] = streams.within("fresh").seeds(len(_ROLES))
+        if not self._has_started:
+            workspace.crew.draw(self._chains)
+            self._has_started = True
+        self._known, self._steps = workspace.scored(self._pool.members, trials), 0
+        # A step of the budget is one for every particle, and the scouts share that many.
+        particles = workspace.settings.particles
+        budgeted = 0
+
+        def advance(steps: int) -> None:
+            nonlocal budgeted
+            budgeted += steps
+            self._advance_to(budgeted * particles // len(_ROLES), trials, generator)
+
+        workspace.spend(workspace.settings.scouting, advance)
+        workspace.budget.reopen()
+        self._take_stock()
+        self._pool.members = [scored.hypothesis for scored in self._known]
+        # A chain leaves more readily from a member, so the old favourites stay in the guide.
+        pairs = itertools.zip_longest(self._pool.members[:_NEW_MEMBERS], self._pool.favourites)
+        workspace.crew.guide([member for pair in pairs for member in pair if member is not None])
+
+    def save(self) -> Json:
+        chains = hypotheses_of(self._chains) if self._has_started else []
+        lists = {"chains": chains, "favourites": self._pool.favourites}
+        return {name: list(map(self._workspace.text, held)) for name, held in lists.items()}
+
+    def restore(self, state: Json) -> None:
+        self._has_started = bool(state["chains"])
+        self._pool.favourites = self._workspace.parse(state["favourites"])
+        for index, hypothesis in enumerate(self._workspace.parse(state["chains"])):
+            self._chains[index] = hypothesis
+
+    def _advance_to(self, end: int, trials: int, generator: random.Random) -> None:
+        """Rounds begin at fixed counts of steps, however the steps are split into calls."""
+        while self._steps < end:
+            if self._steps % _STEPS_IN_ROUND == 0:
+                self._begin_round(trials, generator)
+            batch = min(end - self._steps, _STEPS_IN_ROUND - self._steps % _STEPS_IN_ROUND)
+            self._workspace.crew.advance(self._chains, batch, trials, scouting=True)
+            self._steps += batch
+
+    def _take_stock(self) -> None:
+        found = self._known + self._workspace.crew.take_best()
+        self._known = best_of_each_shape(found)[: self._workspace.settings.keep]
+
+    def _begin_round(self, trials: int, generator: random.Random) -> None:
+        self._take_stock()
+        crew, good = self._workspace.crew, self._known[:_GOOD]
+        for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
+            lot = generator.random()
+            if lot < to_prior:
+                crew.machine.draw(self._fresh, range(index, index + 1))
+                self._chains[index] = self._fresh[index]
+            elif good and lot < to_prior + to_best + to_good:
+                chosen = good[0] if lot < to_prior + to_best else generator.choice(good)
+                self._chains[index] = chosen.hypothesis
+        crew.score(self._chains, trials)
