@@ -7,8 +7,6 @@ from gramc.compiler.emit.ir import Body, Value, type_of
 from gramc.compiler.emit.plan import Copy, Plan, global_offsets
 from gramc.compiler.program import Program
 
-_GLUE_LINES = 15
-
 
 def emit_module(program: Program) -> str:
     plan = Plan(program)
@@ -25,18 +23,10 @@ def _definition(copy: Copy, shared: Shared, machine_size: int) -> str:
     parameters = [f"ptr noalias align 8 dereferenceable({machine_size}) %machine"]
     parameters += map(str, _parameters(copy.function))
     text = writer.write(_parameters(copy.function))
-    # Inlining these before LLVM optimises each by itself takes a third off the time to compile.
-    is_glue = shared.plan.callers[copy] == 1 or text.count("\n") <= _GLUE_LINES
-    is_inlined = is_glue and not copy.function.is_recursive and not _is_switch(copy.function)
+    is_inlined = shared.plan.is_inlined(copy)
     attributes = "alwaysinline" if is_inlined else "optsize" if copy.careful else "inlinehint"
     head = f"{shared.result_of(copy)} {shared.name_of(copy)}({', '.join(parameters)})"
     return f"define internal fastcc {head} nounwind {attributes} {{\n{text}\n}}"
-
-
-def _is_switch(function: t.Function) -> bool:
-    """Evaluators call each other, and so stay functions."""
-    body = function.body
-    return isinstance(body.statements[-1] if isinstance(body, t.Block) else body, t.Switch)
 
 
 def _parameters(function: t.Function) -> list[Value]:

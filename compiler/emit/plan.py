@@ -1,6 +1,6 @@
 """Which functions to emit, in which copies, and which of them can stop."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from gramc.compiler.layout import layout_of, round_up
 from gramc.compiler.program import Program
 
 CAREFUL_SUFFIX = "_carefully"
+_GLUE_NODES = 60
 
 
 class Copy(NamedTuple):
@@ -22,7 +23,7 @@ class Copy(NamedTuple):
 class Plan:
     def __init__(self, program: Program) -> None:
         self.program = program
-        graph = Graph({})
+        self._graph = graph = Graph({})
         functions = graph.functions([*program.entries, *vars(program.guards).values()])
         self._recursive = recursive_calls(functions, graph)
         calls = {
@@ -35,7 +36,9 @@ class Plan:
         self.numbers: dict[Copy, int] = {}
         uncaught: dict[Copy, list[Copy]] = {}
         stoppers: list[Copy] = []
-        self.callers: Counter[Copy | None] = Counter(self.entries)
+        self._callers: Counter[Copy | None] = Counter(self.entries)
+        self._callees: defaultdict[Copy, list[Copy]] = defaultdict(list)
+        self._sizes: dict[Copy, int] = {}
         pending = list(self.entries)
         while pending:
             copy = pending.pop()
@@ -44,13 +47,31 @@ class Plan:
             self.numbers[copy], uncaught[copy] = len(self.numbers), []
             for callee, is_caught in self._exits(copy.function.body, copy.careful, False):
                 pending += filter(None, [callee])
-                self.callers[callee] += 1
+                self._callers[callee] += 1
+                self._callees[copy] += filter(None, [callee])
                 if not is_caught:
                     (uncaught[copy] if callee else stoppers).append(callee or copy)
         self.can_stop = spread_to_callers(stoppers, uncaught)
 
     def copy(self, function: t.Function, careful: bool) -> Copy:
         return Copy(function, careful and function in self._sensitive)
+
+    def is_inlined(self, copy: Copy) -> bool:
+        """Glue is inlined before LLVM would optimise it by itself, which saves compile time."""
+        function = copy.function
+        is_switch = any(isinstance(node, t.Switch) for node in self._graph.nodes(function))
+        if function.is_recursive or is_switch or function.body is None:
+            return False
+        return self._callers[copy] == 1 or self._size(copy) <= _GLUE_NODES
+
+    def _size(self, copy: Copy) -> int:
+        """With all that is inlined in it. Every cycle of calls has a function that is not."""
+        if copy not in self._sizes:
+            inlined = filter(self.is_inlined, self._callees[copy])
+            self._sizes[copy] = len(self._graph.nodes(copy.function)) + sum(
+                map(self._size, inlined)
+            )
+        return self._sizes[copy]
 
     def guard(self, call: t.Call) -> tuple[t.Function, t.Function] | None:
         """What to run before and after a call that might recur without end."""
