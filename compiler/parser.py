@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import math
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ def parse(source: Source) -> tuple[s.Node, ...]:
     """The declarations of one file."""
     if len(source.text) > MAX_CHARACTERS:
         raise GramcError(f"{source.name} is longer than {MAX_CHARACTERS:,} characters")
+    source = dataclasses.replace(source, text=unicodedata.normalize("NFC", source.text))
     try:
         tree = _parser().parse(source.text)
     except lark.UnexpectedInput as error:
