@@ -117,7 +117,13 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
             if not isinstance(member.pattern, s.Name):
                 raise GramcError("a process's variable has a plain name", member.pattern.span)
             scope = replace(chosen.home, frame=Frame(can_return=False), names=dict(names))
-            value = initial_value(member.value, member.type, scope)
+            try:
+                value = initial_value(member.value, member.type, scope)
+            except GramcError as error:
+                is_in_library = error.span is not None and error.span.source.trusted
+                raise (
+                    GramcError(error.title, span, error.hint) if is_in_library else error
+                ) from None
             require_settled(value, member.pattern.span)
             label, mutable = f"{name} {member.pattern.text}", member.keyword.text == "var"
             names[member.pattern.text] = checker.define(

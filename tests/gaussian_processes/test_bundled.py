@@ -1,0 +1,150 @@
+"""`gp_structure`, `gp_single`, `ridge` and `timeseries`."""
+
+import functools
+import itertools
+import math
+import re
+import runpy
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+import gramc
+
+REFERENCE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gp_reference.py"))
+NAMES = ("gp_structure", "gp_single", "ridge", "timeseries")
+QUICK = {"particles": 6, "steps": 30, "threads": 1}
+WAVE = [math.sin(i) + 0.3 * i for i in range(10)]
+
+compiled = functools.cache(gramc.compile)
+
+
+def data_for(name, values, months=None):
+    if name != "timeseries":
+        return [{"x": value, "y": -value} for value in values]
+    dates = (f"{2000 + month // 12}-{month % 12 + 1:02}-01" for month in months or range(99))
+    return [{"date": date, "value": value} for date, value in zip(dates, values, strict=False)]
+
+
+def means(name, values, **settings):
+    """The predictive mean of the first field, by row."""
+    result = gramc.run(compiled(name), data_for(name, values), **QUICK | settings)
+    field = "predicted_value" if name == "timeseries" else "predicted_x"
+    return {row["row"]: row[field] for row in result.scores if row[field] is not None}
+
+
+@pytest.mark.parametrize("name", ["gp_structure", "gp_single"])
+def test_draws_from_the_prior_score_as_they_do_in_scipy(name):
+    points = np.random.default_rng(0).random((20, 2))
+    rows = [{"x": x, "y": y} for x, y in points.tolist()]
+    for draw in gramc.sample(compiled(name), n=25, seed=1):
+        text = draw["hypothesis"]
+        found = gramc.score(compiled(name), rows, hypothesis=text, params={"rescale": False})
+        unknowns, inputs = REFERENCE["read_hypothesis"](text), REFERENCE["inputs_of"](points)
+        expected = REFERENCE["log_likelihood"](unknowns, inputs, points)
+        assert found.log_likelihood == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "chance"),
+    [
+        ("RBF(t, 0.5)", 0.175 / 3),
+        ("Sum(Constant(0.5), Constant(0.5))", 0.1 * 0.2**2),
+        ("Changepoint(x, 0.5, Constant(0.5), Constant(0.5))", 0.1 / 3 * 0.2**2),
+    ],
+)
+def test_the_root_has_the_papers_weights(kernel, chance):
+    text = f"kernel_x = {kernel}; kernel_y = Constant(0.5); noise_x = 0.01; noise_y = 0.01"
+    found = gramc.score(compiled("gp_structure"), data_for("", WAVE), hypothesis=text)
+    noise_density = 1 / (0.01 * math.log(1e4))
+    assert found.log_prior == pytest.approx(math.log(chance * 0.175 * noise_density**2))
+
+
+RIDGE = "lambda_x = 0.5; precision_x = 20; lambda_y = 2; precision_y = 5"
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3])
+def test_ridge_is_a_regression_on_every_product_of_the_inputs(degree):
+    points = np.random.default_rng(degree).random((15, 2))
+    factors = [np.ones(14), *REFERENCE["inputs_of"](points)]
+    products = itertools.combinations_with_replacement(factors, degree)
+    features = np.array([np.prod(each, axis=0) for each in products])
+    expected = sum(
+        multivariate_normal(cov=features.T @ features / penalty + np.eye(14) / precision).logpdf(y)
+        for y, penalty, precision in zip(points[1:].T, (0.5, 2), (20, 5), strict=True)
+    )
+    rows, params = [{"x": x, "y": y} for x, y in points], {"rescale": False, "degree": degree}
+    found = gramc.score(compiled("ridge"), rows, hypothesis=RIDGE, params=params)
+    assert found.log_likelihood == pytest.approx(expected, rel=1e-9)
+
+
+def test_ridge_refuses_another_degree():
+    with pytest.raises(gramc.GramcError, match="1, 2 or 3"):
+        gramc.score(compiled("ridge"), data_for("", WAVE), hypothesis=RIDGE, params={"degree": 4})
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_seed_settles_the_result_on_any_threads(name):
+    assert means(name, WAVE) == means(name, WAVE, threads=2) != means(name, WAVE, seed=1)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_later_points_change_no_prediction(name):
+    before, after = means(name, WAVE), means(name, [*WAVE[:6], 50.0, -70.0, 3.0, 4.0])
+    assert [before[row] for row in range(1, 7)] == [after[row] for row in range(1, 7)]
+    assert before[7] != after[7]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("factor", "shift"), [(250, -40), (1e12, 3e12), (1e-12, 0)])
+def test_rescaling_the_data_rescales_the_predictions(name, factor, shift):
+    moved = means(name, [factor * value + shift for value in WAVE])
+    restored = {row: (mean - shift) / factor for row, mean in moved.items()}
+    assert restored == pytest.approx(means(name, WAVE), abs=1e-5)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_constant_series_is_predicted_to_go_on(name):
+    assert means(name, [0.1] * 6, ahead=2) == pytest.approx(dict.fromkeys(range(1, 8), 0.1))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "values",
+    [[3.0, 4.0], [3.0, 3.0, 3.0, 4.0, 4.0], [3.0, 4.0] * 5, [1e12 + value for value in WAVE]],
+    ids=["two rows", "a late start", "repeated points", "far from zero"],
+)
+def test_awkward_data_gives_finite_forecasts_nearby(name, values):
+    result = gramc.run(compiled(name), data_for(name, values), ahead=1, **QUICK)
+    [forecast], field = result.forecasts, "value" if name == "timeseries" else "x"
+    assert -math.inf < forecast[f"{field}_low"] < forecast[f"{field}_high"] < math.inf
+    assert abs(forecast[field] - values[-1]) < 5
+    assert math.isfinite(result.log_evidence)
+
+
+def test_repeated_dates_are_averaged():
+    rows = data_for("timeseries", [9.0, 11.0] * 6 + [None], months=[0] * 13)
+    [forecast] = gramc.run(compiled("timeseries"), rows, **QUICK).forecasts
+    assert forecast["value"] == pytest.approx(10)
+    assert 6 < forecast["value_low"] < 9 < 11 < forecast["value_high"] < 14
+
+
+def test_timeseries_finds_the_year_and_forecasts_by_the_calendar():
+    truth = [100 + month + 20 * math.sin(2 * math.pi * month / 12) for month in range(54)]
+    values = (truth[:48] + np.random.default_rng(0).normal(0, 1, 48)).tolist()
+    result = gramc.run(compiled("timeseries"), data_for("timeseries", values), ahead=6, steps=300)
+    periods = re.findall(r"period ([\d.]+) months", result.best())
+    assert any(abs(float(period) - 12) < 0.2 for period in periods)
+    assert [str(row["date"])[:10] for row in result.forecasts] == [
+        f"2004-{month:02}-01" for month in range(1, 7)
+    ]
+    assert "95% intervals" in str(result)
+    for row, value in zip(result.forecasts, truth[48:], strict=True):
+        assert value - 10 < row["value_low"] < value < row["value_high"] < value + 10
+        lines = [line for line in result.predictions if line["row"] == row["row"]]
+        parts = [(line["weight"], NormalDist(line["value"], line["value_sd"])) for line in lines]
+        for end, share in (("value_low", 0.025), ("value_high", 0.975)):
+            assert sum(w * part.cdf(row[end]) for w, part in parts) == pytest.approx(share)
