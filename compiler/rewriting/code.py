@@ -30,7 +30,8 @@ class BlockWriter:
         """Statements that return the normal form of `value`, if its operator has rules."""
         for operator, rules in self._rules.items():
             arguments = [f"_argument(value, {at})" for at in range(len(rules[0][0].arguments))]
-            yield f"if _operator(value) == {operator} {{ return {self._call(operator, arguments)} }}"
+            call = self._call(operator, arguments)
+            yield f"if _operator(value) == {operator} {{ return {call} }}"
 
     def functions(self) -> Iterator[str]:
         for operator, rules in self._rules.items():

@@ -15,7 +15,7 @@ LARGEST_NUMERAL = 2**40 - 1
 
 @dataclass(frozen=True)
 class Sort:
-    """The type of a term. A name that begins in lower case is a variable; `a'1` is a copy of `a`."""
+    """The type of a term. A name in lower case is a variable, and `a'1` is a copy of `a`."""
 
     name: str
     arguments: tuple["Sort", ...] = ()
@@ -50,6 +50,9 @@ class Signature:
     name: str
     operators: tuple[Operator, ...]
     numerals: int = 0
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @functools.cached_property
     def numbers(self) -> dict[str, int]:
