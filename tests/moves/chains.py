@@ -25,6 +25,7 @@ def started(model, machine, hypotheses, sources, target, seed=0):
     chains.rearrange(sources)
     chains.power[:] = target.power
     chains.random[:] = Streams((seed,)).seeds(len(chains))
+    machine.guide(hypotheses[:: max(len(hypotheses) // 7, 2)])  # some are in it, and some are not
     return chains
 
 

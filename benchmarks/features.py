@@ -1,0 +1,120 @@
+"""Every feature, timed as a user meets it: python benchmarks/features.py
+
+Each command runs in a process of its own, for its CPU time and peak memory, and then through the
+Python API in this one. The data is simulated on the spot, so nothing was tuned to it.
+"""
+
+import csv
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import gramc
+
+
+def command(*arguments, cache=None):
+    """CPU seconds and peak megabytes."""
+    environment = os.environ | ({"GRAMC_CACHE": str(cache)} if cache else {})
+    words = [sys.executable, "-m", "gramc", *map(str, arguments)]
+    process = subprocess.Popen(words, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, words
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+
+
+def measure(label, name, grammar, data=None, **options):
+    flags = [x for k, v in options.items() for x in ("-n" if k == "n" else f"--{k}", v)]
+    given = [data] if data else []
+    with tempfile.TemporaryDirectory() as folder:
+        out = ["--out", Path(folder, "run")] if name == "run" else []
+        gramc.compile(grammar)
+        seconds, megabytes = command(name, grammar, *given, *flags, *out)
+    started = time.process_time()
+    getattr(gramc, name)(grammar, *given, **options)
+    in_python = time.process_time() - started
+    return {
+        "what": label,
+        "command_seconds": seconds,
+        "megabytes": megabytes,
+        "python_seconds": in_python,
+    }
+
+
+def write(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def objects(folder, count, tasks=1):
+    generator, rows = random.Random(count), []
+    for at in range(count * tasks):
+        color = generator.choice(["red", "green", "blue"])
+        shape = generator.choice(["square", "circle", "triangle"])
+        label = (color != "blue" and shape != "square") != (generator.random() < 0.1)
+        rows.append({"task": at // count, "color": color, "shape": shape, "label": label})
+    return write(Path(folder, f"objects_{count}_{tasks}.csv"), rows)
+
+
+def curve(folder, count):
+    generator = random.Random(count)
+    xs = (generator.uniform(-3, 3) for _ in range(count))
+    rows = [{"x": x, "y": 0.8 * x * x - 2 + generator.gauss(0, 0.3)} for x in xs]
+    return write(Path(folder, f"curve_{count}.csv"), rows)
+
+
+def compiling():
+    """`first` is with an empty cache. `edited` is once the parser and the sampler are in it."""
+    names = [row["name"] for row in gramc.list_grammars()]
+    with tempfile.TemporaryDirectory() as shared:
+        gramc.new(Path(shared, "other.gram"), "boolean")
+        command("compile", Path(shared, "other.gram"), cache=shared)
+        for name in names:
+            with tempfile.TemporaryDirectory() as empty:
+                first = command("compile", name, cache=empty)[0]
+            edited, cached = (command("compile", name, cache=shared)[0] for _ in range(2))
+            yield {"grammar": name, "first": first, "edited": edited, "cached": cached}
+
+
+def features():
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = objects(folder, 30), objects(folder, 100_000)
+        concept = "and(not(is_color(blue)), not(is_shape(square)))"
+        yield measure("start: a run of one step", "run", "boolean", objects(folder, 1), steps=1)
+        yield measure("sample 10", "sample", "lot", n=10)
+        yield measure("sample 100,000", "sample", "lot", n=100_000)
+        yield measure("simulate 1 task", "simulate", "lot", n=1, rows=21)
+        yield measure("simulate 10,000 tasks", "simulate", "lot", n=10_000, rows=21)
+        yield measure("score 30 rows", "score", "boolean", small, hypothesis=concept)
+        yield measure("score 100,000 rows", "score", "boolean", large, hypothesis=concept)
+        for method in ("smc", "mcmc", "enumerate", "search"):
+            yield measure(f"{method}, 30 rows", "run", "boolean", small, method=method)
+        yield measure("check", "check", "boolean", small)
+
+
+def scaling():
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (1_000, 10_000, 100_000):
+            yield measure(f"boolean, {count:,} rows", "run", "boolean", objects(folder, count))
+            yield measure(f"regression, {count:,} rows", "run", "regression", curve(folder, count))
+        data = objects(folder, 10)
+        for count in (100, 1_000, 10_000):
+            yield measure(
+                f"{count:,} particles", "run", "boolean", data, particles=count, steps=100
+            )
+        for count in (100, 1_000, 10_000):
+            data, options = objects(folder, 5, count), {"particles": 10, "steps": 100}
+            yield measure(f"{count:,} tasks", "run", "boolean", data, by="task", **options)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("compiling", "features", "scaling"):
+        for row in {"compiling": compiling, "features": features, "scaling": scaling}[part]():
+            print(row, flush=True)

@@ -1,0 +1,64 @@
+"""Scouts find what plain moves do not, and leave the answer alone."""
+
+import math
+
+import pytest
+
+import gramc
+from small_model import ROWS, exact, write_grammar
+
+CURVE = """
+grammar Curve(x: Real) -> Real {
+  2: x                                 = x
+  2: number(v ~ normal(0, 3))          = v
+  1: add(a: Curve, b: Curve)           = a + b
+  1: multiply(a: Curve, b: Curve)      = a * b
+}
+data { x: Real, y: Real }
+model {
+  curve ~ Curve
+  for row in data { observe row.y ~ normal(curve(row.x), 0.001) }
+}
+"""
+PASSWORD = """
+grammar Digits -> List<Int> {
+  1: end                                            = []
+  1: next(n ~ uniform_int(0, 999999), rest: Digits) = prepend(n, rest)
+}
+data { word: List<Int> }
+model {
+  digits ~ Digits
+  for row in data { observe row.word ~ edit_noise(digits(), 0.001, anything) }
+}
+let anything = 0..<1000
+"""
+
+
+def run(folder, text, rows, **options):
+    options = {"particles": 20, "steps": 1000, "at": "last", "threads": 1} | options
+    return gramc.run(write_grammar(folder, text), rows, **options)
+
+
+def best_log_likelihood(result):
+    return max(row["log_likelihood"] for row in result.hypotheses)
+
+
+def test_scouts_fit_constants_that_a_walk_is_slow_to_reach(tmp_path):
+    rows = [{"x": x, "y": 1.7 * x * x - 2.3 * x + 0.6} for x in (5, 6, 7, 8, 9, 10)]
+    perfect = len(rows) * -math.log(0.001 * math.sqrt(2 * math.pi))
+    assert best_log_likelihood(run(tmp_path, CURVE, rows)) > perfect - 5
+    assert best_log_likelihood(run(tmp_path, CURVE, rows, scouting=0)) < perfect - 5
+
+
+def test_scouts_take_numbers_from_the_data_and_particles_follow(tmp_path):
+    rows = [{"word": [314159, 271828]}] * 6
+    found = run(tmp_path, PASSWORD, rows).hypotheses[0]
+    assert found["hypothesis"] == "next(314159, next(271828, end))"
+    assert found["posterior"] > 0.99
+    assert run(tmp_path, PASSWORD, rows, scouting=0).best() != found["hypothesis"]
+
+
+@pytest.mark.parametrize("scouting", [0, 0.9])
+def test_the_evidence_is_the_same_with_scouts_as_without(tmp_path, scouting):
+    result = gramc.run(write_grammar(tmp_path), ROWS, particles=2000, steps=60, scouting=scouting)
+    assert result.log_evidence == pytest.approx(exact(ROWS)[0], abs=0.1)

@@ -1,0 +1,54 @@
+"""A pure grammar evaluated a node at a time gives what it gives row by row."""
+
+import math
+
+import pytest
+
+import gramc
+from language.harness import Bound
+
+TEXT = """
+limits { size = 400 }
+grammar Number(x: Real, n: Int) -> Real {
+  3:   x                                    = x
+  1:   n                                    = n
+  1:   constant(v ~ normal(0, 1))           = v
+  1:   add(a: Number, b: Number)            = a + b
+  1:   root(a: Number)                      = sqrt(abs(a))
+  1:   if(c: Test, a: Number, b: Number)    = if c { a } else { b }
+  0.5: compose(outer: Number, inner: Number) = outer(x = inner)
+  0.5: positive(a: Number)                  = { if x < 0 { return 0 }; a }
+}
+grammar Test(x: Real, n: Int) -> Bool {
+  2: even                        = is_even(n)
+  1: less(a: Number, b: Number)  = a < b
+  1: and(a: Test, b: Test)       = a && b
+}
+data { x: Real, n: Int, y: Real }
+model {
+  f ~ Number
+  for row in data {
+    if row.n % 5 == 0 { observe row.y ~ normal(0, 3) }
+    else { observe row.y ~ normal(f(2 * row.x, row.n) + f(-row.x, 1), 3) }
+  }
+}
+"""
+ROWS = [(math.sin(at), at, math.cos(3 * at)) for at in range(700)]
+
+
+@pytest.mark.parametrize("trials", [1, 7, 8, 9, 25, 700])
+def test_blocks_of_rows_score_as_single_rows_do(trials):
+    bound = Bound(TEXT, ROWS)
+    too_deep_to_batch = bound.hypothesis("root(" * 260 + "x" + ")" * 260) if trials == 9 else None
+    for hypothesis in filter(None, [*bound.draws(60), too_deep_to_batch]):
+        singly = bound.machine.score_carefully(hypothesis, trials)
+        assert bound.score(hypothesis, trials)[1] == singly
+
+
+def test_only_a_pure_grammar_is_batched(tmp_path):
+    def is_batched(text):
+        (tmp_path / "model.gram").write_text(text)
+        return "batch_Number" in gramc.emit(tmp_path / "model.gram", "ir")
+
+    assert is_batched(TEXT)
+    assert not is_batched(TEXT.replace("= is_even(n)", "= 7 // n == 1"))
