@@ -76,7 +76,7 @@ class _Reader:
 
     def _item(self, word: Word, may_bind: bool) -> tuple[int, int]:
         signature, name, place = self._signature, word.name, self.place(word)
-        if name.isdigit():
+        if name.isdecimal():
             largest = LARGEST_NUMERAL if signature.successor else signature.numerals - 1
             if len(name) > 20 or int(name) > largest:
                 hint = "any number can be written once it has `0 -> Nat` and `succ(Nat) -> Nat`"
