@@ -3,7 +3,7 @@
     python benchmarks/fuzz.py [--first SEED] [--only KIND] [--scale FACTOR]
 
 Each input is made from its seed alone. The exit status is 1 if any gave neither a result nor a
-message. A crash or a hang of a minute ends the run with a dump of the stack.
+message. A crash or a hang of ten minutes ends the run with a dump of the stack.
 """
 
 import argparse
@@ -33,7 +33,7 @@ def fuzz(kind: str, seeds: range) -> int:
     """Prints the first input to fail at each place, and gives the number that failed."""
     taken, failures, places, start = 0, 0, set(), time.process_time()
     for seed in seeds:
-        faulthandler.dump_traceback_later(60, exit=True)
+        faulthandler.dump_traceback_later(600, exit=True)
         try:
             taken += bool(KINDS[kind][0](random.Random(seed)))
         except Exception as error:

@@ -34,7 +34,7 @@ grammar Понятие(färg: Färg) -> Bool {
 \t1: नहीं(a: Понятие) =
 \t\t!a
 }
-data { färg: Färg, 答: Bool }
+data { färg: Fa\u0308rg, 答: Bool }
 model {
 \tविचार ~ Понятие
 \tσ ~ uniform(0, 1)
@@ -49,7 +49,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path_factory, mark, endi
     path = tmp_path_factory.getbasetemp() / "färg.gram"
     path.write_bytes((mark + FOREIGN.replace("\n", ending)).encode())
     rows = [{"färg": "हरा", "答": True}]
-    text = "विचार = नहीं(är(cafe\u0301)); σ = 0.25"  # noqa: RUF001
+    text = "विचार = नहीं(är(café)); σ = 0.25"  # noqa: RUF001
     score = gramc.score(path, rows, hypothesis=text)
     assert score.hypothesis == text
     assert score.log_likelihood == pytest.approx(-0.2876820724)

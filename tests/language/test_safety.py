@@ -98,6 +98,18 @@ def test_a_vast_answer_is_refused():
         Bound(text, [(5000,)]).predict()
 
 
+def test_no_address_shows_as_a_number():
+    text = """data { n: Int }
+    grammar E { 1: leaf = {} }
+    model { e ~ E; for row in data {
+      predict row.q = match row.n { 0 => ordinal(row), 1 => hash((row, 1)), _ => ordinal(e) }
+    } }"""
+    assert Bound(text, [(0,)]).answers("leaf") == {(0, "q"): 0}
+    for n in (1, 2):
+        with pytest.raises(GramcError, match="has no"):
+            Bound(text, [(n,)]).predict("leaf")
+
+
 def test_each_trial_gives_back_its_memory():
     text = """limits { memory = 1 }
     data { xs: List<Int> }

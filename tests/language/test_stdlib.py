@@ -17,7 +17,7 @@ i + j; i - j; i * j; i / j; i // j; i % j; i ^ n; -i; abs(i); min(i, j); max(x, 
 x // y; x % y; x ^ n; x ^ y; remainder(x, y); abs(x); sign(x); int(x * 1e18); int(x / y); real(i)
 floor(x); ceil(x); trunc(x); round(x); sqrt(x); hypot(x, y); exp(x); log(x); log1p(x); sin(x)
 cos(x); tan(x); tanh(x); atan2(x, y); erfc(x); logistic(x); log_add(x, y); log_gamma(x)
-log_add(-infinity(), log(abs(x))); log_add(infinity(), x); direction(x); is_finite(x / y)
+log_add(-infinity(), log(abs(x))); log_add(infinity(), 1 / abs(x)); direction(x); is_finite(x / y)
 is_even(i); is_odd(i); bit_and(i, j); bit_or(i, j); bit_xor(i, j); bit_not(i); bit_count(i)
 lowest_bit(i); shift_left(i, j); shift_right(i, j); char(i); map(text, int); int(i < j)
 ordinal(i < j); -0x8000000000000000 + i; 0xFF + i
