@@ -33,7 +33,7 @@ from gramc.runtime.task import Row, Task
 if TYPE_CHECKING:
     from gramc.runtime.native.model import NativeModel
 
-_MEMORIES = 1 << 16
+_FIRST_MEMORIES, _MEMORIES = 1 << 7, 1 << 16
 _REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
 _FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in observing.gram
 _TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
@@ -64,12 +64,12 @@ class NativeMachine:
         self._best = model.population(max(min(keep, 2**16 - 1), 1))
         self._counts = np.zeros((3, max(len(self._move_names), len(self._limit_names))), np.int64)
         # Real constants make nearly every proposal new, and then remembering is a loss.
-        self._memories = memories = 0 if description.has_reals else _MEMORIES
-        self.scorer = self._record("Scorer", stops_early=True)
+        self._memories = 0 if description.has_reals else _FIRST_MEMORIES
+        self.scorer = self._record("Scorer", stops_early=True, most_memories=_MEMORIES)
         self.scorer.memories.start = self._reserve(
-            memories * layout_of(model.records["Memory"]).size
+            _MEMORIES * layout_of(model.records["Memory"]).size
         )
-        self.scorer.memories.length = memories
+        self.scorer.memories.length = self._memories
         self._pool = self._record(
             "Pool",
             members=tuple(self._best.handle),
