@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gramc.compiler import cache, jit
-from gramc.compiler.description import Callback, Description
+from gramc.compiler.description import Callback, Description, Interface
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.limits import MAX_CHARACTERS
 from gramc.compiler.types import RecordType, Type
@@ -38,15 +38,17 @@ class Compiled:
     imports: Mapping[Path, str]  # the user's own files, as they were
 
 
-def compiled_model(text: str, name: str, folder: Path | None) -> Compiled:
-    key = cache.key(jit.host(), text, name, str(folder and folder.resolve()))
+def compiled_model(
+    text: str, name: str, folder: Path | None, interface: Interface | None = None
+) -> Compiled:
+    key = cache.key(jit.host(), text, name, str(folder and folder.resolve()), repr(interface))
     found = cache.load(key)
     if isinstance(found, Compiled) and all(map(_is_unchanged, found.imports.items())):
         return found
     with _compiling:
         from gramc.compiler.pipeline import compile_model
 
-        compiled = compile_model(text, name, folder)
+        compiled = compile_model(text, name, folder, interface)
     cache.store(key, compiled)
     return compiled
 

@@ -86,6 +86,14 @@ class Global(Named):
 
 
 @dataclass(frozen=True, eq=False)
+class RangedParam(Global):
+    """`param name = value in low..high`."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
 class Carry(Global):
     """`value` in the first stage; in each later one, `then` under the stage before's best."""
 
@@ -135,6 +143,15 @@ class Given(Section):
 
 @dataclass(frozen=True, eq=False)
 class Model(Section):
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Respond(Section):
+    """How people answer. The learner's model ignores it, and `responding.py` lowers it."""
+
+    fields: tuple[Parameter, ...]
+    params: tuple[Global, ...]
     body: Block
 
 

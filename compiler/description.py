@@ -45,6 +45,15 @@ class Param:
     name: str
     type: Type
     default: Value
+    range: tuple[float, float] | None = None  # within which `fit` may change it
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What a response model is compiled for: the data's columns, and the learner's predictions."""
+
+    stimulus: tuple[Column, ...]
+    predicted: tuple[Column, ...]
 
 
 @dataclass(frozen=True)

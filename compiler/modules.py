@@ -53,6 +53,15 @@ class Loader:
 
     def load(self, source: Source, folder: Path | None, path: Path | None = None) -> Module:
         declarations = _parse_bundled(source) if source.trusted else parse(source)
+        return self.assemble(source, declarations, folder, path)
+
+    def assemble(
+        self,
+        source: Source,
+        declarations: tuple[s.Node, ...],
+        folder: Path | None,
+        path: Path | None = None,
+    ) -> Module:
         name = Path(source.name).stem if source.trusted else str(path or "")
         module = Module(name, source, declarations)
         if path is not None:

@@ -286,7 +286,28 @@ class _Builder:
         return d.Process(span, name, generics or (), *rest)
 
     def global_(self, span: Span, keyword: s.Name, name: s.Name, *rest: Any) -> s.Node:
-        return d.Global(span, name, keyword.text, *rest)
+        kind, value = rest
+        if keyword.text != "param" or not isinstance(value, s.Binary) or value.operator != "in":
+            return d.Global(span, name, keyword.text, kind, value)
+        ends = value.right
+        if not isinstance(ends, s.Binary) or ends.operator != "..":
+            raise GramcError("this is not a range", ends.span, "write it as `0..1`")
+        low, start, high = map(_written_number, (ends.left, value.left, ends.right))
+        if not low < start < high:
+            raise GramcError("a param's value lies strictly inside its range", value.span)
+        real = s.Literal(value.left.span, start)
+        return d.RangedParam(span, name, keyword.text, kind, real, low, high)
+
+    def respond(self, span: Span, fields: tuple[d.Parameter, ...], *lines: s.Node) -> s.Node:
+        for field in fields:
+            if field.type is None or field.default is not None:
+                hint = "write it as `answer: Bool`"
+                raise GramcError("a response's field has a type and no default", field.span, hint)
+        params = tuple(line for line in lines if isinstance(line, d.Global))
+        body = s.Block(span, tuple(line for line in lines if line not in params))
+        if not fields:
+            raise GramcError("a response needs a field", span, "write `respond(answer: Bool)`")
+        return d.Respond(span, "respond", fields, params, body)
 
     def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
         return d.Settings(span, keyword.text, settings)
@@ -330,6 +351,14 @@ class _Builder:
 
     def child(self, span: Span, name: s.Name, kind: s.TypeSyntax, binders: Any) -> s.Node:
         return d.Child(span, name, kind, binders or ())
+
+
+def _written_number(node: s.Node) -> float:
+    if isinstance(node, s.Literal) and not isinstance(node.value, str):
+        return float(node.value)
+    if node.span.text in ("infinity()", "-infinity()"):
+        return float(node.span.text.removesuffix("()"))
+    raise GramcError("a range and its value are plain numbers, or `infinity()`", node.span)
 
 
 def _with_result(member: s.Node, value: s.TypeSyntax) -> d.Function:

@@ -11,20 +11,24 @@ from gramc.compiler import jit
 from gramc.compiler import syntax as s
 from gramc.compiler.artifacts import Compiled, Native
 from gramc.compiler.check import check_library, check_model
-from gramc.compiler.description import Description
+from gramc.compiler.description import Description, Interface
 from gramc.compiler.diagnostics import GramcError, Source
 from gramc.compiler.emit.module import emit_module
 from gramc.compiler.emit.plan import global_offsets
 from gramc.compiler.modules import NATIVE, Loader
 from gramc.compiler.parser import parse
 from gramc.compiler.program import Program
+from gramc.compiler.responding import lowered
 
 _PYTHON_FRAMES = 20_000  # the checker follows nested calls by recursion
 
 
-def compile_model(text: str, name: str, folder: Path | None) -> Compiled:
+def compile_model(
+    text: str, name: str, folder: Path | None, interface: Interface | None = None
+) -> Compiled:
+    """With a `interface`, the file's response model in place of its learner."""
     with _room_to_recur():
-        program, description, loader = _checked(text, name, folder)
+        program, description, loader = _checked(text, name, folder, interface)
         return Compiled(_native(program), description, loader.files)
 
 
@@ -45,9 +49,13 @@ def emit(text: str, name: str, folder: Path | None, stage: str) -> str:
         return ir if stage == "ir" else jit.assembly(ir)
 
 
-def _checked(text: str, name: str, folder: Path | None) -> tuple[Program, Description, Loader]:
-    loader = Loader()
-    root = loader.load(Source(name, text), folder)
+def _checked(
+    text: str, name: str, folder: Path | None, interface: Interface | None = None
+) -> tuple[Program, Description, Loader]:
+    loader, source = Loader(), Source(name, text)
+    root = loader.assemble(
+        source, lowered(source, interface) if interface else parse(source), folder
+    )
     engine = loader.bundled(NATIVE / "model.gram")
     own = [root, *(module for module in loader.modules if not module.source.trusted)]
     if any(isinstance(n, d.Signature | d.Rules) for module in own for n in module.declarations):

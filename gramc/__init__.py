@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from gramc.compiled import emit as emit
     from gramc.compiler.diagnostics import GramcError as GramcError
     from gramc.display import Table as Table
+    from gramc.fitting.comparing import fit as fit
+    from gramc.fitting.outcome import Fit as Fit
     from gramc.result import Result as Result
     from gramc.result import load as load
     from gramc.running import run as run
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Check": "checking",
     "CompiledGrammar": "compiled",
+    "Fit": "fitting.outcome",
     "GramcError": "compiler.diagnostics",
     "Result": "result",
     "Score": "scoring",
@@ -32,6 +35,7 @@ _HOMES = {
     "check": "checking",
     "compile": "compiled",
     "emit": "compiled",
+    "fit": "fitting.comparing",
     "list_grammars": "catalog",
     "load": "result",
     "new": "catalog",

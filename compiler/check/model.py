@@ -106,7 +106,7 @@ def _model_block(root: Module, own: Sequence[Module]) -> d.Model:
 
 def _observed_names(modules: Sequence[Module]) -> Iterator[str]:
     for declaration in (node for module in modules for node in module.declarations):
-        for node in s.walk(declaration):
+        for node in () if isinstance(declaration, d.Respond) else s.walk(declaration):
             if isinstance(node, s.Observe) and isinstance(node.target, s.Member):
                 yield node.target.name.text
 

@@ -88,7 +88,9 @@ def _global(declaration: d.Global, home: Scope) -> Meaning:
         return variable
     if name in checker.params:
         raise GramcError(f"two files declare the param `{name}`", span, "rename one")
-    checker.params[name] = Param(name, value.type, python_value(value, declaration.value.span))
+    ends = (declaration.low, declaration.high) if isinstance(declaration, d.RangedParam) else None
+    default = python_value(value, declaration.value.span)
+    checker.params[name] = Param(name, value.type, default, ends)
     return new_input(f"param {name}", value.type, checker)
 
 

@@ -52,15 +52,7 @@ grouping = together(
     ),
 )
 
-tables_and_params = together(
-    click.option(
-        "--table",
-        "tables",
-        metavar="NAME=FILE",
-        multiple=True,
-        callback=_pairs,
-        help="A side table.",
-    ),
+params = together(
     click.option(
         "--set",
         "assigned",
@@ -71,6 +63,18 @@ tables_and_params = together(
     ),
     click.option("--params", metavar="FILE", help="Set params from a JSON object."),
     _merging_params,
+)
+
+tables_and_params = together(
+    click.option(
+        "--table",
+        "tables",
+        metavar="NAME=FILE",
+        multiple=True,
+        callback=_pairs,
+        help="A side table.",
+    ),
+    params,
 )
 
 

@@ -1,0 +1,113 @@
+"""`fit`: from runs and people's responses to the models side by side."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import Value
+from gramc.display import Table
+from gramc.fitting.candidates import Candidate, Sources, plain_source, read_candidates
+from gramc.fitting.estimating import Estimate, fit_responses
+from gramc.fitting.joining import Joined, Response, join
+from gramc.fitting.likelihood import Likelihood
+from gramc.fitting.outcome import Fit, require_room
+from gramc.inputs import Data, Names, Params, params_mapping, read_params, split_names
+from gramc.runtime.data import printable
+from gramc.runtime.settings import require_count
+
+
+def fit(
+    runs: Sources,
+    responses: Data,
+    *,
+    respond: str | os.PathLike[str] | None = None,
+    learner: Names | None = None,
+    params: Params | None = None,
+    columns: Names | None = None,
+    data: Data | None = None,
+    by: Names | None = None,
+    from_row: int = 0,
+    folds: int = 5,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Fit:
+    """Fit a response model to each run's predictions, on the responses that all of them predict.
+
+    `runs` is one, a list or a dict by name, of run folders, results or tables of predictions.
+    The other arguments are the options of `gramc fit`.
+    """
+    require_count("from_row", from_row, 0)
+    require_count("folds", folds, 0)
+    if out is not None:
+        require_room(Path(out), overwrite=overwrite)
+    candidates = read_candidates(runs, data, split_names(by))
+    file = None if respond is None else Path(respond)
+    joins = [join(each, plain_source(responses), split_names(columns), file) for each in candidates]
+    kept, unmatched, skipped = _shared(joins, from_row)
+    fold_of = _folds([joins[0].responses[at] for at in kept], folds)
+    fixed = _fixed(joins, params)
+
+    fits: dict[str, tuple[Candidate, Estimate]] = {}
+    for joined, values in zip(joins, fixed, strict=True):
+        candidate, chosen = joined.candidate, [joined.responses[at] for at in kept]
+        if not split_names(learner):
+            estimate = fit_responses(Likelihood(joined, chosen, values), fold_of)
+            fits[candidate.name] = candidate, estimate
+            continue
+        raise GramcError("not yet")
+    result = Fit(fits, unmatched, skipped)
+    if out is not None:
+        result.save(out, overwrite=overwrite)
+    return result
+
+
+def _shared(joins: Sequence[Joined], from_row: int) -> tuple[list[int], Table, int]:
+    """The responses that every model predicts, those that one does not, and the number skipped."""
+    if len({tuple(field.name for field in each.model.fields) for each in joins}) > 1:
+        hint = "give them one response model with `--respond`"
+        raise GramcError("these models explain different columns of the responses", hint=hint)
+    kept, unmatched, skipped = [], [], 0
+    for at, versions in enumerate(zip(*(each.responses for each in joins), strict=True)):
+        faulty = {j.candidate.name: r for j, r in zip(joins, versions, strict=True) if r.fault}
+        if any(0 <= response.place[1] < from_row for response in versions):
+            skipped += 1
+        elif faulty:
+            first = next(iter(faulty.values()))
+            whose = f" ({', '.join(faulty)})" * (len(faulty) < len(joins))
+            unmatched.append((first.frame.place(first.position), first.key, first.fault + whose))
+        else:
+            kept.append(at)
+    if not kept and unmatched:
+        place, key, reason = unmatched[0]
+        hint = "join by the task columns and `row`, which counts from 0, or by columns of the data"
+        title = f"no response matches a prediction; {place}, has {printable(key)}: {reason}"
+        raise GramcError(title, hint=hint)
+    if not kept:
+        raise GramcError(f"there is no response from row {from_row} on")
+    return kept, Table.of("", "place,key,reason", unmatched), skipped
+
+
+def _folds(responses: Sequence[Response], count: int) -> NDArray[np.intp]:
+    """The tasks, in the run's order, are dealt out in turn."""
+    _, tasks = np.unique([response.place[0] for response in responses], return_inverse=True)
+    return tasks % max(count, 1)
+
+
+def _fixed(joins: Sequence[Joined], params: Params | None) -> list[Mapping[str, Value]]:
+    """For each model, the params of its response model that are set and not fitted."""
+    given = params_mapping(params)
+    descriptions = [each.model.native.description for each in joins]
+    known = {param.name: None for each in descriptions for param in each.params}
+    for name in given.keys() - known.keys():
+        hint = did_you_mean(str(name), known, f"its params are {', '.join(known) or 'none'}")
+        raise GramcError(f"the response model has no param `{name}`", hint=hint)
+    fixed: list[Mapping[str, Value]] = []
+    for description in descriptions:
+        own = {p.name: given[p.name] for p in description.params if p.name in given}
+        values = read_params(description, own)
+        fixed.append({name: values[name] for name in own})
+    return fixed
