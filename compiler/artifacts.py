@@ -15,6 +15,8 @@ from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.limits import MAX_CHARACTERS
 from gramc.compiler.types import RecordType, Type
 
+SAMPLER = "sampler"  # the library that every model is linked with
+
 _compiling = threading.RLock()  # the recursion limit is the whole process's
 
 
@@ -48,7 +50,7 @@ def compiled_model(
     with _compiling:
         from gramc.compiler.pipeline import compile_model
 
-        compiled = compile_model(text, name, folder, interface)
+        compiled = compile_model(text, name, folder, interface, lambda: compiled_library(SAMPLER))
     cache.store(key, compiled)
     return compiled
 

@@ -34,20 +34,22 @@ def _target() -> Any:
     )
 
 
-def _optimised(ir: str, target: Any) -> Any:
+def _optimised(ir: str, target: Any, has_long_loops: bool = True) -> Any:
     head = f'target triple = "{llvm.get_process_triple()}"\n'
     module = llvm.parse_assembly(f'{head}target datalayout = "{target.target_data}"\n{ir}')
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = True
+    options.loop_vectorization = options.loop_unrolling = has_long_loops
+    options.loop_interleaving = has_long_loops
     builder = llvm.create_pass_builder(target, options)
     builder.getModulePassManager().run(module, builder)
     return module
 
 
-def object_code(ir: str) -> bytes:
+def object_code(ir: str, *, has_long_loops: bool) -> bytes:
+    """Unrolling and vectorising short loops would only slow both the compiler and the code."""
     target = _target()
-    return bytes(target.emit_object(_optimised(ir, target)))
+    return bytes(target.emit_object(_optimised(ir, target, has_long_loops)))
 
 
 def assembly(ir: str) -> str:

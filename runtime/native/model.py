@@ -9,7 +9,7 @@ from typing import Any
 
 from gramc.compiler import jit, tables
 from gramc.compiler.analysis import require_proper
-from gramc.compiler.artifacts import Compiled, Native, compiled_library, compiled_model
+from gramc.compiler.artifacts import SAMPLER, Compiled, Native, compiled_library, compiled_model
 from gramc.compiler.description import Description
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.moves import MOVE_WEIGHTS, reversible_sets
@@ -36,7 +36,7 @@ class NativeModel:
         self.functions = functions
         self._description = compiled.description
         self._folder = folder
-        sampler = compiled_library("sampler")
+        sampler = compiled_library(SAMPLER)
         self.records = {**sampler.records, **self.native.records}
         self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
