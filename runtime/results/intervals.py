@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 COVERAGE = 0.95
-_HALVINGS = 50
+_HALVINGS = 200  # at most; one far component makes the first bracket very wide
 
 Component = tuple[float, float, float]
 """A weight, a centre and a scale."""
@@ -24,6 +24,8 @@ def _quantile(components: Sequence[Component], share: float) -> float:
     wanted = share * sum(weight for weight, _, _ in components)
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
+        if high - low <= 1e-12 * abs(middle):
+            break
         below = sum(
             weight * (math.erfc((centre - middle) / scale / math.sqrt(2)) / 2)
             if scale

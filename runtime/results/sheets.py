@@ -1,5 +1,7 @@
 """The tables of a run: for each, its columns and the rows that one task gives it."""
 
+import bisect
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -79,13 +81,13 @@ def score_rows(task: str, rows: Iterable[Json], fields: Sequence[Column]) -> Ite
         guesses, place = [], 1
         for real in reals:
             cells = [(line[0], line[place]) for line in row["lines"] if line[place] is not None]
-            guesses.append(None if not cells else _mean(cells) if real else _mode(cells))
+            guesses.append(None if not cells else _median(cells) if real else _mode(cells))
             place += 2 if real else 1
         yield [task, row["row"], row["log_density"], *row["truth"], *guesses]
 
 
 def _forecasts(header: Header) -> Sheet:
-    """Rows with a blank cell: their inputs, then the mean and interval of each observed real."""
+    """Rows with a blank cell: their inputs, then the median and interval of each observed real."""
     places, place = {}, 1
     for field in header.fields:
         if field.observed and field.type == REAL:
@@ -102,7 +104,7 @@ def _forecasts(header: Header) -> Sheet:
         parts = [(line[0], line[at], line[at + 1]) for line in lines if line[at] is not None]
         if not parts:
             return None, None, None
-        return _mean([part[:2] for part in parts]), *central_interval(parts)
+        return _median([part[:2] for part in parts]), *central_interval(parts)
 
     def rows(outcome: Outcome) -> Iterator[list[Stored]]:
         for row in outcome.rows():
@@ -113,8 +115,11 @@ def _forecasts(header: Header) -> Sheet:
     return Sheet(tuple(columns), rows)
 
 
-def _mean(cells: list[tuple[float, float]]) -> Stored:
-    return sum([w * value for w, value in cells]) / sum([w for w, _ in cells])
+def _median(cells: list[tuple[float, float]]) -> Stored:
+    """One improbable hypothesis can predict a number so large that it would swamp a mean."""
+    ordered = sorted(cells, key=lambda cell: cell[1])
+    masses = list(itertools.accumulate(weight for weight, _ in ordered))
+    return ordered[bisect.bisect_left(masses, masses[-1] / 2)][1]
 
 
 def _mode(cells: list[tuple[float, Stored]]) -> Stored:
