@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from gramc.display import Table as Table
     from gramc.fitting.comparing import fit as fit
     from gramc.fitting.outcome import Fit as Fit
+    from gramc.reports.assembly import report as report
+    from gramc.reports.page import Report as Report
     from gramc.result import Result as Result
     from gramc.result import load as load
     from gramc.running import run as run
@@ -29,6 +31,7 @@ _HOMES = {
     "CompiledGrammar": "compiled",
     "Fit": "fitting.outcome",
     "GramcError": "compiler.diagnostics",
+    "Report": "reports.page",
     "Result": "result",
     "Score": "scoring",
     "Table": "display",
@@ -39,6 +42,7 @@ _HOMES = {
     "list_grammars": "catalog",
     "load": "result",
     "new": "catalog",
+    "report": "reports.assembly",
     "run": "running",
     "sample": "sampling",
     "score": "scoring",

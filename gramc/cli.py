@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from gramc.commands import check, compile, fit, listing, new, run, sample, score, simulate
+from gramc.commands import check, compile, fit, listing, new, report, run, sample, score, simulate
 from gramc.compiler.diagnostics import GramcError
 
 _INTERRUPTED = 130
@@ -40,5 +40,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-for module in (check, compile, fit, listing, new, run, sample, score, simulate):
+for module in (check, compile, fit, listing, new, report, run, sample, score, simulate):
     main.add_command(module.command)

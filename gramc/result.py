@@ -152,6 +152,11 @@ class Result(Page):
     def sections(self) -> Iterator[str | Table]:
         return overview(self.folder)
 
+    def _repr_html_(self) -> str:
+        from gramc.reports.assembly import glance
+
+        return "\n".join([*(plot._repr_html_() for plot in glance(self)), super()._repr_html_()])
+
 
 def load(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Result:
     """The run saved in a folder, finished or not. Nothing is compiled until it is needed."""

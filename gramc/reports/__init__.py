@@ -1,0 +1,1 @@
+"""Drawing a run. `docs/reports.md` is the manual, and `assembly.report` is the pipeline."""

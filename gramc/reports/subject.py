@@ -1,0 +1,151 @@
+"""What a report is about: a run or bare predictions, and people's responses as `fit` joins them."""
+
+import dataclasses
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gramc.compiler.description import Column
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.types import BOOL, INT, REAL, STRING, Value
+from gramc.display import counted
+from gramc.inputs import Data, Names, split_names
+from gramc.reports.cases import Case
+from gramc.result import Result, load
+from gramc.runtime.data import parse_value
+from gramc.runtime.results.cells import Stored, encode
+from gramc.runtime.task import Row, Task
+
+if TYPE_CHECKING:
+    from gramc.fitting.candidates import Candidate
+
+Source = Result | Data
+ByRow = dict[str, dict[int, list[list[Any]]]]
+"""Lines, by the task's name and the row."""
+
+_KEYS_NAMED = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    title: str
+    columns: Sequence[Column]
+    fields: Sequence[Column]
+    tasks: Sequence[Task]
+    result: Result | None
+    predictions: ByRow = dataclasses.field(default_factory=dict)  # only without a `result`
+    people: ByRow = dataclasses.field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    def case(self, task: Task) -> Case:
+        """A run is read a task at a time, however many there are."""
+        people = self.people.get(task.name, {})
+        if self.result is None:
+            return Case(task, self.columns, self.predictions.get(task.name, {}), people, {}, None)
+        outcome = self.result.folder.outcome(task.name)
+        rows = list(outcome.rows())
+        lines = {row["row"]: row["lines"] for row in rows if row["lines"]}
+        logs = {row["row"]: row["log_density"] for row in rows if row["log_density"] is not None}
+        return Case(task, self.columns, lines, people, logs, outcome)
+
+
+def read_subject(
+    run: Source,
+    responses: Data | None = None,
+    *,
+    data: Data | None = None,
+    by: Names | None = None,
+    columns: Names | None = None,
+) -> Subject:
+    from gramc.fitting.candidates import read_candidates
+
+    if isinstance(run, str | os.PathLike) and Path(run).is_dir():
+        run = load(run)
+    if isinstance(run, Result):
+        if data is not None or by is not None:
+            raise GramcError("`data` and `by` are for bare predictions: a run has its own data")
+        if not run.tasks:
+            raise GramcError(f"the run in {run.folder.path} stopped before it saved any data")
+        header = run.folder.header
+        subject = Subject(header.name, header.schema.columns, header.fields, run.tasks, run)
+        if responses is None:
+            return subject
+    (candidate,) = read_candidates([run] if isinstance(run, Result) else run, data, split_names(by))
+    if not isinstance(run, Result):
+        subject = _bare(candidate)
+    if responses is None:
+        return subject
+    return _with_people(subject, candidate, responses, split_names(columns))
+
+
+def _bare(candidate: "Candidate") -> Subject:
+    from gramc.fitting.candidates import canonical
+
+    def respelled(row: Row) -> Row:
+        return tuple(canonical(cell) if isinstance(cell, str) else cell for cell in row)
+
+    def stored(cell: Any) -> Any:
+        return encode(cell, STRING) if isinstance(cell, str) else cell
+
+    tasks = [dataclasses.replace(t, rows=tuple(map(respelled, t.rows))) for t in candidate.tasks]
+    predictions: ByRow = defaultdict(dict)
+    for (task, row), lines in candidate.lines.items():
+        predictions[tasks[task].name][row] = [list(map(stored, line)) for line in lines]
+    columns = candidate.schema.columns
+    return Subject(candidate.name, columns, candidate.fields, tasks, None, predictions)
+
+
+def _with_people(
+    subject: Subject, candidate: "Candidate", responses: Data, columns: Sequence[str]
+) -> Subject:
+    from gramc.fitting.candidates import plain_source
+    from gramc.fitting.joining import join
+
+    joined = join(candidate, plain_source(responses), columns, None)
+    people: ByRow = defaultdict(lambda: defaultdict(list))
+    faults: dict[str, Counter[str]] = defaultdict(Counter)
+    for response in joined.responses:
+        if response.fault:
+            faults[response.fault][response.key] += 1
+            continue
+        task, row = response.place
+        answer = dict(zip(joined.model.fields, response.answer, strict=True))
+        people[subject.tasks[task].name][row] += _lines(answer, subject.fields)
+    left_out = sum(keys.total() for keys in faults.values())
+    notes = [f"{counted(len(joined.responses) - left_out, 'response')} matched a prediction."]
+    for fault, keys in faults.items():
+        named = "; ".join(list(keys)[:_KEYS_NAMED]) + "; ..." * (len(keys) > _KEYS_NAMED)
+        notes.append(f"Left out, {counted(keys.total(), 'response')}: {fault} ({named}).")
+    if not people:
+        raise GramcError("\n".join(["no response matches a prediction", *notes[1:]]))
+    return dataclasses.replace(subject, people=people, notes=["\n".join(notes)])
+
+
+def _lines(answer: dict[Column, Value], fields: Sequence[Column]) -> Iterator[list[Any]]:
+    """One line for an answer, and two for counts of yes and no."""
+    given = {column.name: encode(value, column.type) for column, value in answer.items()}
+    truths = [field.name for field in fields if field.type == BOOL]
+    versions: list[tuple[Stored, dict[str, Stored]]] = [(1, given)]
+    if len(truths) == 1 and {"yes", "no"} <= given.keys():
+        versions = [(given["yes"], {truths[0]: True}), (given["no"], {truths[0]: False})]
+    elif not any(field.name in given for field in fields):
+        names = ", ".join(f"`{field.name}`" for field in fields)
+        hint = f"a report draws answers in {names}, or counts in `yes` and `no`"
+        raise GramcError("the responses are not values of a predicted field", hint=hint)
+    for weight, cells in versions:
+        line: list[Any] = [weight]
+        for field in fields:
+            line += [_as_stored(cells.get(field.name), field), *[0.0] * (field.type == REAL)]
+        yield line
+
+
+def _as_stored(cell: Stored, field: Column) -> Stored:
+    """A free answer is joined as text, where a run stores a whole number as such."""
+    if field.type != INT or not isinstance(cell, str):
+        return cell
+    try:
+        return encode(parse_value(cell, INT), INT)
+    except GramcError:
+        return cell
