@@ -27,9 +27,10 @@ def errors_by_sequence(result):
     return {task: fmean(values) for task, values in errors.items()}
 
 
-def relative_errors(path, *, grammars=GRAMMARS, seconds=3.0, seed=0):
+def relative_errors(path, *, grammars=GRAMMARS, seconds=3.0, seed=0, from_first=False):
+    settings = {"seconds": seconds, "seed": seed, "params": {"from_first": from_first}}
     for grammar in grammars:
-        errors = errors_by_sequence(gramc.run(grammar, path, seconds=seconds, seed=seed))
+        errors = errors_by_sequence(gramc.run(grammar, path, **settings))
         yield {"grammar": grammar, "relative_error": fmean(errors.values()), "by_sequence": errors}
 
 
@@ -39,6 +40,7 @@ def main():
     parser.add_argument("--grammars", nargs="+", default=GRAMMARS)
     parser.add_argument("--seconds", type=float, default=3.0, help="for each sequence")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from-first", action="store_true")
     for row in relative_errors(**vars(parser.parse_args())):
         print("{grammar:14}{relative_error:.3f}".format(**row))
 

@@ -63,6 +63,15 @@ def test_the_root_has_the_papers_weights(kernel, chance):
     assert found.log_prior == pytest.approx(math.log(chance * 0.175 * noise_density**2))
 
 
+@pytest.mark.parametrize(("from_first", "mean", "sd"), [(False, 20, 0.5), (True, 1, 2)])
+def test_a_process_predicts_the_way_from_the_previous_point_or_the_first(from_first, mean, sd):
+    text = "kernel_x = Constant(0.0); kernel_y = Constant(0.0); noise_x = 0.01; noise_y = 0.01"
+    rows = [{"x": x, "y": y} for x, y in [(1, 1), (4, 5), (20, 0), (0, 0)]]
+    params = {"from_first": from_first}
+    last = gramc.score(compiled("gp_single"), rows, hypothesis=text, params=params).predictions[-1]
+    assert (last["x"], last["x_sd"]) == pytest.approx((mean, sd))
+
+
 RIDGE = "lambda_x = 0.5; precision_x = 20; lambda_y = 2; precision_y = 5"
 
 
