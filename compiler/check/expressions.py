@@ -48,6 +48,7 @@ from gramc.compiler.types import (
     OptionalType,
     PointerType,
     RecordType,
+    TermType,
     TreeType,
     TupleType,
     Type,
@@ -210,11 +211,19 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
             return data.cell(target, column, checker)
         return once(target, lambda row: _observed_cell(row, column, name, scope))
     names = [field for field, _ in kind.fields] if isinstance(kind, RecordType) else []
+    if _is_sealed(kind) and not scope.module.source.trusted:
+        names = []
     names += map(str, range(len(kind.items))) if isinstance(kind, TupleType) else ()
     if not names and candidates(name.text, scope):
         raise GramcError(f"`{name.text}` is a function", name.span, f"call it: `{name.text}()`")
     index = position(name, names, kind)
     return parts_in(target)[index]
+
+
+def _is_sealed(kind: Type) -> bool:
+    """Whether the library trusts the record's fields, so that a model must leave them alone."""
+    fields = kind.fields if isinstance(kind, RecordType) else ()
+    return isinstance(kind, TermType) or any(isinstance(part, PointerType) for _, part in fields)
 
 
 def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -> t.Expression:

@@ -1,13 +1,25 @@
 """A cell that holds a term of a signature: a number, a list, or a term written out."""
 
 import functools
+import re
 from collections.abc import Callable
 
 from gramc.compiler.diagnostics import GramcError, Source, Span
-from gramc.compiler.rewriting.terms import NUMERAL, Signature, Sort, fold, symbols_of
+from gramc.compiler.rewriting.terms import (
+    LARGEST_NUMERAL,
+    NUMERAL,
+    Signature,
+    Sort,
+    fold,
+    symbols_of,
+)
 from gramc.compiler.types import TermType, Value
 from gramc.runtime.data.limits import MAX_NESTING
 from gramc.runtime.data.safe_text import printable, shown
+
+_OTHER_LIST = re.compile(r"c?\([0-9,\s]*\)|[0-9]+[,;\s][0-9,;\s]*")  # as other lists may be written
+
+_Items = list[tuple[int, int]]
 
 
 def read_term(cell: object, type: TermType, plain: Callable[[object], object]) -> Value:
@@ -24,7 +36,10 @@ def read_term(cell: object, type: TermType, plain: Callable[[object], object]) -
         raise GramcError(f"{shown(cell)} is not a term")
 
     try:
-        return (_symbols(text_of(cell, 0), type.signature, type.sort),)
+        text = text_of(cell, 0)
+        if type.signature.list_parts and _OTHER_LIST.fullmatch(text):
+            text = f"[{' '.join(re.findall('[0-9]+', text))}]"
+        return (_symbols(text, type.signature, type.sort),)
     except GramcError as error:
         title = f"{shown(cell)} is not a term of `{type.name}`: {printable(error.title)}"
         raise GramcError(title, hint=error.hint) from None
@@ -36,12 +51,10 @@ def _symbols(text: str, signature: Signature, sort: Sort | None) -> tuple[int, .
     from gramc.compiler.rewriting.reading import read_term
 
     def items(operator: int, number: int, parts: tuple[_Items, ...]) -> _Items:
-        if operator == signature.successor and parts[0][0][0] == NUMERAL:
-            return [(NUMERAL, parts[0][0][1] + 1)]
+        inner, value = parts[0][0] if parts else (None, 0)
+        if operator == signature.successor and inner == NUMERAL and value < LARGEST_NUMERAL:
+            return [(NUMERAL, value + 1)]
         return [(operator, number), *(item for part in parts for item in part)]
 
     symbols = read_term(Span(Source("the cell", text), 0, len(text)), signature, sort)
     return tuple(symbols_of(fold(symbols, signature, items)[0], signature))
-
-
-_Items = list[tuple[int, int]]

@@ -67,6 +67,11 @@ def test_a_number_is_not_a_list_of_one(grammar):
     assert scored(grammar, "concept(x_) = 3", [1], [3]).log_likelihood == pytest.approx(FLOOR)
 
 
+@pytest.mark.parametrize("cell", ["[2,1]", "2 1", "2,1", "c(2, 1)", (2, 1), "cons(2 [succ(0)])"])
+def test_a_list_is_read_however_it_is_spelled(grammar, cell):
+    assert scored(grammar, "concept(x_) = x_", cell, [2, 1]).log_likelihood == 0
+
+
 def test_rules_with_one_left_side_share_the_probability(grammar):
     rules = """concept(cons(x_ y_)) = concept(y_); concept(x_) = 0; concept([]) = 7;
                concept(cons(x_ y_)) = succ(concept(y_))"""

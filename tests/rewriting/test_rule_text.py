@@ -93,6 +93,7 @@ MODEL = "model {{ t ~ {}\n for row in data {{ observe row.y ~ normal_form(t, f(r
             "this prior reads the data",
             "more = 1 / (2 + trials)",
         ),
+        (HEAD + "model { t ~ rules_for(S, f); prior t.block }", "Rules has no field", "block"),
         ("carry n = 0 then trials\nmodel { }", "a `carry` cannot use", "carry n = 0 then trials"),
     ],
 )
