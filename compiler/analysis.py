@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from gramc.compiler.description import Grammar
 from gramc.compiler.diagnostics import GramcError, Span
@@ -78,15 +79,22 @@ class _Expansions:
             trees = (c for c in children if nonterminals[c.nonterminal].constant is None)
             yield number, chances[number], [(c.nonterminal, scope.union(c.binds)) for c in trees]
 
+    def means(self) -> Any:
+        """The mean matrix: for each state, how many children of each state it expects."""
+        import numpy as np
+
+        means = np.zeros((len(self.states),) * 2)
+        for row, state in enumerate(self.states):
+            for _, chance, children in self.of(state):
+                for child in children:
+                    means[row, self.numbers[child]] += chance
+        return means
+
     def sizes(self) -> list[float] | None:
         """Solves size = 1 + M size for the mean matrix M; None if its spectral radius is >= 1."""
         import numpy as np
 
-        system = np.eye(len(self.states))
-        for row, state in enumerate(self.states):
-            for _, chance, children in self.of(state):
-                for child in children:
-                    system[row, self.numbers[child]] -= chance
+        system = np.eye(len(self.states)) - self.means()
         try:
             sizes = np.linalg.solve(system, np.ones(len(system)))
         except np.linalg.LinAlgError:
@@ -132,6 +140,15 @@ def expected_size(grammar: Grammar, params: Mapping[str, Value], nonterminal: in
     """The mean number of productions in an expression, before any size limit."""
     sizes = _Expansions(grammar, params, [nonterminal]).sizes()
     return sizes[0] if sizes else math.inf
+
+
+def growth(grammar: Grammar, params: Mapping[str, Value]) -> float:
+    """The spectral radius of the mean matrix. Expected sizes are finite while it is below 1."""
+    import numpy as np
+
+    roots = [latent.nonterminal for latent in grammar.latents]
+    means = _Expansions(grammar, params, roots).means()
+    return float(np.abs(np.linalg.eigvals(means)).max(initial=0))
 
 
 def chance_within(grammar: Grammar, params: Mapping[str, Value], limit: int) -> float:

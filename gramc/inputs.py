@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -44,6 +45,9 @@ def read_params(description: Description, given: Params | None) -> dict[str, Val
             values[name] = from_python(value, declared[name].type)
         except GramcError as error:
             raise GramcError(f"param `{name}`: {error.title}", hint=error.hint) from None
+        low, high = declared[name].range or (-math.inf, math.inf)
+        if isinstance(number := values[name], float) and not low <= number <= high:
+            raise GramcError(f"param `{name}` is from {low:g} to {high:g}, not {number:g}")
     return values
 
 

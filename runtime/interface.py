@@ -165,6 +165,9 @@ class Machine(Protocol):
         A row that the hypothesis fails to reach has no entries.
         """
 
+    def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
+        """By particle and row, a hash of the components that `predict` would give."""
+
     def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
         """For each normal form that the model asks for, the term at first and after each step."""
 

@@ -236,6 +236,17 @@ class NativeMachine:
         taken = [Prediction(r, c.name, (), math.nan) for r in given for c in columns if c.observed]
         return taken + predictions[::-1]
 
+    def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
+        assert isinstance(population, NativePopulation)
+        first, last = (self._task.trial_starts[trial] for trial in (trials.start, trials.stop))
+        found = np.zeros((len(population), last - first), np.int64)
+        self.context.condition(trials.start)
+        self._model.digester.digest(
+            self.context.address, population.handle, 0, len(population), last, found.ctypes.data
+        )
+        self.context.raise_fault()
+        return found
+
     def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
         fields, found = self.context.fields, []
         signatures = {each.name: each for each in self._model.description.signatures}

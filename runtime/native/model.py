@@ -69,6 +69,10 @@ class NativeModel:
         library = compiled_library("enumerator")
         return self._linked_with(library), library.records["Enumerator"]
 
+    @functools.cached_property
+    def digester(self) -> SimpleNamespace:
+        return self._linked_with(compiled_library("digests"))
+
     def move_sets(self) -> list[dict[str, float]]:
         return reversible_sets(self.description.grammar)
 
