@@ -19,8 +19,8 @@ _RULE_MOVES = {
     "generalise": 0.3,
     "specialise": 0.5,
     "split_rule": 2,
-    "join_rules": 0.5,
-    "reorder": 0.2,
+    "join_rules": 3,
+    "reorder": 0.5,
     "redraw_term": 6,
 }
 
