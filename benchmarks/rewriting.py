@@ -189,10 +189,10 @@ def fit_to_people(rows: Iterable[Row], path: Path) -> Row:
     }
 
 
-def experiment2(people: int = 30, seed: int = 0, patterns: int = 3, **options: Any) -> list[Row]:
+def experiment2(people: int = 30, seed: int = 0, target: int = 3, **options: Any) -> list[Row]:
     """A row for each condition, simulated person and trial of the target, which is learned last.
 
-    As in the authors' code, the target's left side is `concept(x_)` unless `patterns` is over 3.
+    As in the authors' code, the rules of stage `target` are `concept(x_) = a number`.
     `found` is whether one of the ten best hypotheses at the last prediction is the target.
     """
     others = [name for name in EXPERIMENT_1 if name not in CURRICULUM]
@@ -202,7 +202,7 @@ def experiment2(people: int = 30, seed: int = 0, patterns: int = 3, **options: A
         earlier = generator.sample(CURRICULUM if condition == "curriculum" else others, 3)
         for concept in (*earlier, TARGET):
             data += examples(concept, (seed, person), condition=condition, person=person)
-    by, params = ["condition", "person"], {"paper": True, "patterns": patterns}
+    by, params = ["condition", "person"], {"paper": True, "target": target}
     options = PAPER | {"steps": 500, "params": params, "at": range(TRIALS)} | options
     result = gramc.run("list_concepts", data, by=by, stage="concept", seed=seed, **options)
     best, rows = _best(result, TRIALS - 1), []
@@ -287,12 +287,12 @@ def main(command: str, *paths: str) -> None:
         print("last five trials", statistics.fmean(r["correct"] for r in rows if r["trial"] > 5))
         print(*(fit_to_people(rows, Path(path)) for path in paths))
     else:
-        for patterns in (3, 4):
-            rows = experiment2(patterns=patterns)
+        for target in (3, -1):
+            rows = experiment2(target=target)
             for name, curve in curves(rows, "condition").items():
                 found = sum(row["found"] for row in rows if row["condition"] == name) // TRIALS
                 shares = (f"{share:.2f}" for share in curve)
-                print(f"patterns={patterns} {name:10} found by {found:2}; correct", *shares)
+                print(f"target={target} {name:10} found by {found:2}; correct", *shares)
     print(f"{time.process_time() - started:.1f} CPU seconds")
 
 

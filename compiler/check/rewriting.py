@@ -16,11 +16,11 @@ from gramc.compiler.effects import Graph
 from gramc.compiler.modules import Module
 from gramc.compiler.parser import parse
 from gramc.compiler.rewriting.terms import RuleSpace, Signature
-from gramc.compiler.types import BOOL, INT, REAL, ListType, TermType, TupleType
+from gramc.compiler.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
 
 _FORM = "write `rules_for(Signature, operator)`, with the operators that the rules define"
 _NUMBERS = ("more", "operators", "closed", "recursion", "free", "large")
-_SETTINGS = ("examples", "using", "patterns", *_NUMBERS)
+_SETTINGS = ("examples", "using", "patterns", "result", *_NUMBERS)
 
 
 @declare.register
@@ -56,7 +56,7 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
         if name == "examples":
             examples = check_as(argument.value, home, pairs)
         else:
-            wanted = {"using": empty.type, "patterns": BOOL}.get(name, REAL)
+            wanted = {"using": empty.type, "patterns": BOOL, "result": STRING}.get(name, REAL)
             value = check_as(argument.value, home, wanted)
             _require_no_data(value, argument.span, home)
             settings[name] = Actual(value, argument.span, argument.name)

@@ -48,6 +48,7 @@ def signature_table(signature: Signature, blocks: Sequence[Sequence[int]]) -> st
     fields = (
         json.dumps(signature.name),
         _listed(_operator_entry(operator, list(arities)) for operator in operators),
+        _listed(map(json.dumps, arities)),
         _listed(arities.values()),
         _listed(map(giving, arities)),
         hex(bits(number for number in present if not operators[number].is_hidden)),

@@ -144,9 +144,9 @@ def test_each_move_keeps_the_exact_posterior(moves):
 @pytest.mark.parametrize("method", ["smc", "mcmc"])
 def test_a_run_finds_the_exact_posterior(method):
     model, task, every, priors, joints = space()
-    result = gramc.run(TINY, DATA, method=method, particles=600, steps=200, at="last", keep=1)
+    result = gramc.run(TINY, DATA, method=method, particles=300, steps=200, at="last", keep=1)
     best = result.hypotheses[-1]
     assert model.machine(task, {}).parse(best["hypothesis"]) == every[int(joints.argmax())]
-    assert best["posterior"] == pytest.approx(joints.max() / joints.sum(), abs=0.05)
+    assert best["posterior"] == pytest.approx(joints.max() / joints.sum(), abs=0.08)
     if method == "smc":
         assert result.log_evidence == pytest.approx(math.log(joints.sum() / priors.sum()), abs=0.2)

@@ -108,6 +108,14 @@ def test_the_papers_prior_is_minus_the_subterms(grammar):
     assert score.log_prior == pytest.approx(-10)
 
 
+def test_the_target_stage_draws_rules_for_numbers_on_whole_lists(grammar):
+    def log_prior(rules, target):
+        return scored(grammar, rules, [1], params={"target": target}).log_prior
+
+    assert log_prior("concept(x_) = x_", 0) == -math.inf < log_prior("concept(x_) = x_", 1)
+    assert log_prior("concept([]) = 0", 0) < log_prior("concept([]) = 0", 1) - 1
+
+
 def test_a_recursive_concept_is_learned(grammar):
     data = benchmark.examples("sort", 0)
     best = gramc.run(grammar, data, particles=30, steps=300, top=1).hypotheses[-1]["hypothesis"]
