@@ -1,1 +1,1 @@
-"""Comparing learners with people. `comparing.fit` is the pipeline, and `docs/fitting.md` the manual."""
+"""Comparing learners with people. `comparing.fit` is the pipeline."""

@@ -11,9 +11,10 @@ from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import Value
 from gramc.display import Table
 from gramc.fitting.candidates import Candidate, Sources, plain_source, read_candidates
-from gramc.fitting.estimating import Estimate, fit_responses
+from gramc.fitting.estimating import Estimate, fit_learner, fit_responses
 from gramc.fitting.joining import Joined, Response, join
-from gramc.fitting.likelihood import Likelihood
+from gramc.fitting.learner import Learner
+from gramc.fitting.likelihood import Likelihood, cases_of
 from gramc.fitting.outcome import Fit, require_room
 from gramc.inputs import Data, Names, Params, params_mapping, read_params, split_names
 from gramc.runtime.data import printable
@@ -45,6 +46,9 @@ def fit(
     if out is not None:
         require_room(Path(out), overwrite=overwrite)
     candidates = read_candidates(runs, data, split_names(by))
+    if split_names(learner) and len(candidates) > 1:
+        hint = "fit each by itself, run it again with `--params`, and compare those runs"
+        raise GramcError("`learner` takes one run at a time", hint=hint)
     file = None if respond is None else Path(respond)
     joins = [join(each, plain_source(responses), split_names(columns), file) for each in candidates]
     kept, unmatched, skipped = _shared(joins, from_row)
@@ -58,7 +62,10 @@ def fit(
             estimate = fit_responses(Likelihood(joined, chosen, values), fold_of)
             fits[candidate.name] = candidate, estimate
             continue
-        raise GramcError("not yet")
+        pooled = Learner(joined, cases_of(chosen), split_names(learner))
+        before = fit_responses(Likelihood(joined, chosen, values, pooled), fold_of)
+        fits[candidate.name] = candidate, before
+        fits[f"{candidate.name}, fitted"] = candidate, fit_learner(before, fold_of)
     result = Fit(fits, unmatched, skipped)
     if out is not None:
         result.save(out, overwrite=overwrite)

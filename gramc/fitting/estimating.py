@@ -1,7 +1,7 @@
 """One model's fit: its params with their intervals, and its score on held-out tasks."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,18 +10,23 @@ from numpy.typing import NDArray
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import Value
+from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood
 from gramc.fitting.optimising import (
     TOLERANCE,
+    Free,
     Objective,
     Peak,
     Vector,
     climb,
+    curvature_at,
     gain_left,
     interval,
     maximise,
 )
 from gramc.runtime.native.responses import Outcomes
+
+_RESCORINGS = 30
 
 
 class Estimated(NamedTuple):
@@ -59,7 +64,7 @@ def fit_responses(likelihood: Likelihood, folds: NDArray[np.intp]) -> Estimate:
     held_out, converged = cross_validate(likelihood, peak, folds, outcomes, with_learner=False)
     return Estimate(
         likelihood,
-        list(response_params(likelihood, objective, peak)),
+        list(_ranged(likelihood.free, objective, peak)),
         len(start),
         outcomes(peak.point),
         held_out,
@@ -68,16 +73,78 @@ def fit_responses(likelihood: Likelihood, folds: NDArray[np.intp]) -> Estimate:
     )
 
 
-def response_params(
-    likelihood: Likelihood, objective: Objective, peak: Peak
-) -> Iterator[Estimated]:
-    for at, free in enumerate(likelihood.free):
+def fit_learner(before: Estimate, folds: NDArray[np.intp]) -> Estimate:
+    """The learner and the response model together, starting from the response model's own fit."""
+    likelihood, learner, split = before.likelihood, before.likelihood.learner, len(before.point)
+    assert learner is not None
+    objective = likelihood.objective(folds >= 0, with_learner=True)
+    peak = _maximise_by_rescoring(
+        objective, learner, np.concatenate([before.point, learner.origin])
+    )
+
+    def outcomes(point: Vector) -> Outcomes:
+        with learner.exactly_at(point[split:]):
+            return likelihood.outcomes(point)
+
+    held_out, converged = cross_validate(likelihood, peak, folds, outcomes, with_learner=True)
+    weights = learner.weights.estimates(
+        peak.point[split:][learner.is_weight],
+        peak.covariance[split:, split:][np.ix_(learner.is_weight, learner.is_weight)],
+    )
+    params = [*_ranged([*likelihood.free, *learner.others], objective, peak)]
+    learned = [*params[split:], *(Estimated(*each) for each in weights)]
+    return Estimate(
+        likelihood,
+        params[:split] + learned,
+        len(peak.point) - learner.weights.redundant,
+        likelihood.outcomes(peak.point),
+        held_out,
+        converged and peak.is_reached,
+        peak.point,
+        learner.changed | {param.name: param.value for param in learned},
+    )
+
+
+def _maximise_by_rescoring(objective: Objective, learner: Learner, point: Vector) -> Peak:
+    """Levenberg-Marquardt: climb on the learner's linear expansion, rescore there, and repeat.
+
+    At the expansion's centre the objective and its gradient are exact.
+    """
+    if not learner.others:
+        return maximise(objective, point)
+    split = len(point) - len(learner.origin)
+    expanded = np.concatenate([np.zeros(split, bool), ~learner.is_weight])
+    height, gradient = objective(point)
+    curvature, damping = curvature_at(objective, point, gradient), 0.3
+
+    def damped(at: Vector) -> tuple[float, Vector]:
+        level, slope = objective(at)
+        return level - pull @ (at - point) ** 2 / 2, slope - pull * (at - point)
+
+    for _ in range(_RESCORINGS):
+        pull = damping * expanded * np.maximum(np.abs(np.diag(curvature)), 1)
+        moved, promised, _ = climb(damped, point, curvature + np.diag(pull))
+        with learner.exactly_at(moved[split:]):
+            reached = objective(moved)[0]
+        share = (reached - height) / max(promised - height, 1e-9)
+        damping = damping / 5 if share > 0.7 else damping if share > 0.3 else 4 * damping + 0.01
+        if reached > height:
+            learner.expand(moved[split:])
+            point, (height, gradient) = moved, objective(moved)
+            curvature = curvature_at(objective, point, gradient)
+        if gain_left(gradient, curvature) < TOLERANCE:
+            break
+    return Peak(point, height, curvature, gain_left(gradient, curvature))
+
+
+def _ranged(frees: Sequence[Free], objective: Objective, peak: Peak) -> Iterator[Estimated]:
+    for at, free in enumerate(frees):
         low, high = interval(objective, peak, at)
         yield Estimated(
             free.name,
             free.value(peak.point[at]),
-            free.low if low < peak.point[at] - 30 else free.value(low),
-            free.high if high > peak.point[at] + 30 else free.value(high),
+            free.low if low == -np.inf else free.value(low),
+            free.high if high == np.inf else free.value(high),
         )
 
 

@@ -100,7 +100,7 @@ def _answers(
     if name not in frame.cells:
         raise GramcError(f"{frame.name} has no column `{name}`")
     kind = next((each.type for each in candidate.fields if each.name == field.name), field.type)
-    if field.type != STRING or kind == STRING and candidate.result is not None:
+    if field.type != STRING or (kind == STRING and candidate.result is not None):
         values = read_column(frame, Column(name, field.type, observed=True), {})
         for index, value in enumerate(values if model.is_standard and name in COUNTS else ()):
             if isinstance(value, int) and value < 0:

@@ -1,8 +1,6 @@
 """The log likelihood of people's responses, as a function of the params that are fitted."""
 
-import itertools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +9,11 @@ from gramc.compiler.description import Column
 from gramc.compiler.types import REAL, Value
 from gramc.fitting.candidates import Candidate, Place
 from gramc.fitting.joining import Joined, Response
+from gramc.fitting.learner import Learner
 from gramc.fitting.optimising import Free, Objective, Vector
 from gramc.fitting.response_models import standard_params, stimulus_columns
 from gramc.runtime.native.responses import Lines, Outcomes, ResponseScorer
 from gramc.runtime.task import BLANK, Row
-
-if TYPE_CHECKING:
-    from gramc.fitting.learner import Learner
 
 _PARAM_STEP = 1e-4
 _WEIGHT_STEP = 1e-6
@@ -36,7 +32,7 @@ class Likelihood:
         joined: Joined,
         responses: Sequence[Response],
         fixed: Mapping[str, Value],
-        learner: "Learner | None" = None,
+        learner: Learner | None = None,
     ) -> None:
         candidate, model = joined.candidate, joined.model
         self.responses, self.cases, self.learner = responses, cases_of(responses), learner
@@ -130,14 +126,8 @@ class Likelihood:
         return slopes
 
 
-def lines_from(components: Sequence[Sequence[tuple[Value, float]]]) -> Lines:
-    flat = list(itertools.chain.from_iterable(components))
-    starts = np.cumsum([0, *map(len, components)])
-    return Lines(starts, [value for value, _ in flat], np.array([weight for _, weight in flat]))
-
-
 def _lines(candidate: Candidate, field: Column, cases: Sequence[Place]) -> Lines:
-    return lines_from([candidate.components(field, place) for place in cases])
+    return Lines.of([candidate.components(field, place) for place in cases])
 
 
 def _stimulus(candidate: Candidate, place: Place) -> tuple[Row, Row]:

@@ -30,6 +30,12 @@ class Lines(NamedTuple):
     values: Sequence[Any]
     weights: NDArray[np.float64]
 
+    @staticmethod
+    def of(cases: Sequence[Sequence[tuple[Value, float]]]) -> "Lines":
+        flat = [line for lines in cases for line in lines]
+        starts = np.cumsum([0, *map(len, cases)])
+        return Lines(starts, [value for value, _ in flat], np.array([weight for _, weight in flat]))
+
 
 class Outcomes(NamedTuple):
     """One entry a response. The last three are what `compare` was given, or zeros."""

@@ -1,0 +1,298 @@
+"""A run's predictions as a function of its params, over its saved pool, with their gradient.
+
+    log prior of a class = log sum of its hypotheses' priors     exact in the weights
+    posterior at a stop  = softmax(log prior + score)            scores are linear in the others
+    a line's weight      = sum of posterior * forecast           and so are forecasts
+
+The other params' slopes come from rescoring, and hold near the centre that `expand` last set.
+"""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gramc.compiler.description import Column, Description
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import REAL, Value
+from gramc.fitting.candidates import Place
+from gramc.fitting.joining import Joined
+from gramc.fitting.optimising import Free, Vector
+from gramc.fitting.pools import TaskPool, Values
+from gramc.fitting.weights import Weights, production_counts, weight_names
+from gramc.result import Result
+from gramc.runtime.data import to_python
+from gramc.runtime.interface import Hypothesis
+from gramc.runtime.native.responses import Lines
+
+_STEP = 1e-5
+_IMPOSSIBLE = -1e12
+
+Cell = tuple[int, str, Value]
+"""A forecast's number, a field's name, and one value of it."""
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """Scores, and the probabilities of cells, with their slopes by each other param."""
+
+    centre: Vector
+    scores: Vector
+    chances: Vector
+    score_slopes: Vector  # by coordinate
+    chance_slopes: Vector  # by value, in which a noise level is exactly linear
+
+
+class _Groups:
+    """Runs of neighbouring entries in a flat array."""
+
+    def __init__(self, sizes: Sequence[int] | NDArray[np.intp]) -> None:
+        self._sizes = np.asarray(sizes)
+        self._starts = np.cumsum(sizes) - self._sizes
+
+    def sums(self, entries: Vector) -> Vector:
+        return np.add.reduceat(entries, self._starts)
+
+    def spread(self, values: Vector) -> Vector:
+        return np.repeat(values, self._sizes)
+
+    def softmax(self, logs: Vector) -> tuple[Vector, Vector]:
+        """Each entry's share of its group, and each group's log total."""
+        tops = np.maximum.reduceat(logs, self._starts)
+        shares = np.exp(np.maximum(logs - self.spread(tops), -500))  # denormals are slow
+        totals = self.sums(shares)
+        return shares / self.spread(totals), tops + np.log(totals)
+
+
+class Learner:
+    """A point has the coordinates of `others`, then those of the weights."""
+
+    def __init__(self, joined: Joined, cases: Sequence[Place], names: Sequence[str]) -> None:
+        result, self._fields = _fittable(joined), joined.model.predicted
+        description, self._params = result.grammar.description, dict(result.settings.params)
+        self.changed = {
+            p.name: to_python(self._params[p.name], p.type)
+            for p in description.params
+            if self._params[p.name] != p.default
+        }
+        """The params that the run had set."""
+        weights, self.others = _chosen(description, self._params, names)
+        self.weights = Weights(description, self._params, weights)
+        self.origin = np.array([free.origin for free in (*self.others, *self.weights.free)])
+        self.is_weight = np.arange(len(self.origin)) >= len(self.others)
+
+        centre = self.origin[~self.is_weight]
+        shifted = centre + 0.5 + np.sqrt(np.arange(len(centre)) + 2) % 1 / 2  # of no special value
+        probes = [self._values(at) for at in (centre, shifted)[: 1 + bool(self.others)]]
+        loaded = list(_pools(result, cases, probes))
+        self._pools = [pool for pool, _ in loaded]
+        self._index_hypotheses(description, [members for _, members in loaded])
+        self._index_forecasts(cases, probes)
+        self._require_plain_weights(description)
+        self._tabulated: tuple[Vector, Vector, Vector] | None = None
+        self.expand(self.origin)
+
+    def _index_hypotheses(
+        self, description: Description, members: Sequence[Sequence[Hypothesis]]
+    ) -> None:
+        pools = self._pools
+        firsts = np.cumsum([0, *(len(pool.firsts) for pool in pools)])
+        classes = np.concatenate([p.classes + at for p, at in zip(pools, firsts, strict=False)])
+        order = np.argsort(classes, kind="stable")
+        hypotheses = list(itertools.chain.from_iterable(members))
+        self._counts = production_counts(description.grammar, hypotheses)[order]
+        self._log_priors = np.concatenate([pool.log_priors for pool in pools])[order]
+        self._log_priors -= self._counts @ self.weights.log_chances(self.origin[self.is_weight])
+        self._classes = _Groups(np.bincount(classes))
+        stops = [
+            np.arange(*ends)
+            for p, ends in zip(pools, itertools.pairwise(firsts), strict=True)
+            for _ in p.forecasts
+        ]
+        self._stops, self._class_of = _Groups(list(map(len, stops))), np.concatenate(stops)
+
+    def _index_forecasts(self, cases: Sequence[Place], probes: Sequence[Values]) -> None:
+        """A matrix from posteriors to forecasts, and each cell's forecast and line."""
+        pools = self._pools
+        self._firsts = np.cumsum([0, *(len(pool.forecast_rows) for pool in pools)]).tolist()
+        made = [
+            t + first for p, first in zip(pools, self._firsts, strict=False) for t in p.forecasts
+        ]
+        numbers = np.concatenate([table.ravel() for table in made])
+        widths = np.repeat([table.shape[1] for table in made], [len(table) for table in made])
+        self._makes = sparse.csr_array(
+            (np.ones(len(numbers)), numbers, np.append(0, np.cumsum(widths))),
+            (len(widths), self._firsts[-1]),
+        )
+        tasks = dict.fromkeys(task for task, _ in cases)
+        places = [
+            (t, row) for t, pool in zip(tasks, pools, strict=True) for row in pool.forecast_rows
+        ]
+        self._cells = list({cell: None for params in probes for cell in self._rescore(params)[1]})
+        listed: dict[tuple[str, Place], dict[Value, None]] = {
+            (field.name, place): {} for field in self._fields for place in cases
+        }
+        for forecast, name, value in self._cells:
+            listed[name, places[forecast]][value] = None
+        lines = [(*key, value) for key, values in listed.items() for value in values]
+        line_numbers = {line: number for number, line in enumerate(lines)}
+        self._forecast_of = np.array([forecast for forecast, _, _ in self._cells], np.intp)
+        self._line_of = np.array(
+            [line_numbers[n, places[f], v] for f, n, v in self._cells], np.intp
+        )
+        self.lines = {
+            field: Lines.of([[(value, 0.0) for value in listed[field.name, c]] for c in cases])
+            for field in self._fields
+        }
+
+    def _require_plain_weights(self, description: Description) -> None:
+        """Counting productions is right only if nothing but the grammar reads the weights."""
+        pool, start = self._pools[0], self.origin[self.is_weight]
+        lighter = -np.sqrt(np.arange(len(start)) + 2) % 1 / 1000
+        before, after = (
+            pool.rescore(self.weights.values(at))[0]
+            - production_counts(description.grammar, pool.firsts) @ self.weights.log_chances(at)
+            for at in (start, lighter)
+        )
+        if not np.allclose(before, after, rtol=0, atol=1e-8):
+            hint = "give the model a param of its own"
+            raise GramcError("a weight that the model also reads cannot be fitted", hint=hint)
+
+    def _values(self, centre: Vector) -> dict[str, Value]:
+        return self._params | {
+            f.name: f.value(at) for f, at in zip(self.others, centre, strict=True)
+        }
+
+    def _rescore(self, params: Values) -> tuple[Vector, dict[Cell, float]]:
+        names, scores, cells = {field.name for field in self._fields}, [], {}
+        for pool, first in zip(self._pools, self._firsts, strict=False):
+            table, predictions = pool.rescore(params)
+            scores.append(np.maximum(table.ravel(), _IMPOSSIBLE))
+            for forecast, prediction in predictions:
+                for weight, value, _ in prediction.components if prediction.field in names else ():
+                    cells[first + forecast, prediction.field, value] = weight
+        return np.concatenate(scores), cells
+
+    def _tables(self, centre: Vector) -> tuple[Vector, Vector]:
+        if self._tabulated is None or not np.array_equal(self._tabulated[0], centre):
+            scores, cells = self._rescore(self._values(centre))
+            self._tabulated = centre, scores, np.array([cells.get(c, 0.0) for c in self._cells])
+        return self._tabulated[1:]
+
+    def expand(self, point: Vector) -> None:
+        centre = point[~self.is_weight]
+        scores, chances = self._tables(centre)
+        score_slopes = np.zeros((len(centre), len(scores)))
+        chance_slopes = np.zeros((len(centre), len(chances)))
+        for at, (free, step) in enumerate(
+            zip(self.others, _STEP * np.eye(len(centre)), strict=True)
+        ):
+            near_scores, near_chances = self._tables(centre + step)
+            is_possible = np.minimum(scores, near_scores) > _IMPOSSIBLE
+            score_slopes[at] = np.where(is_possible, near_scores - scores, 0) / _STEP
+            change = free.value(centre[at] + _STEP) - free.value(centre[at])
+            chance_slopes[at] = (near_chances - chances) / change if change else 0
+        self._expansion = _Expansion(centre, scores, chances, score_slopes, chance_slopes)
+
+    @contextlib.contextmanager
+    def exactly_at(self, point: Vector) -> Iterator[None]:
+        """Within it, predictions at this point are exact."""
+        kept, centre = self._expansion, point[~self.is_weight]
+        scores, chances = self._tables(centre)
+        self._expansion = dataclasses.replace(kept, centre=centre, scores=scores, chances=chances)
+        try:
+            yield
+        finally:
+            self._expansion = kept
+
+    def predict(self, point: Vector) -> dict[Column, Vector]:
+        """The weights of `lines`. It keeps its working for `gradient`."""
+        near, others = self._expansion, point[~self.is_weight]
+        log_chances = self.weights.log_chances(point[self.is_weight])
+        shares, log_priors = self._classes.softmax(self._log_priors + self._counts @ log_chances)
+        scores = near.scores + (others - near.centre) @ near.score_slopes
+        posterior = self._stops.softmax(scores + log_priors[self._class_of])[0]
+        masses = (posterior @ self._makes)[self._forecast_of]
+        changes = self._naturally(others) - self._naturally(near.centre)
+        chances = np.maximum(near.chances + changes @ near.chance_slopes, 0)
+        self._working = point, shares, posterior, masses, chances
+        weights = np.bincount(self._line_of, masses * chances)
+        ends = np.cumsum([len(lines.values) for lines in self.lines.values()])
+        return dict(zip(self.lines, np.split(weights, ends[:-1]), strict=True))
+
+    def gradient(self, slopes: Mapping[Column, Vector]) -> tuple[float, Vector]:
+        """The weights' log prior and the gradient, from the slopes by the last predictions."""
+        point, shares, posterior, masses, chances = self._working
+        near, others, weights = self._expansion, point[~self.is_weight], point[self.is_weight]
+        by_cell = np.concatenate([slopes[field] for field in self.lines])[self._line_of]
+        by_forecast = np.bincount(self._forecast_of, by_cell * chances, self._firsts[-1])
+        by_score = posterior * (self._makes @ by_forecast)
+        by_score -= posterior * self._stops.spread(self._stops.sums(by_score))
+        by_hypothesis = shares * self._classes.spread(np.bincount(self._class_of, by_score))
+        rates = (self._naturally(others + _STEP) - self._naturally(others - _STEP)) / (2 * _STEP)
+        by_other = near.score_slopes @ by_score
+        by_other += near.chance_slopes @ (by_cell * masses * (chances > 0)) * rates
+        log_prior, by_weight = self.weights.log_prior(weights)
+        by_weight += self.weights.gradient(weights, by_hypothesis @ self._counts)
+        return log_prior, np.concatenate([by_other, by_weight])
+
+    def _naturally(self, others: Vector) -> Vector:
+        return np.array([free.value(at) for free, at in zip(self.others, others, strict=True)])
+
+
+def _fittable(joined: Joined) -> Result:
+    result, name = joined.candidate.result, joined.candidate.name
+    if result is None:
+        raise GramcError(f"`{name}` is bare predictions, with no learner to fit")
+    if result.folder.header.has_reals or any(f.type == REAL for f in joined.model.predicted):
+        raise GramcError(
+            f"the learner of `{name}` cannot be fitted: it has real constants or predictions",
+            hint="run it with several values of `--set`, and compare those runs",
+        )
+    if result.grammar.fingerprint != result.folder.header.fingerprint:
+        raise GramcError(f"a file that the grammar imports has changed since the run `{name}`")
+    if not joined.model.predicted:
+        raise GramcError("the response model reads no prediction, so it cannot fit a learner")
+    return result
+
+
+def _chosen(
+    description: Description, values: Values, names: Sequence[str]
+) -> tuple[list[str], list[Free]]:
+    """The weights and the other params to fit. A weight of zero stays off."""
+    weights = [name for name in weight_names(description.grammar) if values[name]]
+    ranged = {
+        p.name: Free(p.name, float(values[p.name]), *p.range)  # type: ignore[arg-type]
+        for p in description.params
+        if p.range and p.name not in weight_names(description.grammar)
+    }
+    meanings = {"weights": weights, "all": [*weights, *ranged]}
+    meanings |= {name: [name] for name in meanings["all"]}
+    for name in names:
+        if not meanings.get(name):
+            hint = "write a weight as a param, or give a param a range: `param noise = 0.1 in 0..1`"
+            if all(param.name != name for param in description.params) and name not in meanings:
+                hint = did_you_mean(name, meanings, f"choose from {', '.join(meanings)}")
+            raise GramcError(f"the learner has nothing to fit for `{name}`", hint=hint)
+    wanted = {each for name in names for each in meanings[name]}
+    return [name for name in weights if name in wanted], [ranged[n] for n in ranged if n in wanted]
+
+
+def _pools(
+    result: Result, cases: Sequence[Place], probes: Sequence[Values]
+) -> Iterator[tuple[TaskPool, list[Hypothesis]]]:
+    model = result.grammar.model
+    parse = functools.cache(model.machine(result.tasks[0], probes[0]).parse)
+    for number, places in itertools.groupby(cases, lambda place: place[0]):
+        outcome = result.folder.outcome(result.tasks[number].name)
+        record = next(iter(outcome.records.values()))
+        task = dataclasses.replace(result.tasks[number], after=tuple(record.get("after", ())))
+        hypotheses = list(dict.fromkeys(map(parse, outcome.pool())))
+        stops, rows = [stop["trials"] for stop in record["stops"]], [row for _, row in places]
+        yield TaskPool(model, task, hypotheses, stops=stops, rows=rows, probes=probes), hypotheses
