@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import matplotlib.patches
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -67,7 +68,7 @@ class Plot:
 
     def image(self, format: str) -> bytes:
         dots = [each for axes in self.figure.axes for each in axes.collections]
-        if sum(len(each.get_offsets()) for each in dots) > _MOST_VECTOR_DOTS:  # type: ignore[arg-type]
+        if sum(np.shape(each.get_offsets())[0] for each in dots) > _MOST_VECTOR_DOTS:
             for axes in self.figure.axes:
                 axes.set_rasterization_zorder(1.5)  # dots lie below it, and lines and text above
         content = io.BytesIO()

@@ -142,7 +142,7 @@ def by_task(view: View, cases: Sequence[Case]) -> Plot | None:
     is_share = view.kind is Kind.CHOICE
     curves: list[Mapping[str, Curve]] = []
     for case in cases:
-        curves.append(sides := defaultdict(Curve))
+        curves.append(sides := defaultdict[str, Curve](Curve))
         for side, rows in _measures(view, case).items():
             for row, value in rows.items():
                 sides[side].add(case.trial(row), value)

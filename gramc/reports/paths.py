@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import to_rgba_array
 from numpy.typing import NDArray
 
 from gramc.reports.canvas import FAINT, INK, MODEL, PEOPLE, TRUTH, Panel, Plot, evenly, panels
-from gramc.reports.cases import Case, Lines, View
+from gramc.reports.cases import Case, Lines, View, weighted_median
 
 Array = NDArray[np.float64]
 
 _MOST_PANELS = 20
 _MARGIN = 0.3  # of a panel, around the data
+_REACH = 2  # widths of the data, within which a panel grows to hold a forecast
 _WORTH_A_NOTE = 0.05
 
 
@@ -27,6 +29,12 @@ class _Map:
         self._size = np.array([panel.width, panel.height])
         self._middle = np.array([panel.left, panel.bottom]) + self._size / 2
         low, high = (known.min(0), known.max(0)) if len(known) else (np.zeros(2), np.zeros(2))
+        reach = _REACH * (high - low).max()
+        for row in evenly([row for row in case.model if view.point(case, row) is None], 20):
+            if found := view.points(case.model[row]):
+                middle = [weighted_median((p[axis], w) for w, p in found) for axis in (0, 1)]
+                if np.abs(middle - known).max(1).min(initial=np.inf) <= reach:
+                    low, high = np.minimum(low, middle), np.maximum(high, middle)
         self._centre = (low + high) / 2
         self._unit = ((high - low) / self._size).max() / (1 - _MARGIN) or 1.0
         self.path = self._placed(points)
@@ -64,7 +72,8 @@ def row_by_row(view: View, case: Case) -> Plot | None:
         for lines, colour, size, least in reversed(layers):
             places, shares = chart.dots(lines)
             if len(places):
-                axes.scatter(*places.T, size, colour, alpha=_opacity(shares, least), linewidths=0)
+                colours = to_rgba_array(colour, _opacity(shares, least))
+                axes.scatter(places[:, 0], places[:, 1], size, colours, linewidths=0)
             if colour == MODEL and (outside := 1 - shares.sum()) >= _WORTH_A_NOTE:
                 panel.note(f"{outside:.0%} outside")
         axes.plot(*chart.path[row], "*", color=TRUTH, markersize=8, mec=INK, mew=0.4)
@@ -89,6 +98,6 @@ def gallery(view: View, cases: Sequence[Case], *, of_people: bool) -> Plot:
         places, shares = map(np.concatenate, zip(*dots.values(), strict=True))
         times = np.repeat(list(dots), [len(own) for _, own in dots.values()]) / len(chart.path)
         colours = colormaps["plasma"](0.9 * times, alpha=_opacity(shares, 0.25 * of_people))
-        panel.axes.scatter(*places.T, size, colours, linewidths=0)
+        panel.axes.scatter(places[:, 0], places[:, 1], size, colours, linewidths=0)
     whose = "People's answers" if of_people else "The model's predictions"
     return Plot(figure, f"{whose} over each true path, from early (blue) to late (orange).")

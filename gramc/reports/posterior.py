@@ -1,6 +1,7 @@
 """The posterior of one task, trial by trial."""
 
 import re
+import textwrap
 from collections import defaultdict
 
 import numpy as np
@@ -58,7 +59,7 @@ def trial_by_trial(outcome: Outcome, *, has_reals: bool) -> Plot | None:
     longest = max(len(text) for text, _ in lines)
     span = min(max(canvas.WIDTH - 0.8 - LETTER * longest, 2.6), 6)  # inches across the stops
     edges = np.linspace(0.1, 0.1 + span, len(stops) + 1)
-    room = int((canvas.WIDTH - span - 0.75) / LETTER)
+    room = int((canvas.WIDTH - span - 0.7) / LETTER)
     for line, (text, shares) in enumerate(lines):
         floor, tall = -_PITCH * (line + 1), 0.85 * _PITCH
         colour = MODEL if line < len(shapes) else canvas.FAINT
@@ -67,7 +68,11 @@ def trial_by_trial(outcome: Outcome, *, has_reals: bool) -> Plot | None:
         axes.fill_between(edges, floor, tops, step="post", color=colour, linewidth=0)
         y = floor + tall / 2
         axes.text(span + 0.2, y, f"{shares[-1]:.2f}", va="center", color=canvas.MUTED, **CODE)
-        axes.text(span + 0.65, y, plain(text, room), va="center", **CODE)
+        font, label = dict(CODE), plain(text, 3 * room)
+        if len(label) > room:
+            label = textwrap.fill(label, room * 5 // 4, max_lines=2, placeholder=" …")
+            font["size"] *= 4 / 5
+        axes.text(span + 0.65, y, label, va="center", **font)
     base = -_PITCH * len(lines)
     for place in range(len(stops) - 1, -1, -1 - (len(stops) - 1) // 8):
         middle = edges[place : place + 2].mean()

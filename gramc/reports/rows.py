@@ -16,6 +16,7 @@ from gramc.runtime.task import BLANK
 
 _MOST_INTERVALS = 300
 _MOST_LISTED = 32
+_MOST_BARS = 200
 _PITCH = 0.21  # inches from one listed row to the next
 
 
@@ -32,8 +33,9 @@ def _axis(case: Case, rows: list[int]) -> tuple[str, list[Any]]:
         inputs[column.name] = cells if is_axis and not distinct & {None, BLANK} else None
         if kind == DATE and inputs[column.name]:
             return column.name, cells
-    if len(inputs) == 1 and (cells := next(iter(inputs.values())) or []):
-        return next(iter(inputs)), cells
+    for name, values in inputs.items():
+        if values and len(inputs) == 1:
+            return name, values
     return "row", list(range(len(case.task.rows)))
 
 
@@ -104,8 +106,10 @@ def choices(view: View, case: Case) -> Plot | None:
     if len(rows) > _MOST_LISTED:
         name, xs = _axis(case, rows)
         figure, (axes,) = canvas.charts(1, height=2.6)
-        width = min(4, 400 / len(rows) + 0.3)
-        axes.vlines([xs[row] for row in rows], 0, chances, MODEL, linewidth=width)
+        if len(rows) <= _MOST_BARS:
+            axes.vlines([xs[row] for row in rows], 0, chances, MODEL, lw=min(4, 400 / len(rows)))
+        else:
+            axes.scatter([xs[row] for row in rows], chances, 5, MODEL, alpha=0.5, linewidths=0)
         axes.scatter([xs[row] for row in shares], list(shares.values()), 10, PEOPLE, zorder=3)
         axes.set(xlabel=plain(name), ylabel="probability", ylim=(0, 1.03))
         if isinstance(xs[rows[0]], int):
@@ -140,8 +144,8 @@ def choices(view: View, case: Case) -> Plot | None:
         text, rival = f"{chance:.2f}", _mode(model[row])
         axes.text(left + bar + 0.1, y, text, va="center", **CODE)
         if rival is not None and model[row][rival] > chance:
-            room = int((canvas.WIDTH - left - bar - 0.6) / LETTER) - 6
-            text = f"{model[row][rival]:.2f} {plain(_spelled(rival), room)}"
+            room = int((canvas.WIDTH - left - bar - 0.6) / LETTER) - 8
+            text = f"{plain(_spelled(rival), room)} ({model[row][rival]:.2f})"
             axes.text(left + bar + 0.6, y, text, va="center", color=MUTED, **CODE)
         if row in shares:
             axes.plot(left + bar * shares[row], y, "o", color=PEOPLE, markersize=6, mec="white")

@@ -86,7 +86,7 @@ def _term_trees(symbols: Sequence[int], signature: terms.Signature) -> list[Tree
     def tree(operator: int, number: int, children: tuple[Tree, ...]) -> Tree:
         if children:
             return Tree(signature.operators[operator].name, children)
-        return Tree(*term_texts(terms.symbols_of([(operator, number)], signature), signature))
+        return Tree(term_texts(terms.symbols_of([(operator, number)], signature), signature)[0])
 
     return terms.fold(symbols, signature, tree)
 
