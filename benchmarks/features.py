@@ -1,4 +1,4 @@
-"""Every feature, timed as a user meets it: python benchmarks/features.py
+"""Every feature, timed as a user meets it. `performance.py` prints these tables.
 
 Each command runs in a process of its own, for its CPU time and peak memory, and then through the
 Python API in this one. The data is simulated on the spot, so nothing was tuned to it.
@@ -112,9 +112,3 @@ def scaling():
         for count in (100, 1_000, 10_000):
             data, options = objects(folder, 5, count), {"particles": 10, "steps": 100}
             yield measure(f"{count:,} tasks", "run", "boolean", data, by="task", **options)
-
-
-if __name__ == "__main__":
-    for part in sys.argv[1:] or ("compiling", "features", "scaling"):
-        for row in {"compiling": compiling, "features": features, "scaling": scaling}[part]():
-            print(row, flush=True)
