@@ -17,8 +17,14 @@ class Budget(Protocol):
     def begin(self, trials: int, new_rows: range) -> None:
         """Open the allowance for going on to `trials`, which brings in those rows."""
 
-    def spend(self, share: float, advance: Advance) -> int:
-        """Use that share of the allowance, or what is left of it. Returns the steps made."""
+    def spend(self, share: float, advance: Advance, made: int) -> int:
+        """Use that share of the allowance, or what is left of it. Returns the steps made.
+
+        They include the first `made`, which were made before the job was resumed.
+        """
+
+    def skip(self, steps: int) -> None:
+        """Pass a phase of that many steps, which ended before the job was resumed."""
 
     def reopen(self) -> None:
         """Make what is left the whole allowance."""
@@ -40,11 +46,14 @@ class StepBudget:
             share = min(1.0, max(least, earned))
         self._allowance = self._left = max(round(self._steps * share), min(self._steps, 10))
 
-    def spend(self, share: float, advance: Advance) -> int:
+    def spend(self, share: float, advance: Advance, made: int) -> int:
         steps = min(self._left, max(1, round(share * self._allowance)))
         self._left -= steps
-        advance(steps)
+        advance(steps - made)
         return steps
+
+    def skip(self, steps: int) -> None:
+        self._left -= steps
 
     def reopen(self) -> None:
         self._allowance = self._left
@@ -64,7 +73,7 @@ class TimeBudget:
         self._allowance = (self._seconds - now) / self._visits_left[trials]
         self._deadline = now + self._allowance
 
-    def spend(self, share: float, advance: Advance) -> int:
+    def spend(self, share: float, advance: Advance, made: int) -> int:
         started = self._clock()
         seconds = min(share * self._allowance, self._deadline - started)
         steps, batch = 0, int(seconds > 0)
@@ -76,7 +85,10 @@ class TimeBudget:
                 break
             # Never stake more than a few times the work measured so far on the measurement.
             batch = int(steps * min(8.0, (seconds - used) / used))
-        return steps
+        return made + steps
+
+    def skip(self, steps: int) -> None:
+        pass
 
     def reopen(self) -> None:
         self._allowance = max(0.0, self._deadline - self._clock())
@@ -92,15 +104,18 @@ class ReplayBudget:
     def begin(self, trials: int, new_rows: range) -> None:
         self._phases = iter(self._recorded.get(str(trials), ()))
 
-    def spend(self, share: float, advance: Advance) -> int:
+    def spend(self, share: float, advance: Advance, made: int) -> int:
         steps = next(self._phases, None)
         if steps is None:
             raise GramcError(
                 "the replay has left the path of the recorded run",
                 hint="a replay needs the same data, version of gramc and kind of processor",
             )
-        advance(steps)
+        advance(steps - made)
         return steps
+
+    def skip(self, steps: int) -> None:
+        next(self._phases)
 
     def reopen(self) -> None:
         pass

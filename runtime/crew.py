@@ -68,6 +68,7 @@ class Crew:
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
         self._guide: Sequence[Hypothesis] = ()
+        self._best: list[Scored] = []
 
     def close(self) -> None:
         for helper in self._helpers:
@@ -112,9 +113,19 @@ class Crew:
         for machine in self._machines:
             machine.guide(hypotheses)
 
-    def take_best(self) -> list[Scored]:
+    def best(self) -> list[Scored]:
+        """Of the hypotheses visited since the last `take_best`."""
         visited = [scored for machine in self._machines for scored in machine.take_best()]
-        return best_of_each_shape(visited)[: self._keep]
+        self._best = best_of_each_shape(self._best + visited)[: self._keep]
+        return self._best
+
+    def replace_best(self, best: list[Scored]) -> None:
+        self.best()
+        self._best = best
+
+    def take_best(self) -> list[Scored]:
+        best, self._best = self.best(), []
+        return best
 
     def take_counters(self) -> Counters:
         total = Counters(Counter(), Counter(), 0, Counter())

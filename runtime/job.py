@@ -5,24 +5,27 @@ A record is plain JSON:
     stops        one for each stop: see `_Progress._report`
     after        the best hypothesis of each earlier stage
     counters     the work done; `cpu_seconds` is beside it
-    checkpoint   the state after the first `stops` stops, and a digest of what they rest on
+    checkpoint   a state on the way to stop number `stops`, and a digest of what it rests on
     finished     true once it is done
     error        why it failed, if it did
 """
 
 import contextlib
+import functools
 import hashlib
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.budget import Budget, ReplayBudget, StepBudget, TimeBudget
 from gramc.runtime.crew import Control, Crew, Interrupted
-from gramc.runtime.interface import Model
+from gramc.runtime.interface import Hypothesis, Model
 from gramc.runtime.methods import method_named
 from gramc.runtime.methods.base import Json, Workspace
+from gramc.runtime.phases import Phases, State
 from gramc.runtime.posterior import Pool, Posterior
 from gramc.runtime.predictive import forecast
 from gramc.runtime.results.cells import encode_forecasts, encode_rows
@@ -34,6 +37,7 @@ from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
 
 SHOWN_DIGITS = 3
+_TEXT = "h"  # the only key of a hypothesis in a checkpoint
 _PREDICTORS_OF_LONG_DATA = 10  # for the many rows between sparse default stops
 
 
@@ -61,7 +65,7 @@ def run_job(
         moves = list(filter(None, job.settings.moves.split(",")))
         crew = Crew(job.model, job.task, job.settings.params, job.settings.keep, control, moves)
         with contextlib.closing(crew):
-            return _Progress(job, crew, control).run(save, report)
+            return _Progress(job, crew, control, save).run(report)
     except (Interrupted, SaveError):
         raise
     except GramcError as error:
@@ -71,8 +75,11 @@ def run_job(
 
 
 class _Progress:
-    def __init__(self, job: Job, crew: Crew, control: Control) -> None:
-        self._job, self._crew, self._control = job, crew, control
+    def __init__(
+        self, job: Job, crew: Crew, control: Control, save: Callable[[Json], None]
+    ) -> None:
+        self._job, self._crew, self._control, self._save = job, crew, control, save
+        self._pacer = Pacer(seconds=1, share=0.05)
         self._description = job.model.description
         settings, schema = job.settings, self._description.schema
         method = method_named(settings.method)
@@ -84,6 +91,7 @@ class _Progress:
             checkpoint = None
         self._checkpoint: Json | None = checkpoint
         self._done: list[Json] = []
+        self._visited: Json = {"steps": {}, "diagnostics": {}}  # on the way to the next stop
         self._counters: Json = {"evaluations": 0, "proposed": {}, "accepted": {}, "limits_hit": {}}
         self._earlier_seconds = 0.0
         if checkpoint and job.earlier:
@@ -92,35 +100,48 @@ class _Progress:
                 checkpoint["counters"],
                 job.earlier["cpu_seconds"],
             )
+            self._visited = {key: dict(part) for key, part in checkpoint["visited"].items()}
         self._pooled = {text for stop in self._done for text in stop["pool"]}
 
-        streams = Streams((settings.seed, job.task.name, job.repeat))
+        # The crew's clock when the visit began, which is negative if an earlier run began it.
+        self._visit_began = -checkpoint["seconds"] if checkpoint else 0.0
+
+        streams, budget = Streams((settings.seed, job.task.name, job.repeat)), self._budget()
+        self._phases = Phases(budget, crew, self._offer if job.resumable else None)
         self._workspace = Workspace(
-            job.model, job.task, settings, streams, crew, self._budget(), job.pool
+            job.model, job.task, settings, streams, crew, budget, self._phases, job.pool
         )
         self._method = method(self._workspace)
         self._pool = Pool(self._workspace)
         self._scouts = Scouts(self._workspace, self._pool)
         self._is_scouted = method.scouted and settings.scouting > 0 and not settings.moves
+        self._start: State | None = None  # as the visit began; None for the first
+        self._saved_phases: list[State] = []
         if checkpoint:
-            self._scouts.restore(checkpoint["scouts"])
-            self._method.restore(checkpoint["method"])
-            self._pool.members = self._workspace.parse(checkpoint["pool"])
+            parse = functools.cache(crew.machine.parse)
+            self._start = _from_plain(checkpoint["start"], parse)
+            self._saved_phases = _from_plain(checkpoint["phases"], parse)
+        if self._start:
+            self._scouts.restore(self._start["scouts"])
+            self._method.restore(self._start["method"])
+            self._pool.members = self._start["pool"]
 
-    def run(self, save: Callable[[Json], None], report: Callable[[float], None]) -> Json:
+    def run(self, report: Callable[[float], None]) -> Json:
         # The finished record keeps the last checkpoint that appended rows would leave valid: they
         # may lengthen the last trial, or move a last stop that lies off the usual spacing.
         fragile = self._description.schema.trial_column or self._stops[-1] > EVERY_TRIAL_UP_TO
         lasting = len(self._stops) - (2 if fragile else 1)
-        pacer = Pacer(seconds=1, share=0.05)
         while len(self._done) < len(self._stops):
             self._done.append(self._reach(len(self._done)))
             report(len(self._done) / len(self._stops))
             if self._job.resumable and len(self._done) == lasting:
-                self._checkpoint = self._state()
+                self._checkpoint = self._state([])
             if self._job.resumable and len(self._done) < len(self._stops):
-                pacer.run_if_due(lambda: save(self._record(self._state())))
+                self._pacer.run_if_due(lambda: self._save(self._record(self._state([]))))
         return self._record(self._checkpoint) | {"finished": True}
+
+    def _offer(self) -> None:
+        self._pacer.run_if_due(lambda: self._save(self._record(self._state(self._phases.save()))))
 
     def _budget(self) -> Budget:
         job, settings = self._job, self._job.settings
@@ -128,30 +149,33 @@ class _Progress:
             return ReplayBudget(job.replay)
         if settings.seconds is None:
             return StepBudget(settings.steps, taper=settings.taper)
-        visits = self._visits
-        share_left = 1.0
-        if self._done:
-            share_left -= bisect_right(visits, self._done[-1]["trials"]) / len(visits)
-        return TimeBudget(settings.seconds * share_left, visits, self._crew.cpu_seconds)
+        seconds = settings.seconds * (1 - self._visits_made() / len(self._visits))
+        return TimeBudget(seconds + self._visit_began, self._visits, self._crew.cpu_seconds)
+
+    def _visits_made(self) -> int:
+        stopped = bisect_right(self._visits, self._done[-1]["trials"]) if self._done else 0
+        return stopped + len(self._visited["steps"])
 
     def _reach(self, index: int) -> Json:
-        workspace, visits = self._workspace, self._visits
-        first = bisect_right(visits, self._stops[index - 1]) if index else 0
+        visits, first = self._visits, self._visits_made()
         starts, before = self._job.task.trial_starts, visits[max(0, first - 1)]
-        steps, diagnostics = {}, {}
         for trials in visits[first : bisect_right(visits, self._stops[index])]:
-            workspace.spent = []
-            workspace.budget.begin(trials, range(starts[before], starts[trials]))
+            self._phases.begin(trials, range(starts[before], starts[trials]), self._saved_phases)
             self._scout(range(before, trials))
             before = trials
             estimate = self._method.learn(trials)
             posterior = self._pool.update(estimate, trials)
-            steps[str(trials)], diagnostics[str(trials)] = workspace.spent, estimate.diagnostics
-        return self._report(index, posterior) | {
-            "log_evidence": estimate.log_evidence,
-            "steps": steps,
-            "diagnostics": diagnostics,
-        }
+            self._visited["steps"][str(trials)] = self._phases.spent()
+            self._visited["diagnostics"][str(trials)] = estimate.diagnostics
+            self._saved_phases, self._visit_began = [], self._crew.cpu_seconds()
+            if self._job.resumable:
+                self._start = {
+                    "method": self._method.save(),
+                    "scouts": self._scouts.save(),
+                    "pool": self._pool.members,
+                }
+        visited, self._visited = self._visited, {"steps": {}, "diagnostics": {}}
+        return self._report(index, posterior) | {"log_evidence": estimate.log_evidence} | visited
 
     def _scout(self, news: range) -> None:
         """Search if those trials tell anything. The guide never outlasts a visit."""
@@ -199,14 +223,16 @@ class _Progress:
             "rows": encode_forecasts(forecasts, description, job.task),
         }
 
-    def _state(self) -> Json:
+    def _state(self, phases: list[State]) -> Json:
+        text = self._workspace.text
         return {
             "stops": len(self._done),
             "digest": self._digest(len(self._done)),
             "counters": self._count(),
-            "method": self._method.save(),
-            "scouts": self._scouts.save(),
-            "pool": [self._workspace.text(hypothesis) for hypothesis in self._pool.members],
+            "visited": _to_plain(self._visited, text),
+            "start": _to_plain(self._start, text),
+            "phases": _to_plain(phases, text),
+            "seconds": self._crew.cpu_seconds() - self._visit_began if phases else 0.0,
         }
 
     def _record(self, checkpoint: Json | None) -> Json:
@@ -234,3 +260,20 @@ class _Progress:
         rows = encode_rows(task.rows[: task.trial_starts[trials]], self._description.schema.columns)
         basis = (self._stops[: stops + 1], task.trial_starts[: trials + 1], rows, task.after)
         return hashlib.sha256(ascii(basis).encode()).hexdigest()
+
+
+def _to_plain(state: object, text: Callable[[Hypothesis], str]) -> Any:
+    """Hypotheses are saved as text, which is checked when it is read, as bytes could not be."""
+    if isinstance(state, bytes):
+        return {_TEXT: text(state)}
+    if isinstance(state, dict):
+        return {key: _to_plain(part, text) for key, part in state.items()}
+    return [_to_plain(part, text) for part in state] if isinstance(state, list | tuple) else state
+
+
+def _from_plain(plain: object, parse: Callable[[str], Hypothesis]) -> Any:
+    if isinstance(plain, dict):
+        if _TEXT in plain:
+            return parse(plain[_TEXT])
+        return {key: _from_plain(part, parse) for key, part in plain.items()}
+    return [_from_plain(part, parse) for part in plain] if isinstance(plain, list) else plain

@@ -10,7 +10,8 @@ import random
 
 from gramc.runtime.crew import best_of_each_shape
 from gramc.runtime.interface import Scored
-from gramc.runtime.methods.base import Json, Workspace, hypotheses_of
+from gramc.runtime.methods.base import Workspace, hypotheses_of
+from gramc.runtime.phases import State, freeze, thaw
 from gramc.runtime.posterior import Pool
 
 # Each scout's power, and its chances in each round of going to the best hypothesis, to another
@@ -41,29 +42,29 @@ class Scouts:
         self._fresh = workspace.model.population(len(_ROLES))
         self._has_started = False
         self._known: list[Scored] = []
-        self._steps = 0
+        self._steps = self._budgeted = 0
+        self._generator = random.Random()
 
     def search(self, trials: int) -> None:
         """Use the scouts' share of the steps, and then set the guide."""
         workspace = self._workspace
         streams = workspace.streams.within(trials, "scouts")
-        generator = streams.generator()
+        self._generator = streams.generator()
         self._chains.random[:] = streams.within("chains").seeds(len(_ROLES))
         self._fresh.random[:] = streams.within("fresh").seeds(len(_ROLES))
         if not self._has_started:
             workspace.crew.draw(self._chains)
             self._has_started = True
-        self._known, self._steps = workspace.scored(self._pool.members, trials), 0
+        self._known = workspace.scored(self._pool.members, trials)
+        self._steps = self._budgeted = 0
         # A step of the budget is one for every particle, and the scouts share that many.
         particles = workspace.settings.particles
-        budgeted = 0
 
         def advance(steps: int) -> None:
-            nonlocal budgeted
-            budgeted += steps
-            self._advance_to(budgeted * particles // len(_ROLES), trials, generator)
+            self._budgeted += steps
+            self._advance_to(self._budgeted * particles // len(_ROLES), trials)
 
-        workspace.spend(workspace.settings.scouting, advance)
+        workspace.spend(workspace.settings.scouting, advance, self)
         workspace.budget.reopen()
         self._take_stock()
         self._pool.members = [scored.hypothesis for scored in self._known]
@@ -71,22 +72,38 @@ class Scouts:
         pairs = itertools.zip_longest(self._pool.members[:_NEW_MEMBERS], self._pool.favourites)
         workspace.crew.guide([member for pair in pairs for member in pair if member is not None])
 
-    def save(self) -> Json:
+    def save(self) -> State:
         chains = hypotheses_of(self._chains) if self._has_started else []
-        lists = {"chains": chains, "favourites": self._pool.favourites}
-        return {name: list(map(self._workspace.text, held)) for name, held in lists.items()}
+        return {"chains": chains, "favourites": self._pool.favourites}
 
-    def restore(self, state: Json) -> None:
+    def restore(self, state: State) -> None:
         self._has_started = bool(state["chains"])
-        self._pool.favourites = self._workspace.parse(state["favourites"])
-        for index, hypothesis in enumerate(self._workspace.parse(state["chains"])):
+        self._pool.favourites = state["favourites"]
+        for index, hypothesis in enumerate(state["chains"]):
             self._chains[index] = hypothesis
 
-    def _advance_to(self, end: int, trials: int, generator: random.Random) -> None:
+    def pause(self) -> State:
+        return {
+            "chains": freeze(self._chains),
+            "fresh": self._fresh.random.tolist(),
+            "known": self._known,
+            "counts": [self._steps, self._budgeted],
+            "generator": self._generator.getstate(),
+        }
+
+    def unpause(self, state: State) -> None:
+        thaw(self._chains, state["chains"])
+        self._fresh.random[:] = state["fresh"]
+        self._known = [Scored(*known) for known in state["known"]]
+        self._steps, self._budgeted = state["counts"]
+        version, words, spare = state["generator"]
+        self._generator.setstate((version, tuple(words), spare))
+
+    def _advance_to(self, end: int, trials: int) -> None:
         """Rounds begin at fixed counts of steps, however the steps are split into calls."""
         while self._steps < end:
             if self._steps % _STEPS_IN_ROUND == 0:
-                self._begin_round(trials, generator)
+                self._begin_round(trials)
             batch = min(end - self._steps, _STEPS_IN_ROUND - self._steps % _STEPS_IN_ROUND)
             self._workspace.crew.advance(self._chains, batch, trials, scouting=True)
             self._steps += batch
@@ -95,15 +112,15 @@ class Scouts:
         found = self._known + self._workspace.crew.take_best()
         self._known = best_of_each_shape(found)[: self._workspace.settings.keep]
 
-    def _begin_round(self, trials: int, generator: random.Random) -> None:
+    def _begin_round(self, trials: int) -> None:
         self._take_stock()
         crew, good = self._workspace.crew, self._known[:_GOOD]
         for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
-            lot = generator.random()
+            lot = self._generator.random()
             if lot < to_prior:
                 crew.machine.draw(self._fresh, range(index, index + 1))
                 self._chains[index] = self._fresh[index]
             elif good and lot < to_prior + to_best + to_good:
-                chosen = good[0] if lot < to_prior + to_best else generator.choice(good)
+                chosen = good[0] if lot < to_prior + to_best else self._generator.choice(good)
                 self._chains[index] = chosen.hypothesis
         crew.score(self._chains, trials)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol
 from gramc.runtime.budget import Advance, Budget
 from gramc.runtime.crew import Crew
 from gramc.runtime.interface import Hypothesis, Model, Population, Scored
+from gramc.runtime.phases import Mover, Phases, State
 from gramc.runtime.settings import Settings
 from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
@@ -27,16 +28,16 @@ class Workspace:
     streams: Streams
     crew: Crew
     budget: Budget
+    phases: Phases
     given: Sequence[str] = ()
-    spent: list[int] = field(default_factory=list)  # the steps of each phase of this visit
 
     def __post_init__(self) -> None:
         self.text = functools.lru_cache(maxsize=4096)(self.crew.machine.format)
         self._shape = functools.lru_cache(maxsize=4096)(self.crew.machine.shape)
 
-    def spend(self, share: float, advance: Advance) -> int:
-        self.spent.append(self.budget.spend(share, advance))
-        return self.spent[-1]
+    def spend(self, share: float, advance: Advance, mover: Mover | None = None) -> int:
+        """One phase of the visit. With `mover`, checkpoints can fall inside it."""
+        return self.phases.spend(share, advance, mover)
 
     def population_of(self, hypotheses: Sequence[Hypothesis]) -> Population:
         population = self.model.population(len(hypotheses))
@@ -83,10 +84,10 @@ class Method(Protocol):
     def learn(self, trials: int) -> Estimate:
         """Take in the first `trials` trials. The first call has 0, and later ones ever more."""
 
-    def save(self) -> Json:
-        """All that the next `learn` depends on, as plain JSON."""
+    def save(self) -> State:
+        """All that the next `learn` depends on."""
 
-    def restore(self, state: Json) -> None: ...
+    def restore(self, state: State) -> None: ...
 
 
 def hypotheses_of(population: Population) -> list[Hypothesis]:

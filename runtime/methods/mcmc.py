@@ -6,8 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from gramc.runtime.interface import Hypothesis
-from gramc.runtime.methods.base import Estimate, Json, Workspace, any_possible, hypotheses_of
+from gramc.runtime.methods.base import Estimate, Workspace, any_possible, hypotheses_of
 from gramc.runtime.methods.recovery import recover
+from gramc.runtime.phases import State, freeze, thaw
 from gramc.runtime.stops import informs
 from gramc.runtime.weights import Reals
 
@@ -53,38 +54,54 @@ class ParallelTempering:
 
         self._trials = trials
         self._steps = self._swap_rounds = self._next_swap = 0
-        self._swap_rates: list[float] = []
-        self._uniform = np.random.default_rng(workspace.streams.within(trials).seeds(2)).random
+        self._swap_rate_sum, self._rated_rounds = 0.0, 0
+        self._generator = np.random.default_rng(workspace.streams.within(trials).seeds(2))
         informed = description.observes_task or informs(
             workspace.task, description.schema, range(trials)
         )
         share = 1.0 if informed else _PRIOR_SHARE
         self._set_powers()
-        workspace.spend(share * _WARM_UP_SHARE, lambda steps: self._walk(steps, trials, informed))
-        self._swap_rates.clear()
+        workspace.spend(share * _WARM_UP_SHARE, lambda n: self._walk(n, trials, informed), self)
+        self._swap_rate_sum, self._rated_rounds = 0.0, 0
         samples: list[Hypothesis] = []
         shares = [share * (1 - _WARM_UP_SHARE) / _SAMPLES_PER_LADDER] * _SAMPLES_PER_LADDER
         if informed:
             shares[-1] = 1.0  # whatever rounding has left
         for part in shares:
-            workspace.spend(part, lambda steps: self._walk(steps, trials, False))
+            workspace.spend(part, lambda n: self._walk(n, trials, False), self)
             samples += [chains[index] for index in range(self._ladders)]
         diagnostics = {
             "hottest_power": float(chains.power[-1]),
-            "swap_rate": float(np.mean(self._swap_rates)) if self._swap_rates else None,
+            "swap_rate": self._swap_rate_sum / self._rated_rounds if self._rated_rounds else None,
         }
         return Estimate(samples, np.full(len(samples), 1 / len(samples)), None, diagnostics)
 
-    def save(self) -> Json:
+    def save(self) -> State:
         return {
             "trials": self._trials,
-            "chains": [self._workspace.text(h) for h in hypotheses_of(self._chains)],
+            "chains": hypotheses_of(self._chains),
             "log_gaps": self._log_gaps.tolist(),
         }
 
-    def restore(self, state: Json) -> None:
+    def restore(self, state: State) -> None:
         self._trials = state["trials"]
-        self._chains = self._workspace.population_of(self._workspace.parse(state["chains"]))
+        self._chains = self._workspace.population_of(state["chains"])
+        self._log_gaps = np.array(state["log_gaps"])
+
+    def pause(self) -> State:
+        return {
+            "chains": freeze(self._chains),
+            "counts": [self._steps, self._swap_rounds, self._next_swap],
+            "swap_rate": [self._swap_rate_sum, self._rated_rounds],
+            "generator": self._generator.bit_generator.state,
+            "log_gaps": self._log_gaps.tolist(),
+        }
+
+    def unpause(self, state: State) -> None:
+        thaw(self._chains, state["chains"])
+        self._steps, self._swap_rounds, self._next_swap = state["counts"]
+        self._swap_rate_sum, self._rated_rounds = state["swap_rate"]
+        self._generator.bit_generator.state = state["generator"]
         self._log_gaps = np.array(state["log_gaps"])
 
     def _replace_impossible(self) -> None:
@@ -124,12 +141,13 @@ class ParallelTempering:
         )
         chances = np.exp(np.minimum(log_ratios, 0))
         offered = self._rung[colder] % 2 == self._swap_rounds % 2
-        swapping = offered & (self._uniform(len(colder)) < chances)
+        swapping = offered & (self._generator.random(len(colder)) < chances)
         sources = np.arange(len(chains))
         sources[colder[swapping]], sources[hotter[swapping]] = hotter[swapping], colder[swapping]
         chains.rearrange(sources)
         self._swap_rounds += 1
-        self._swap_rates.append(float(chances.mean()))
+        self._swap_rate_sum += float(chances.mean())
+        self._rated_rounds += 1
         if adapting:
             self._adapt(chances)
 

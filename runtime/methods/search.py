@@ -6,8 +6,9 @@ import numpy as np
 
 from gramc.runtime.crew import best_of_each_shape
 from gramc.runtime.interface import Hypothesis
-from gramc.runtime.methods.base import Estimate, Json, Workspace, any_possible, hypotheses_of
+from gramc.runtime.methods.base import Estimate, Workspace, any_possible, hypotheses_of
 from gramc.runtime.methods.recovery import recover
+from gramc.runtime.phases import State, freeze, thaw
 from gramc.runtime.predictive import Cell, forecast
 from gramc.runtime.task import BLANK
 from gramc.runtime.weights import normalised
@@ -49,7 +50,14 @@ class StochasticSearch:
         if not any_possible(chains):
             recover(workspace, chains, trials)
         factor = _GROWTH**self._changes if workspace.settings.seconds is None else 1
-        workspace.spend(1.0, lambda steps: crew.advance(chains, round(steps * factor), trials))
+        self._budgeted = 0
+
+        def advance(steps: int) -> None:
+            made = round(self._budgeted * factor)
+            self._budgeted += steps
+            crew.advance(chains, round(self._budgeted * factor) - made, trials)
+
+        workspace.spend(1.0, advance, self)
 
         visited = [scored.hypothesis for scored in crew.take_best()]
         met = list(dict.fromkeys([*self._best, *hypotheses_of(chains), *visited]))
@@ -59,20 +67,25 @@ class StochasticSearch:
         self._best = dict(zip((each.hypothesis for each in best), weights.tolist(), strict=True))
         return Estimate(list(self._best), weights, None, {"budget_factor": factor})
 
-    def save(self) -> Json:
-        text = self._workspace.text
+    def save(self) -> State:
         return {
             "trials": self._trials,
             "changes": self._changes,
-            "chains": list(map(text, hypotheses_of(self._chains))),
-            "best": {text(hypothesis): weight for hypothesis, weight in self._best.items()},
+            "chains": hypotheses_of(self._chains),
+            "best": list(self._best.items()),
         }
 
-    def restore(self, state: Json) -> None:
-        parse = self._workspace.parse
+    def restore(self, state: State) -> None:
         self._trials, self._changes = state["trials"], state["changes"]
-        self._chains = self._workspace.population_of(parse(state["chains"]))
-        self._best = dict(zip(parse(list(state["best"])), state["best"].values(), strict=True))
+        self._chains = self._workspace.population_of(state["chains"])
+        self._best = dict(state["best"])
+
+    def pause(self) -> State:
+        return {"chains": freeze(self._chains), "budgeted": self._budgeted}
+
+    def unpause(self, state: State) -> None:
+        thaw(self._chains, state["chains"])
+        self._budgeted = state["budgeted"]
 
     def _verdicts(self, trials: range) -> list[bool]:
         """For each observed cell of these trials, whether the likeliest prediction had it right."""

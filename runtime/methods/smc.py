@@ -6,8 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramc.runtime.methods.base import Estimate, Json, Workspace, any_possible, hypotheses_of
+from gramc.runtime.methods.base import Estimate, Workspace, any_possible, hypotheses_of
 from gramc.runtime.methods.recovery import recover
+from gramc.runtime.phases import State, freeze, thaw
 from gramc.runtime.stops import informs
 from gramc.runtime.weights import (
     Reals,
@@ -62,7 +63,7 @@ class SequentialMonteCarlo:
         bridges = 0 if recovered else self._bring_in(before, trials, generator, bool(share))
         particles.power[:] = 1
         if share:
-            workspace.spend(share, lambda steps: workspace.crew.advance(particles, steps, trials))
+            workspace.spend(share, lambda n: workspace.crew.advance(particles, n, trials), self)
 
         self._trials, self._log_likelihood = trials, particles.log_likelihood.copy()
         diagnostics = {
@@ -73,21 +74,27 @@ class SequentialMonteCarlo:
         weights = normalised(self._log_weights)
         return Estimate(hypotheses_of(particles), weights, self._log_evidence, diagnostics)
 
-    def save(self) -> Json:
+    def save(self) -> State:
         return {
             "trials": self._trials,
-            "particles": [self._workspace.text(h) for h in hypotheses_of(self._particles)],
+            "particles": hypotheses_of(self._particles),
             "log_weights": self._log_weights.tolist(),
             "log_likelihood": self._log_likelihood.tolist(),
             "log_evidence": self._log_evidence,
         }
 
-    def restore(self, state: Json) -> None:
+    def restore(self, state: State) -> None:
         self._trials = state["trials"]
-        self._particles = self._workspace.population_of(self._workspace.parse(state["particles"]))
+        self._particles = self._workspace.population_of(state["particles"])
         self._log_weights = np.array(state["log_weights"])
         self._log_likelihood = np.array(state["log_likelihood"])
         self._log_evidence = state["log_evidence"]
+
+    def pause(self) -> State:
+        return freeze(self._particles)
+
+    def unpause(self, state: State) -> None:
+        thaw(self._particles, state)
 
     def _share_of_moves(self, before: int | None, trials: int) -> float:
         description = self._workspace.model.description
@@ -124,6 +131,7 @@ class SequentialMonteCarlo:
             workspace.spend(
                 _BRIDGE_SHARE,
                 lambda steps: workspace.crew.advance(particles, steps, trials, before),
+                self,
             )
 
     def _next_power(self, power: float, log_ratios: Reals, bridges_left: int) -> float:

@@ -1,5 +1,6 @@
 """Long runs: whatever breaks one, resuming ends with the files of an unbroken run."""
 
+import contextlib
 import errno
 import json
 import shutil
@@ -7,12 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
 
 import pytest
 from small_model import GRAMMAR, ROWS, outputs, write_grammar, write_rows
 
 import gramc
+from gramc.runtime import phases
 from gramc.runtime.methods.smc import SequentialMonteCarlo
 from gramc.runtime.results.files import Pacer
 from gramc.runtime.results.folder import RunFolder
@@ -158,3 +161,43 @@ def test_a_folder_of_format_1_loads_and_publishes_the_same(tmp_path):
     (copy / "run.json").write_text('{"format": 2}')
     with pytest.raises(gramc.GramcError, match="format 2"):
         gramc.load(copy)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("lot", {"method": "smc"}),
+        ("lot", {"method": "mcmc"}),
+        ("boolean", {"method": "smc"}),
+        ("boolean", {"method": "mcmc"}),
+        ("boolean", {"method": "search"}),
+        ("boolean", {"method": "mcmc", "seconds": 0.1, "steps": None}),
+    ],
+)
+def test_one_long_stop_carries_on_from_the_middle(name, options, tmp_path, monkeypatch):
+    data = POINTS[:6] if name == "lot" else None
+    options = {"at": "last", "threads": 1, "keep": 10, "particles": 12, "steps": 1500} | options
+    out, save_record, chances, cut = tmp_path / "broken", RunFolder.save_record, count(1), []
+
+    def save_and_stop(folder, task, repeat, record):
+        save_record(folder, task, repeat, record)
+        if not record.get("finished"):
+            cut.append(record["checkpoint"]["phases"])
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(phases, "_PIECE_GROWTH", 4)
+        patch.setattr(
+            Pacer,
+            "run_if_due",
+            lambda _, save: save.__name__ == "publish" or next(chances) % 7 or save(),
+        )
+        patch.setattr(RunFolder, "save_record", save_and_stop)
+        for _ in range(100):  # too few, unless each attempt gains ground
+            with contextlib.suppress(KeyboardInterrupt):
+                gramc.run(name, data, out=out, resume=True, **options)
+                break
+    assert any(cut)
+    replay = out if "seconds" in options else None
+    gramc.run(name, data, out=tmp_path / "whole", replay=replay, **options)
+    assert outputs(out) == outputs(tmp_path / "whole")
