@@ -131,13 +131,15 @@ def _read_string(cell: object) -> str:
         raise GramcError(f"{shown(cell)} is not text", hint=hint)
     if _SURROGATE.search(cell):
         raise GramcError(f"{shown(cell)} holds half of a Unicode character")
-    return str(cell)
+    return unicodedata.normalize("NFC", cell)  # as the text of a grammar is
 
 
 def _read_char(cell: object) -> str:
-    if not isinstance(cell, str) or len(cell) != 1:
-        raise GramcError(f"{shown(cell)} is not a single character")
-    return _read_string(cell)
+    # A few letters have only a decomposed normal form, and are kept as they came.
+    for text in (_read_string(cell), cell) if isinstance(cell, str) else ():
+        if len(text) == 1:
+            return text
+    raise GramcError(f"{shown(cell)} is not a single character")
 
 
 def _read_ints(cell: object) -> tuple[int, ...]:

@@ -110,6 +110,7 @@ def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
         missing = frozenset(() if inner == STRING else ("",))
     else:  # Any word can be text, so only R's bare `NA` is missing, and only where that can be.
         missing = frozenset(("", "NA") if optional or column.observed else ("",))
+        missing |= set() if inner == STRING else {'""'}
 
     def read_cell(cell: object) -> Value:
         if not isinstance(cell, str):

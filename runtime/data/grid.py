@@ -174,7 +174,9 @@ def _is_footer(rows: Sequence[Sequence[str]], kind: Type | None, width: int) -> 
     first, *rest = rows[-1]
     if first.lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
         return len(rows) > 2 and any(_adds_up(rows, index) for index in range(1, len(rows[-1])))
-    is_prose = first == "```" or (" " in first and not first[0].isdigit())
+    if first == "```" and not any(rest):
+        return True
+    is_prose = " " in first and not first[0].isdigit()
     if width == 1 or any(rest) or not is_prose or (kind and fits([first], kind)):
         return False
     return not any(row[0] == first for row in islice(rows, len(rows) - 1))

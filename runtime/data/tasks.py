@@ -1,5 +1,7 @@
 """From a source to tasks: the whole pipeline."""
 
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -19,6 +21,7 @@ from gramc.runtime.data.tables import read_tables
 from gramc.runtime.task import BLANK, Row, Task
 
 _FILE = "file"
+_WHOLE = re.compile(r"\A(-?\d+)\.0\Z")
 
 
 @dataclass
@@ -50,8 +53,9 @@ def read_tasks(
     table_rows, keys = read_tables(schema, tables)
     whole = next(iter(frames)) if len(frames) == 1 else "data"
     drafts: dict[tuple[str, ...], _Draft] = {}
+    spellings: dict[str, dict[Value, str]] = {name: {} for name in by}
     for stem, frame in frames.items():
-        _gather(drafts, frame, _groups(frame, stem, by), schema, keys)
+        _gather(drafts, frame, stem, spellings, schema, keys)
     check_size("the data", sum(map(len, frames.values())) + ahead * len(drafts), MAX_ROWS, "rows")
     tasks: dict[str, Task] = {}
     for labels, draft in drafts.items():
@@ -88,20 +92,41 @@ def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
 
 
 def _labels(frame: Frame, name: str) -> list[str]:
-    labels = [
-        cell if type(cell) is str and cell.isascii() else "" if plain(cell) is None else label(cell)
+    """Spellings that look alike become one, and so do `3` and the `3.0` that pandas writes."""
+    texts = [
+        cell if type(cell) is str else "" if plain(cell) is None else label(cell)
         for cell in frame.cells[name]
     ]
+    tidied = {text: _WHOLE.sub(r"\1", label(text).strip()) for text in set(texts)}
+    labels = [tidied[text] for text in texts]
     if "" in labels:
         hint = "this column groups the rows, so each row needs a value in it"
         raise frame.error(labels.index(""), name, "the value is missing", hint)
     return labels
 
 
-def _groups(frame: Frame, stem: str, by: Sequence[str]) -> Mapping[tuple[str, ...], Sequence[int]]:
-    if not by:
-        return {(): range(len(frame))}
-    parts = [_labels(frame, name) if name in frame.cells else [stem] * len(frame) for name in by]
+def _task_labels(
+    frame: Frame, name: str, values: Sequence[Value] | None, spellings: dict[Value, str]
+) -> list[str]:
+    """`spellings` has each label so far: by value if the column is a field, or else caseless."""
+    labels = _labels(frame, name)
+    if values is not None:
+        return [
+            text if value is BLANK else spellings.setdefault(value, text)
+            for value, text in zip(values, labels, strict=True)
+        ]
+    for text in dict.fromkeys(labels):
+        first = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)
+        if first != text:
+            cause = f"{shown(text)} differs only in case or form from the earlier {shown(first)}"
+            hint = "spell them alike if they are one task, or rename one if they are two"
+            raise frame.error(labels.index(text), name, cause, hint)
+    return labels
+
+
+def _groups(parts: Sequence[list[str]], rows: int) -> Mapping[tuple[str, ...], Sequence[int]]:
+    if not parts:
+        return {(): range(rows)}
     groups: dict[tuple[str, ...], list[int]] = {}
     for row, labels in enumerate(zip(*parts, strict=True)):
         groups.setdefault(labels, []).append(row)
@@ -111,13 +136,23 @@ def _groups(frame: Frame, stem: str, by: Sequence[str]) -> Mapping[tuple[str, ..
 def _gather(
     drafts: dict[tuple[str, ...], _Draft],
     frame: Frame,
-    groups: Mapping[tuple[str, ...], Sequence[int]],
+    stem: str,
+    spellings: Mapping[str, dict[Value, str]],
     schema: Schema,
     keys: Keys,
 ) -> None:
+    """`spellings` has an entry for each `by` column."""
     values = {column.name: filled_column(frame, column, keys) for column in schema.columns}
     rows = list(zip(*values.values(), strict=True)) or [()] * len(frame)
     constants = {column: read_column(frame, column, keys) for column in schema.task_columns}
+    typed = values | {column.name: given for column, given in constants.items()}
+    parts = [
+        _task_labels(frame, name, typed.get(name), seen)
+        if name in frame.cells
+        else [stem] * len(frame)
+        for name, seen in spellings.items()
+    ]
+    groups = _groups(parts, len(frame))
     trial = schema.trial_column
     trial_labels = trial and (values.get(trial) or _labels(frame, trial))
     for labels, members in groups.items():

@@ -1,6 +1,8 @@
 """Single cells: the spellings that are read, the ones refused, and what holds for any input."""
 
+import functools
 import io
+import unicodedata
 from datetime import datetime
 
 import pytest
@@ -114,7 +116,10 @@ TYPES = st.recursive(
     max_leaves=3,
 )
 PIECES = [*"[]{}(),;:=\"'\\ \t\r\n-+.e%/@0123", "NA", "none", "nan", "red", "2024", "Jan", "9" * 30]
-TEXT = st.lists(st.sampled_from(PIECES), max_size=10).map("".join) | st.text(max_size=8)
+NORMAL = functools.partial(unicodedata.is_normalized, "NFC")
+TEXT = (st.lists(st.sampled_from(PIECES), max_size=10).map("".join) | st.text(max_size=8)).filter(
+    NORMAL
+)
 
 
 def values(type):
@@ -122,7 +127,7 @@ def values(type):
         INT: st.integers(-(2**63), 2**63 - 1),
         REAL: st.floats(allow_nan=False, allow_infinity=False),
         BOOL: st.booleans(),
-        CHAR: st.characters(codec="utf-8"),
+        CHAR: st.characters(codec="utf-8").filter(NORMAL),
         STRING: TEXT,
         DATE: st.datetimes(),
         COLOR: st.sampled_from(COLOR.variants),

@@ -6,7 +6,17 @@ import pytest
 
 from gramc.compiler.description import Column, Schema, Table
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import DATE, INT, REAL, STRING, KeyType, ListType, SetType
+from gramc.compiler.types import (
+    BOOL,
+    DATE,
+    INT,
+    REAL,
+    STRING,
+    KeyType,
+    ListType,
+    OptionalType,
+    SetType,
+)
 from gramc.runtime.data import read_tasks
 from gramc.runtime.task import BLANK
 
@@ -35,6 +45,30 @@ def test_a_file_for_each_participant(save):
     alike = [save("y\n1\n", "a/p.csv"), save("y\n1\n", "b/p.csv")]
     assert len(read_tasks(alike, Schema((Y,)), by=["file"])) == 2
     assert read_tasks(save("file,y\nreal,1\n"), Schema((Y,)), by=["file"])[0].name == "real"
+
+
+def test_labels_that_look_alike_are_one_task():
+    rows = {"id": ["Zo\u00e9", " Zoe\u0301 ", "7", "7.0", 7.0, "07"], "y": [0] * 6}
+    tasks = read_tasks(rows, Schema((Y,)), by=["id"])
+    assert [(task.name, len(task.rows)) for task in tasks] == [("Zo\u00e9", 2), ("7", 3), ("07", 1)]
+
+
+def test_labels_that_differ_in_case_are_settled_by_their_type_or_refused(save):
+    paths = [save("id,y\nYes,1\n", "a.csv"), save("id,y\nno,2\nyes,3\n", "b.csv")]
+    with pytest.raises(GramcError, match=r"b.csv, line 3, column `id`: `yes` differs only in case"):
+        read_tasks(paths, Schema((Y,)), by=["id"])
+    for kind, names in ((BOOL, ["Yes", "no"]), (STRING, ["Yes", "no", "yes"])):
+        tasks = read_tasks(paths, Schema((Y,), task_columns=(Column("id", kind),)), by=["id"])
+        assert [task.name for task in tasks] == names
+
+
+def test_quoted_blanks_fences_and_decomposed_accents(save):
+    people = Table("people", (Column("name", PERSON), Column("mother", OptionalType(PERSON))))
+    schema = Schema((Column("word", STRING),), tables=(people,))
+    table = save('"name","mother"\n"Ann",""\n"Bob","Ann"\n', "people.csv")
+    (task,) = read_tasks(save("```\nword\ne\u0301\n```\n"), schema, tables={"people": table})
+    assert task.rows == (("\u00e9",),)
+    assert task.tables == {"people": (("Ann", None), ("Bob", "Ann"))}
 
 
 def test_task_columns(save):
