@@ -12,6 +12,7 @@ from gramc.display import Table
 
 _BUNDLED = Path(gramc.grammars.__file__).parent
 _MOST_BYTES = 10_000_000
+_DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ def locate(grammar: str | os.PathLike[str]) -> GrammarFile:
         nearby = [str(other) for other in path.parent.glob("*.gram")]
         hint = did_you_mean(str(path), [*bundled, *nearby], "`gramc list` shows the bundled ones")
         raise GramcError(f"there is no grammar file or bundled grammar `{path}`", hint=hint)
+    if path.suffix.lower() in _DATA_SUFFIXES:
+        hint = "name the grammar first, as in `gramc run lot points.csv`"
+        raise GramcError(f"{path} is a data file, and not a grammar", hint=hint)
     return GrammarFile(path.absolute(), str(path))
 
 
@@ -67,6 +71,7 @@ def list_grammars() -> Table:
 def new(file: str | os.PathLike[str], source: str = "boolean") -> list[Path]:
     """Copy a grammar to `file`, and its example data beside it. Returns the files written."""
     origin, path = locate(source), Path(file)
+    origin.read()  # or an unreadable source would leave an empty copy
     if not path.name:
         raise GramcError(f"`{file}` is not a file name")
     target = path if path.suffix == ".gram" else path.with_name(f"{path.name}.gram")

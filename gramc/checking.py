@@ -1,6 +1,5 @@
 """`check`: whether inference on this grammar does what it must."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +11,8 @@ from gramc.runtime.checking import run_checks
 from gramc.runtime.checking.bench import Bench
 from gramc.runtime.settings import require_count
 from gramc.runtime.streams import Streams
+
+_MOST_EFFORT = 1_000
 
 _PASSED, _FAILED, _UNTESTED = "ok", "FAILED", "untested"
 
@@ -64,8 +65,10 @@ def check(
 ) -> Check:
     """Test the grammar's sampler, moves and shortcuts. `effort` multiplies the work."""
     require_count("seed", seed, 0)
-    if not (isinstance(effort, int | float) and 0 < effort < math.inf):
-        raise GramcError(f"`effort` must be a positive number, not {effort!r}")
+    if not (isinstance(effort, int | float) and 0 < effort <= _MOST_EFFORT):
+        raise GramcError(
+            f"`effort` must be a positive number up to {_MOST_EFFORT:,}, not {effort!r}"
+        )
     compiled = compile(grammar)
     values = read_params(compiled.description, params)
     tasks = load_tasks(compiled, data, by=by, columns=columns, tables=tables)

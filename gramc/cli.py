@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from typing import Any
 
 import click
 
@@ -13,14 +12,25 @@ from gramc.compiler.diagnostics import GramcError
 _INTERRUPTED = 130
 
 
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return "there is not enough memory" if isinstance(error, MemoryError) else str(error)
+
+
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
+        if sys.stdout is None:
+            raise click.UsageError("standard output is closed")
         try:
-            return super().invoke(ctx)
-        except GramcError as error:
+            super().invoke(ctx)
+            sys.stdout.flush()  # while a failure can still be reported
+        except BrokenPipeError:
+            raise  # click ends quietly, as `gramc sample lot | head` should
+        except (GramcError, OSError, MemoryError) as error:
             from gramc.display import lines_printable
 
-            click.echo(f"error: {lines_printable(str(error))}", err=True)
+            click.echo(f"error: {lines_printable(_message(error))}", err=True)
             ctx.exit(1)
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)

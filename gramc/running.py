@@ -41,6 +41,7 @@ Folder = str | os.PathLike[str]
 
 _KEEP_WITH_REALS = 20  # such a pool only picks each shape's best member, and predicts nothing
 _CONNECT_SECONDS = 10
+_MOST_THREADS = 4_096
 _PLAIN_READING: dict[str, Any] = {"by": None, "columns": None, "ahead": 0, "stage": None}
 
 
@@ -90,7 +91,9 @@ def run(
     if pool is not None and method not in (None, "pool"):
         raise GramcError(f"a pool is rescored without a search, so it cannot go with `{method}`")
     threads = available_threads() if threads is None else threads
-    require_count("threads", threads, 1)
+    require_count("threads", threads, 1, _MOST_THREADS)
+    if out == "":  # as from an unset shell variable, which must not fill the current folder
+        raise GramcError("`out` is empty", hint="name a folder, or `.` for the current one")
 
     compiled = compile(grammar)
     description = compiled.description

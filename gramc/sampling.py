@@ -21,6 +21,7 @@ from gramc.inputs import (
     read_params,
     split_names,
 )
+from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.interface import Hypothesis, Machine
 from gramc.runtime.prior import prior_draws
 from gramc.runtime.results.sheets import free_name
@@ -42,7 +43,7 @@ def sample(
     tables: Tables | None = None,
 ) -> Table:
     """Hypotheses from the prior. `data` matters only to a prior that reads per-task fields."""
-    require_count("n", n, 0)
+    require_count("n", n, 0, MAX_ROWS)
     compiled = compile(grammar)
     if data is None and not compiled.description.schema.task_columns:
         task = bare_task(compiled, tables)
@@ -81,6 +82,8 @@ def simulate(
             compiled, data, by=by, columns=columns, tables=tables, need_observed=False
         )
         templates = [task if rows is None else _first_rows(task, rows) for task in found]
+    drawn_rows = n * sum(max(1, len(task.rows)) for task in templates)
+    check_size("the simulated data", drawn_rows, MAX_ROWS, "rows")
 
     declared = (*schema.task_columns, *schema.columns)
     names = [column.name for column in declared]
@@ -121,7 +124,7 @@ def _draw_rows(
 
 
 def _blank_task(compiled: CompiledGrammar, tables: Tables | None, rows: int) -> Task:
-    require_count("rows", rows, 1)
+    require_count("rows", rows, 1, MAX_ROWS)
     blank = (BLANK,) * len(compiled.description.schema.columns)
     return dataclasses.replace(
         bare_task(compiled, tables), rows=(blank,) * rows, trial_starts=tuple(range(rows + 1))

@@ -8,6 +8,14 @@ from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import Value
 
 MOST_PARTICLES = 1_000_000
+_COUNTS = {
+    "particles": (1, MOST_PARTICLES),
+    "steps": (0, 10**15),
+    "repeat": (1, 10_000),
+    "top": (1, MOST_PARTICLES),
+    "keep": (1, MOST_PARTICLES),
+    "seed": (0, math.inf),
+}
 
 At = tuple[int | str, ...]
 """Amounts of data, with the words `all` and `last`. Empty for the default stops."""
@@ -32,12 +40,8 @@ class Settings:
     params: Mapping[str, Value] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, least in (("particles", 1), ("steps", 0), ("repeat", 1), ("top", 1), ("keep", 1)):
-            require_count(name, getattr(self, name), least)
-        require_count("seed", self.seed, 0)
-        for name in ("particles", "keep"):
-            if getattr(self, name) > MOST_PARTICLES:
-                raise GramcError(f"`{name}` can be at most {MOST_PARTICLES:,}")
+        for name, (least, most) in _COUNTS.items():
+            require_count(name, getattr(self, name), least, most)
         if self.seconds is not None and not 0 < self.seconds < math.inf:
             raise GramcError(f"`seconds` must be a positive number, not {self.seconds}")
         if not 0 <= self.scouting < 1:
@@ -50,6 +54,8 @@ class Settings:
                 )
 
 
-def require_count(name: str, value: object, least: int) -> None:
+def require_count(name: str, value: object, least: int, most: float = math.inf) -> None:
     if not isinstance(value, int) or value < least:
         raise GramcError(f"`{name}` must be a whole number, {least} or more, not {value!r}")
+    if value > most:
+        raise GramcError(f"`{name}` can be at most {most:,}")

@@ -67,7 +67,8 @@ def _read_file(path: Path, request: Request) -> Frame:
     try:
         check_size(name, path.stat().st_size, MAX_BYTES, "bytes")
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)  # A pipe has no size to ask for.
+            # A pipe has no size to ask for, and a bounded read reserves all of its bound.
+            content = file.read(-1 if path.is_file() else MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise GramcError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
     check_size(name, len(content), MAX_BYTES, "bytes")

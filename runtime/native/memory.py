@@ -57,7 +57,10 @@ class Buffer:
         try:
             self.bytes = mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY)
         except (OSError, OverflowError):
-            raise GramcError(f"there is not enough memory for {size / 1e9:,.1f} GB") from None
+            hint = "use fewer threads or particles, or lower `memory` in `limits { ... }`"
+            raise GramcError(
+                f"there is not enough memory for {size / 1e6:,.0f} MB more", hint=hint
+            ) from None
         self.size = size
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
 

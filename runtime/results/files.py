@@ -47,9 +47,12 @@ def exclusive(folder: Path) -> Iterator[None]:
     import fcntl
     import os
 
-    with saving(folder):
+    try:
         folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise SaveError(f"cannot write {folder}: {cause}") from error
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
