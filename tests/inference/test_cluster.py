@@ -41,5 +41,8 @@ def test_a_cluster_gives_the_local_files_though_a_worker_is_killed(tmp_path, mon
         monkeypatch.setattr(RunFolder, "save_record", save_and_kill)
         address = cluster.scheduler_address
         gramc.run(grammar, rows, scheduler=address, out=tmp_path / "cluster", **options)
+        with pytest.raises(gramc.GramcError, match="no hypothesis explains row 1"):
+            contradiction = [{"x": 1, "label": label} for label in (True, False)]
+            gramc.run(grammar, contradiction, params={"noise": 0}, steps=10, scheduler=client)
     assert not victims
     assert outputs(tmp_path / "cluster") == outputs(tmp_path / "local")
