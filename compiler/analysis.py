@@ -161,12 +161,32 @@ def chance_within(grammar: Grammar, params: Mapping[str, Value], limit: int) -> 
     return math.prod(chances[expansions.numbers[root, frozenset()]] for root in roots)
 
 
+def _require_variables(expansions: _Expansions, spans: Mapping[int, Span]) -> None:
+    """Refuse a production whose child can only be a variable, where it may have none to be."""
+    grammar = expansions.grammar
+    stuck = {state for state in expansions.states if not any(expansions.of(state))}
+    variables = {p.nonterminal: p.variable for p in grammar.productions if p.variable is not None}
+    for state in expansions.states:
+        for number, _, children in expansions.of(state):
+            for child, scope in stuck.intersection(children):
+                if child in variables and variables[child] not in scope:
+                    name = grammar.productions[number].name
+                    kind = grammar.variable_types[variables[child]]
+                    title = f"`{name}` needs a bound {kind}, and can be drawn where there is none"
+                    hint = (
+                        f"move it to a grammar that is reached only through `with x: {kind}`, "
+                        f"or give {grammar.nonterminals[child].name} a production besides `bound`"
+                    )
+                    raise GramcError(title, spans.get(number), hint)
+
+
 def require_proper(
     grammar: Grammar, params: Mapping[str, Value], spans: Mapping[int, Span], *, is_limited: bool
 ) -> None:
     """Refuse a grammar that cannot be sampled. `spans` locates productions, where it can."""
     roots = [latent.nonterminal for latent in grammar.latents]
     expansions = _Expansions(grammar, params, roots)
+    _require_variables(expansions, spans)
     for nonterminal, _ in expansions.endless()[-1:]:
         number = next(i for i, p in enumerate(grammar.productions) if p.nonterminal == nonterminal)
         title = f"no expression of {grammar.nonterminals[nonterminal].name} can ever be finished"

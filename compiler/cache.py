@@ -1,7 +1,7 @@
 """Compiled code on disk, in a folder of the user's own.
 
-An entry is named by all that the code depends on except imported files, which it lists with their
-digests. It is written atomically and carries a checksum, so a damaged one is only a miss.
+An entry is named by all that the code depends on except imported files, whose text it
+holds. It is written atomically and carries a checksum, so a damaged one is only a miss.
 Past `MAX_BYTES` in all, the entries used longest ago are deleted.
 """
 

@@ -34,6 +34,10 @@ class Graph:
                     pending.append(other)
         return found
 
+    def reach_from(self, expression: t.Expression) -> dict[Reachable, None]:
+        """As `reach`, from a nameless function that has the expression as its body."""
+        return self.reach([t.Function("", (), expression.type, body=expression)])
+
     def functions(self, roots: Iterable[Reachable]) -> list[t.Function]:
         return [item for item in self.reach(roots) if isinstance(item, t.Function)]
 
@@ -54,7 +58,7 @@ def is_invariant(expression: t.Expression) -> bool:
         return False
     return not any(
         item.mutable if isinstance(item, t.Global) else item.name in ("next_row", "_score")
-        for item in _reached_from(expression)
+        for item in Graph({}).reach_from(expression)
     )
 
 
@@ -62,14 +66,14 @@ def is_fixed(expression: t.Expression) -> bool:
     """Whether the value is the same for every hypothesis."""
     return not any(
         item.kind == "state" if isinstance(item, t.Global) else item.name == "_constant"
-        for item in _reached_from(expression)
+        for item in Graph({}).reach_from(expression)
     )
 
 
 def is_pure(expression: t.Expression) -> bool:
     """Whether it cannot stop, and neither reads nor changes anything that an evaluation changes."""
     graph = Graph({})
-    for item in _reached_from(expression):
+    for item in graph.reach_from(expression):
         if isinstance(item, t.Global):
             if item.mutable:
                 return False
@@ -81,10 +85,6 @@ def is_pure(expression: t.Expression) -> bool:
 def _has_effect(node: t.Expression) -> bool:
     is_write = isinstance(node, t.Assign) and not isinstance(t.root(node.place), t.Local)
     return is_write or isinstance(node, t.Stop)
-
-
-def _reached_from(expression: t.Expression) -> Iterable[Reachable]:
-    return Graph({}).reach([t.Function("", (), expression.type, body=expression)])
 
 
 def live_operands(node: t.Expression, careful: bool) -> Iterable[t.Expression]:

@@ -14,8 +14,9 @@ import lark
 from gramc.compiler import cache
 from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
-from gramc.compiler.diagnostics import GramcError, Source, Span, did_you_mean
+from gramc.compiler.diagnostics import GramcError, Source, Span
 from gramc.compiler.limits import MAX_CHARACTERS, MAX_NESTING
+from gramc.compiler.syntax_errors import explain
 
 
 def parse(source: Source) -> tuple[s.Node, ...]:
@@ -26,7 +27,7 @@ def parse(source: Source) -> tuple[s.Node, ...]:
     try:
         tree = _parser().parse(source.text)
     except lark.UnexpectedInput as error:
-        raise _explain(error, source) from None
+        raise explain(error, source, _parser()) from None
     return tuple(_Builder(source).build(child, 0) for child in tree.children)
 
 
@@ -48,74 +49,6 @@ def _parser() -> lark.Lark:
     parser.save(saved)
     cache.store(key, saved.getvalue())
     return parser
-
-
-_SPOKEN = {
-    "NAME": "a name",
-    "NUMBER": "a number",
-    "DIGITS": "a number",
-    "STRING": "a string",
-    "CHARACTER": "a character",
-    "BRACED": "`{ ... }`",
-    "_NEWLINE": "a new line",
-    "$END": "the end of the file",
-    "UPDATE": "`+=`",
-    "RANGE": "`..`",
-    "_NO_PARAMETERS": "`||`",
-}
-_HABITS = {
-    "and": "write `&&`",
-    "or": "write `||`",
-    "&": "write `&&`",
-    "elif": "write `else if`",
-    "//": "a comment starts with `#`",
-    "def": "a function starts with `fn`",
-    '"': 'close the text with `"` on the same line',
-    "'": "single quotes hold one character, and text goes in double quotes",
-}
-
-
-def _explain(error: lark.UnexpectedInput, source: Source) -> GramcError:
-    text = source.text
-    start = error.pos_in_stream or 0
-    token = getattr(error, "token", None)
-    if token is not None and token.type == "$END":
-        start = len(text.rstrip())
-        found, word = "the file ends too soon", ""
-    elif text[start] == "\n":
-        found, word = "the line ends too soon", ""
-    else:
-        word = str(token) if token is not None and token.type != "BRACED" else text[start]
-        found = f"unexpected `{word}`" if word.isprintable() else f"unexpected {word!r}"
-    parser: Any = error.interactive_parser
-    accepted = parser.accepts()
-    spoken = {_speak(name) for name in accepted}
-    if {"NUMBER", "STRING"} <= accepted:
-        expected = ["a value"]
-    elif "CARET" in accepted:
-        closers = ["`)`", "`]`", "`,`", "`{`", "`else`", "a new line", "`}`"]
-        expected = ["an operator", *(closer for closer in closers if closer in spoken)]
-    else:
-        expected = sorted(spoken)
-    keywords = [name.strip("`") for name in spoken if name.strip("`").isalpha()]
-    listed = ", ".join(expected[:-1]) + (" or " if len(expected) > 1 else "") + expected[-1]
-    hint = _HABITS.get(word) or did_you_mean(word, keywords, f"expected {listed}")
-    if not text[start:].strip() and "`}`" in spoken:
-        hint = "a `{` is not closed"
-    elif word in ("<", "<=", ">", ">=", "==") and "AND" in accepted:
-        hint = "comparisons do not chain: write `a < b && b < c`"
-    elif word == "=" and accepted & {"LBRACE", "CARET"} and "NAME" not in accepted:
-        hint = "to compare, write `==`"
-    elif word in ("=", "(") and spoken == {"`:`"}:
-        hint += "; a production starts with its weight, as in `1: name = ...`"
-    return GramcError(found, Span(source, start, start + len(word)), hint)
-
-
-def _speak(terminal: str) -> str:
-    if terminal in _SPOKEN:
-        return _SPOKEN[terminal]
-    spelling = _parser().get_terminal(terminal).pattern.value
-    return "`" + spelling.removesuffix(r"\b") + "`"
 
 
 # Rules whose children are the node's fields, in order.

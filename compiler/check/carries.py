@@ -54,7 +54,7 @@ def carrying(homes: Sequence[Scope]) -> t.Function | None:
 
 def _require_no_data(value: t.Expression, node: d.Carry, home: Scope) -> None:
     """A later stage works the value out again, and has only the earlier one's hypothesis."""
-    reached = Graph(home.checker.globals).reach([t.Function("", (), value.type, body=value)])
+    reached = Graph(home.checker.globals).reach_from(value)
     barred = (*DATA_READERS, "next_row", "_score", "_random_bits")
     if any(item.name in barred or item.name.startswith("task ") for item in reached):
         hint = "it may use the unknowns, params, side tables and other carried values"

@@ -13,7 +13,7 @@ from gramc.compiler.check.values import all_values
 from gramc.compiler.diagnostics import GramcError, Span
 from gramc.compiler.effects import is_fixed
 from gramc.compiler.layout import holds_lists
-from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
+from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, ListType, Type
 
 SCORING_METHODS = ("mass", "log_mass", "log_density")
 
@@ -23,11 +23,13 @@ def value_type(distribution: t.Expression, scope: Scope, span: Span) -> Type:
     kind = described_type(distribution.type, scope)
     if kind is None:
         hint = "use one such as `bernoulli(p)` or `normal(mean, sd)`, or declare your own"
+        if isinstance(distribution.type, ListType):
+            hint = "write `one_of(items)` for any of its items, or `exactly(items)` for the list"
+        elif distribution.type in (INT, BOOL, CHAR):
+            hint = "use one such as `exactly(value)`, `noisy(value, noise, guess)` or `one_of(...)`"
         raise GramcError(f"expected a distribution, found {distribution.type}", span, hint)
-    if (
-        sum(find_method(distribution.type, name, scope) is not None for name in SCORING_METHODS)
-        != 1
-    ):
+    scorers = [name for name in SCORING_METHODS if find_method(distribution.type, name, scope)]
+    if len(scorers) != 1:
         title = "a distribution has exactly one of `mass`, `log_mass` and `log_density`"
         raise GramcError(title, span, "add `fn mass(x) = ...`")
     return kind
@@ -65,10 +67,7 @@ def new_constant(
         raise GramcError(f"a value of type {kind} cannot be an unknown", span, hint)
     if find_method(distribution.type, "sample", scope) is None:
         raise GramcError("this distribution cannot be drawn from", span, "give it `fn sample()`")
-    number, production = len(checker.nonterminals), len(checker.productions)
-    checker.nonterminals.append(description.Nonterminal(name, kind))
-    checker.productions[production] = description.Production(name, number, 1.0)
-    checker.production_spans[production] = span
+    number, _ = checker.add_leaf(description.Nonterminal(name, kind), span)
     if holds_lists(distribution.type) and is_fixed(distribution):
         distribution = checker.define(name, "let", distribution, span)  # build its lists once
     function = t.Function("distribution", (), distribution.type, span, distribution)

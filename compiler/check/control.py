@@ -12,6 +12,7 @@ from gramc.compiler.check.conversions import (
     both,
     check_as,
     convert,
+    negation,
     once,
     parts_in,
     unite,
@@ -19,9 +20,9 @@ from gramc.compiler.check.conversions import (
     widen,
 )
 from gramc.compiler.check.expressions import check_place, position
-from gramc.compiler.check.functions import Actual, call_named, lower
+from gramc.compiler.check.functions import lower
 from gramc.compiler.check.observations import check_observe
-from gramc.compiler.check.operators import apply, negation
+from gramc.compiler.check.operators import apply
 from gramc.compiler.check.patterns import destructure, element, try_pattern
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.values import initial_value, require_settled
@@ -198,9 +199,7 @@ def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expressio
         return _count(start, end, test, lambda index: _round(node, index, scope), toll)
     items = check(source, scope)
     if isinstance(items.type, SetType):
-        items = call_named(
-            "members", [Actual(items, source.span)], scope.top(scope.checker.engine), source.span
-        )
+        items = lower("members", scope, source.span, items)
     if not isinstance(items.type, ListType):
         hint = "a loop goes over a list, a set or a range such as `0..<n`"
         raise GramcError(f"cannot loop over {items.type}", source.span, hint)

@@ -156,5 +156,11 @@ def both(first: t.Expression, second: t.Expression) -> t.Expression:
     return t.If(BOOL, first, second, FALSE)
 
 
+def negation(value: t.Expression) -> t.Expression:
+    if isinstance(value, t.Decided):
+        return t.Decided(BOOL, int(not value.value))
+    return t.Operation(BOOL, "xor", (value, TRUE))
+
+
 def when(condition: t.Expression, *statements: t.Expression) -> t.Expression:
     return t.If(UNIT, condition, t.sequence(*statements, t.NOTHING), t.NOTHING)

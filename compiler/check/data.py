@@ -8,9 +8,8 @@ from gramc.compiler.check.scope import Checker, Scope
 from gramc.compiler.check.type_names import distinct_names, resolve_type
 from gramc.compiler.description import Column, Schema, Table
 from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.limits import MAX_COLUMNS
 from gramc.compiler.types import INT, PointerType, RecordType, TupleType, Type, is_data
-
-MAX_COLUMNS = 63  # a row keeps one bit of an Int for each
 
 
 def data_type(node: s.TypeSyntax, scope: Scope) -> Type:

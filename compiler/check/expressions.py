@@ -48,6 +48,7 @@ from gramc.compiler.types import (
     OptionalType,
     PointerType,
     RecordType,
+    SetType,
     TermType,
     TreeType,
     TupleType,
@@ -55,6 +56,7 @@ from gramc.compiler.types import (
 )
 
 _CONSTANTS = {"true": TRUE, "false": FALSE, "none": t.Constant(OptionalType(NEVER), None)}
+_OUR_SPELLINGS = {"not": "!(...)", "float": "real(...)", "enumerate": "indexed(...)"}
 _VARIABLES = (d.Global, d.Field, s.Draw, s.DrawTree)
 
 
@@ -163,6 +165,8 @@ def _unknown(node: s.Name, scope: Scope) -> GramcError:
     hint = did_you_mean(name, known, "declare it with `let`, `param` or `fn`")
     if not name.startswith("_") and (module := module_declaring(name)):
         hint = f"add `import {module}` at the top of the file"
+    elif name in _OUR_SPELLINGS:
+        hint = f"write `{_OUR_SPELLINGS[name]}`"
     elif name == "data":
         hint = "go through it with `for row in data`; `seen` lists the rows seen so far"
     elif name in data.column_names(scope.checker):
@@ -216,8 +220,10 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
     names += map(str, range(len(kind.items))) if isinstance(kind, TupleType) else ()
     if not names and candidates(name.text, scope):
         raise GramcError(f"`{name.text}` is a function", name.span, f"call it: `{name.text}()`")
-    index = position(name, names, kind)
-    return parts_in(target)[index]
+    if isinstance(kind, ListType | SetType):
+        hint = "for its length, write `len(...)`; for a field of each item, use `map`"
+        raise GramcError(f"{kind} has no field `{name.text}`", name.span, hint)
+    return parts_in(target)[position(name, names, kind)]
 
 
 def _is_sealed(kind: Type) -> bool:
@@ -242,6 +248,9 @@ def _subscript(node: s.Subscript, scope: Scope, expected: Type | None = None) ->
 
 def _element(node: s.Subscript, scope: Scope) -> t.Expression:
     target, index = check(node.target, scope), check(node.index, scope)
+    if index.type == STRING and (target.type == ROW or isinstance(target.type, RecordType)):
+        hint = f"a field is read with a dot: `{node.target.span.text}.name`"
+        raise GramcError(f"{target.type} cannot be indexed", node.span, hint)
     if isinstance(index.type, EnumType | KeyType):
         index = reinterpret(index, INT)
     index = convert(index, INT, node.index.span)

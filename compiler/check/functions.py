@@ -17,21 +17,19 @@ from gramc.compiler.check.type_names import (
 )
 from gramc.compiler.description import Callback
 from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
-from gramc.compiler.limits import MAX_FREE_CALLS
+from gramc.compiler.limits import MAX_CALL_NESTING, MAX_FREE_CALLS, MAX_INSTANCES
 from gramc.compiler.types import (
     INT,
     NEVER,
     UNIT,
     ClosureType,
+    ListType,
     RecordType,
     TreeType,
     TupleType,
     Type,
     is_data,
 )
-
-MAX_CALL_NESTING = 150
-MAX_INSTANCES = 20_000
 
 
 @dataclass(frozen=True)
@@ -227,8 +225,10 @@ def _converted(
         value = actual.value
         if pattern is not None and pattern.name == s.DISTRIBUTION:
             wanted = resolve_type(pattern.arguments[0], home)
-            if described_type(value.type, home) != wanted:
-                return GramcError(f"expected a distribution over {wanted}", actual.span)
+            if (described := described_type(value.type, home)) != wanted:
+                found = f"one over {described}" if described else value.type
+                title = f"expected a distribution over {wanted}, found {found}"
+                return GramcError(title, actual.span, _distribution_hint(value.type, wanted))
         elif pattern is not None and pattern.name != s.FUNCTION:
             try:
                 value = convert(value, resolve_type(pattern, home), actual.span)
@@ -237,6 +237,14 @@ def _converted(
         arguments.append(value)
         is_exact &= value is actual.value
     return Match(declaration, tuple(arguments), home, is_exact)
+
+
+def _distribution_hint(found: Type, wanted: Type) -> str:
+    if isinstance(wanted, TreeType):
+        return f"another argument is a whole {wanted}: call it, with its arguments in brackets"
+    if isinstance(found, ListType):
+        return "to choose among a list's items, write `one_of(items)`"
+    return f"use one such as `one_of(items)`, with items of type {wanted}"
 
 
 def _result(pattern: s.TypeSyntax, function: Actual, scope: Scope) -> Type:

@@ -8,6 +8,7 @@ from gramc.compiler.check.conversions import (
     check_as,
     convert,
     join,
+    negation,
     once,
     parts_in,
     unite,
@@ -18,9 +19,11 @@ from gramc.compiler.diagnostics import GramcError, Span
 from gramc.compiler.layout import parts_of
 from gramc.compiler.types import (
     BOOL,
+    CHAR,
     INT,
     NEVER,
     REAL,
+    STRING,
     EnumType,
     ListType,
     OptionalType,
@@ -53,12 +56,6 @@ def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Exp
     if value.type == REAL:
         return t.Operation(REAL, "fsub", (t.Constant(REAL, -0.0), value))
     return apply("-", t.Constant(INT, 0), value, scope, node.span)
-
-
-def negation(value: t.Expression) -> t.Expression:
-    if isinstance(value, t.Decided):
-        return t.Decided(BOOL, int(not value.value))
-    return t.Operation(BOOL, "xor", (value, TRUE))
 
 
 @check.register
@@ -97,7 +94,9 @@ def apply(
     kind = join(left.type, right.type)
     if operator in _COMPARISONS:
         if kind is None:
-            raise GramcError(f"{left.type} cannot be compared with {right.type}", span)
+            is_quoting = {left.type, right.type} == {CHAR, STRING}
+            hint = "a Char goes in single quotes, as `'a'`, and `[c]` is a String" * is_quoting
+            raise GramcError(f"{left.type} cannot be compared with {right.type}", span, hint)
         return _compare(
             operator, convert(left, kind, span), convert(right, kind, span), scope, span
         )
@@ -128,6 +127,8 @@ def _by_name(
     hint = f"to give it that meaning, declare `fn {name}(a: {values[0].type}, b: {values[1].type})`"
     if operator == "+" and isinstance(kinds[0], ListType):
         hint = "lists and strings are joined with `++`"
+    elif operator == "*" and isinstance(kinds[0], ListType) and kinds[1] == INT:
+        hint = "to repeat a list, write `flatten(repeat(items, n))`"
     elif BOOL in kinds:
         hint = "`int(...)` turns a Bool into 0 or 1"
     raise GramcError(f"`{operator}` does not work on {kinds[0]} and {kinds[1]}", span, hint)

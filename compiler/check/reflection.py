@@ -41,7 +41,7 @@ def unknowns_in(expression: t.Expression, scope: Scope, span: Span) -> t.Express
         if isinstance(node, s.Draw) and isinstance(meaning, t.Call)
     }
     parts: list[t.Expression] = [t.Constant(INT, len(checker.instances))]
-    for item in Graph({}).reach([t.Function("", (), expression.type, body=expression)]):
+    for item in Graph({}).reach_from(expression):
         if isinstance(item, t.Function):
             parts += filter(None, [constants.get(item)])
         elif item.kind == "state":

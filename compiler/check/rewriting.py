@@ -69,11 +69,8 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
     examples = call("_example_rules", examples, t.Constant(kind, None))
     examples = checker.define("examples", "let", examples, span)
 
-    number, production = len(checker.nonterminals), len(checker.productions)
     name = node.name.text
-    checker.nonterminals.append(description.Nonterminal(name, rules=space))
-    checker.productions[production] = description.Production(name, number, 1.0)
-    checker.production_spans[production] = span
+    _, production = checker.add_leaf(description.Nonterminal(name, rules=space), span)
     context = t.Make(TupleType((prior.type, examples.type)), (prior, examples))
     checker.rule_spaces[production] = context, library
     return checker.define(name, "state", call("_rules_at", prior, root_of(node, home)), span)
@@ -114,7 +111,7 @@ def _head(node: s.Node, signature: Signature) -> int:
 
 
 def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
-    reached = Graph(home.checker.globals).reach([t.Function("", (), value.type, body=value)])
+    reached = Graph(home.checker.globals).reach_from(value)
     if any(item.name in DATA_READERS for item in reached):
         raise GramcError("this prior reads the data", span, "only `examples` may")
 

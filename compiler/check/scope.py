@@ -128,9 +128,8 @@ class Checker:
     production_names: dict[str, int] = field(default_factory=dict)
     constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
     variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
-    rule_spaces: dict[int, tuple[t.Expression, Scope]] = field(
-        default_factory=dict
-    )  # by production
+    # By production: where a list of rules is drawn from, and the library's scope.
+    rule_spaces: dict[int, tuple[t.Expression, Scope]] = field(default_factory=dict)
 
     observed: frozenset[str] = frozenset()
     tables_in_sets: set[str] = field(default_factory=set)
@@ -149,6 +148,14 @@ class Checker:
         """The number by which generated code reports this error."""
         self.faults.append(GramcError(title, span, hint))
         return t.Constant(INT, len(self.faults) - 1)
+
+    def add_leaf(self, nonterminal: description.Nonterminal, span: Span) -> tuple[int, int]:
+        """The numbers of a new nonterminal, for constants or rules, and of its one production."""
+        number, production = len(self.nonterminals), len(self.productions)
+        self.nonterminals.append(nonterminal)
+        self.productions[production] = description.Production(nonterminal.name, number, 1.0)
+        self.production_spans[production] = span
+        return number, production
 
     def define(self, name: str, kind: t.GlobalKind, value: t.Expression, span: Span,
                *, mutable: bool = False) -> t.Global:  # fmt: skip

@@ -19,11 +19,8 @@ from gramc.compiler.check.type_names import distinct_names, resolve_type, with_t
 from gramc.compiler.check.values import meaning_of
 from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
 from gramc.compiler.forms import check_form
-from gramc.compiler.limits import MAX_STATES
+from gramc.compiler.limits import MAX_PRODUCTIONS, MAX_STATES, MAX_VARIABLE_TYPES
 from gramc.compiler.types import INT, REAL, UNIT, PointerType, TreeType, TupleType, Type
-
-MAX_PRODUCTIONS = 10_000
-MAX_VARIABLE_TYPES = 8  # a node keeps four bits of its scope for each
 
 Written = d.Production | d.VariableProduction
 
