@@ -35,9 +35,9 @@ def stored_table(columns: Sequence[Column], rows: Iterable[Sequence[Stored]]) ->
     )
 
 
-def prediction_quality(scores: Table) -> Table:
+def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
     """One task's scores, by row, or by stretches of rows where there are many."""
-    title = "Each row, as predicted from earlier trials"
+    title = f"Each row, as predicted from {source}"
     if len(scores) <= _ROWS_LISTED:
         return scores.select(["row", *scores.names[3:], "log_density"], title)
     size = math.ceil(len(scores) / _BLOCKS)
@@ -93,7 +93,11 @@ def _one_task(folder: RunFolder, outcome: Outcome, summary: Json) -> Iterator[Ta
     yield Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
     sheets = sheets_of(header)
     if scores := stored_table(sheets["scores"].columns, sheets["scores"].rows(outcome)):
-        yield prediction_quality(scores)
+        at = header.settings.at
+        if not at or "all" in at:
+            yield prediction_quality(scores)
+        else:
+            yield prediction_quality(scores, "the last --at stop before it, or else the prior")
     if (sheet := sheets.get("forecasts")) and (
         forecasts := stored_table(sheet.columns, sheet.rows(outcome))
     ):

@@ -75,3 +75,10 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(blocks), names)
     assert len(names["rescored"].predictions) > 0
+
+
+@pytest.mark.parametrize(
+    ("at", "source"), [("all", "earlier trials"), ("last", "or else the prior")]
+)
+def test_the_summary_says_what_each_row_was_predicted_from(at, source):
+    assert source in str(gramc.run("boolean", at=at, particles=5, steps=5))
