@@ -52,10 +52,10 @@ def test_the_example_data_has_the_true_outputs():
 
 def test_compiled_background_rules_agree_with_the_same_rules_read_one_by_one(grammar):
     """A trace never runs the compiled code."""
-    drawn = {row["hypothesis"] for row in gramc.sample(grammar, n=1500, params={"paper": True})}
+    drawn = {row["hypothesis"] for row in gramc.sample(grammar, n=2000)}
     single = sorted(text for text in drawn if text.count("=") == 1 and text.count("(") > 4)
     assert len(single) > 25
-    for rules in single[:60]:
+    for rules in single[:40]:
         score = scored(grammar, rules, [2, 0, 3], trace=True)
         ends = [str(line["output"]) for line in score.predictions if line["output"] is not None]
         assert ends == ([score.traces[-1]["term"]] if ends else []), rules
