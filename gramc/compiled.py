@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from gramc.catalog import GrammarFile, locate
-from gramc.compiler.description import Description
+from gramc.compiler.description import Child, Description
 from gramc.display import Page, Table
 from gramc.runtime.data import format_value
 from gramc.runtime.interface import Model
@@ -39,12 +39,15 @@ class CompiledGrammar(Page):
         grammar = self.description.grammar
         names = [nonterminal.name for nonterminal in grammar.nonterminals]
         probabilities = production_probabilities(grammar, self._default_params())
+
+        def written(child: Child) -> str:
+            bound = ", ".join(grammar.variable_types[kind] for kind in child.binds)
+            return f"{child.name}: {names[child.nonterminal]}" + (bound and f" with {bound}")
+
         rows = []
         for production, probability in zip(grammar.productions, probabilities, strict=True):
             if grammar.nonterminals[production.nonterminal].is_grammar:
-                children = ", ".join(
-                    f"{c.name}: {names[c.nonterminal]}" for c in production.children
-                )
+                children = ", ".join(map(written, production.children))
                 text = f"{production.name}({children})" if children else production.name
                 rows.append((names[production.nonterminal], float(probability), text))
         return Table.of("Productions", "grammar,probability,production", rows)

@@ -214,9 +214,11 @@ class _Reader:
         yield from ways.items()
 
     def _child(self, child: Child, at: int, scope: Scope, is_delimited: bool) -> Readings:
+        outer = scope
         for mark, kind in zip("|" + "," * len(child.binds), child.binds, strict=False):
             if self.tokens[at] != mark or not self.tokens[at + 1].isidentifier():
-                self.expect(at, f"{mark}name")
+                names = ", ".join(f"x{len(outer) + n + 1}" for n in range(len(child.binds)))
+                self.expect(at, f"its variables, as in |{names}|")
                 return {}
             scope, at = (*scope, (self.tokens[at + 1], kind)), at + 2
             if sum(other == kind for _, other in scope) > tables.MOST_VARIABLES:

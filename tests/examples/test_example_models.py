@@ -38,3 +38,10 @@ def test_the_best_hypothesis_scores_as_the_true_one(name, truth):
     found, wanted = (gramc.score(model, hypothesis=text) for text in (best, truth))
     assert found.log_likelihood == pytest.approx(wanted.log_likelihood)
     assert found.log_prior == pytest.approx(wanted.log_prior)
+
+
+def test_binders_are_listed_and_asked_for():
+    model = gramc.compile(MODELS / "zendo.gram")
+    assert model.productions[0]["production"] == "exists(test: Test with Piece)"
+    with pytest.raises(gramc.GramcError, match=r"its variables, as in \|x1\|"):
+        gramc.score(model, hypothesis="exists(lambda x: upright(x))")
