@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -18,6 +19,7 @@ from gramc.result import Result
 from gramc.runtime.results.outcome import ranked_hypotheses
 from gramc.runtime.task import Task
 
+_TASKS_IN_CURVES = 1_000
 _TASKS_IN_GALLERY = 60
 _TASKS_IN_FULL = 4
 _TREES = 6
@@ -79,11 +81,14 @@ def _chosen(tasks: Sequence[Task], names: str | Sequence[str] | None) -> dict[in
 def _overall(subject: Subject, views: Sequence[View], in_full: int) -> Iterable[Section]:
     """The summary and the learning curves, then what comes after the tasks drawn in full."""
     curves, diagnostics = learning.Learning(views, has_people=bool(subject.people)), Diagnostics()
-    for task in subject.tasks:
+    result, count, sample = subject.result, len(subject.tasks), subject.tasks
+    if count > _TASKS_IN_CURVES and result and not subject.people:
+        # Reading a run is the cost. Even spacing could fall in step with an experiment's design.
+        sample = random.Random(0).sample(sample, _TASKS_IN_CURVES)
+    for task in sample:
         curves.add(case := subject.case(task))
         if case.outcome:
             diagnostics.add(case.outcome)
-    result, count = subject.result, len(subject.tasks)
     parts = list(result.sections()) if result else []
     notes = [*(part for part in parts if isinstance(part, str)), *subject.notes]
     tables = [part for part in parts if isinstance(part, Table)]
@@ -91,7 +96,8 @@ def _overall(subject: Subject, views: Sequence[View], in_full: int) -> Iterable[
 
     notes = []
     if count > _TASKS_IN_GALLERY:
-        notes.append(f"The curves cover all {count:,} tasks, and the grids {_TASKS_IN_GALLERY}.")
+        covered = "all tasks" if len(sample) == count else f"a random {len(sample):,} tasks"
+        notes.append(f"Curves and diagnostics cover {covered}, and grids {_TASKS_IN_GALLERY}.")
     if in_full < count:
         notes.append(f"Drawn in full below: {in_full} of {count:,} tasks. --task picks others.")
     plots = _named("", {"learning": curves.plot()}) | (

@@ -1,4 +1,4 @@
-"""How the inference went, over all tasks."""
+"""How the inference went, over tasks."""
 
 from collections import Counter, defaultdict
 
@@ -45,4 +45,4 @@ class Diagnostics:
             axes.bar_label(bars, fmt="{:.1%}", padding=3, size=8)
             axes.set(title="Proposals accepted, by move", xlim=(0, 1.15 * rates[-1][0] or 1))
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-        return Plot(figure, "Over all tasks and repeats. A line is a median, with the middle half.")
+        return Plot(figure, "A line is a median over tasks and repeats, with the middle half.")
