@@ -1,7 +1,7 @@
 """The tables of docs/performance.md: python benchmarks/performance.py [PART...]
 
-The peers are programs built elsewhere; `fleet/compare.py` and `dots.py` say how each is run. Without
-a peer, only our side of its table is printed. Without `--sequences`, the dot tables are left out.
+The peers are programs built elsewhere; `fleet/compare.py` and `dots.py` say how each is run.
+Without a peer, only our side is printed. Without `--sequences`, the dot tables are left out.
 """
 
 import argparse
