@@ -23,6 +23,7 @@ from gramc.fitting.optimising import (
     gain_left,
     interval,
     maximise,
+    sharpened,
 )
 from gramc.runtime.native.responses import Outcomes
 
@@ -53,10 +54,10 @@ class Estimate:
 def fit_responses(likelihood: Likelihood, folds: NDArray[np.intp]) -> Estimate:
     """The response model alone. `folds` has each response's fold."""
     start = np.array([free.origin for free in likelihood.free])
-    learner = likelihood.learner.origin if likelihood.learner else []
+    learner = likelihood.learner.origin if likelihood.learner else np.zeros(0)
     _require_possible(likelihood, np.concatenate([start, learner]))
     objective = likelihood.objective(folds >= 0, with_learner=False)
-    peak = maximise(objective, start)
+    peak = sharpened(objective, maximise(objective, start))
 
     def outcomes(point: Vector) -> Outcomes:
         return likelihood.outcomes(np.concatenate([point, learner]))
@@ -78,9 +79,8 @@ def fit_learner(before: Estimate, folds: NDArray[np.intp]) -> Estimate:
     likelihood, learner, split = before.likelihood, before.likelihood.learner, len(before.point)
     assert learner is not None
     objective = likelihood.objective(folds >= 0, with_learner=True)
-    peak = _maximise_by_rescoring(
-        objective, learner, np.concatenate([before.point, learner.origin])
-    )
+    start = np.concatenate([before.point, learner.origin])
+    peak = sharpened(objective, _maximise_by_rescoring(objective, learner, start))
 
     def outcomes(point: Vector) -> Outcomes:
         with learner.exactly_at(point[split:]):

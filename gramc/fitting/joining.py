@@ -1,6 +1,7 @@
 """Reading people's responses, and finding the predicted row that each one answers."""
 
 import dataclasses
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -78,12 +79,18 @@ def _responses(candidate: Candidate, model: ResponseModel, frame: Frame) -> Iter
     keys: Keys = {name: {str(row[0]): "" for row in rows} for name, rows in tables.items()}
     answers = zip(*(_answers(candidate, model, frame, f) for f in model.fields), strict=True)
     names, wanted, places = _keys(candidate, model, frame, keys)
+    reals = [field for field in model.predicted if field.type == REAL]
+
+    @functools.cache
+    def is_predicted(place: Place) -> bool:
+        return place in candidate.lines and all(candidate.components(f, place) for f in reals)
+
     for index, (answer, key) in enumerate(zip(answers, wanted, strict=True)):
         found = places.get(key, [])
         fault = ""
         if len(found) != 1:
             fault = "several rows have this key" if found else "no row has this key"
-        elif found[0] not in candidate.lines:
+        elif not is_predicted(found[0]):
             fault = "the row was not predicted"
         elif BLANK in answer:
             fault = "the answer is blank"

@@ -234,7 +234,8 @@ class Learner:
         by_forecast = np.bincount(self._forecast_of, by_cell * chances, self._firsts[-1])
         by_score = posterior * (self._makes @ by_forecast)
         by_score -= posterior * self._stops.spread(self._stops.sums(by_score))
-        by_hypothesis = shares * self._classes.spread(np.bincount(self._class_of, by_score))
+        by_class = np.asarray(np.bincount(self._class_of, by_score), float)
+        by_hypothesis = shares * self._classes.spread(by_class)
         rates = (self._naturally(others + _STEP) - self._naturally(others - _STEP)) / (2 * _STEP)
         by_other = near.score_slopes @ by_score
         by_other += near.chance_slopes @ (by_cell * masses * (chances > 0)) * rates

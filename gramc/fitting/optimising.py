@@ -1,5 +1,6 @@
 """Maximum likelihood, in coordinates where every param may take any value."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -103,11 +104,20 @@ def maximise(objective: Objective, start: Vector, curvature: Vector | None = Non
     return peak
 
 
-def curvature_at(objective: Objective, point: Vector, gradient: Vector) -> Vector:
-    steps = _CURVATURE_STEP * np.eye(len(point))
-    rows = np.array([gradient - objective(point + step)[1] for step in steps]) / _CURVATURE_STEP
+def curvature_at(
+    objective: Objective, point: Vector, gradient: Vector, size: float = _CURVATURE_STEP
+) -> Vector:
+    steps = size * np.eye(len(point))
+    rows = np.array([gradient - objective(point + step)[1] for step in steps]) / size
     rows = np.nan_to_num(rows.reshape(steps.shape), posinf=0, neginf=0)
     return np.asarray((rows + rows.T) / 2)
+
+
+def sharpened(objective: Objective, peak: Peak) -> Peak:
+    """With its curvature from both sides, as intervals need where some axes are nearly flat."""
+    point = peak.point
+    behind = curvature_at(objective, point, objective(point)[1], -_CURVATURE_STEP)
+    return dataclasses.replace(peak, curvature=(peak.curvature + behind) / 2)
 
 
 def gain_left(gradient: Vector, curvature: Vector) -> float:

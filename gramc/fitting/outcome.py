@@ -135,7 +135,7 @@ def _correlation(outcomes: Outcomes, groups: NDArray[np.intp]) -> float | None:
     pairs = means[1:, means[0] > 0]
     if pairs.shape[1] < 3 or (np.ptp(pairs, axis=1) <= 1e-12 * np.abs(pairs).max(1)).any():
         return None
-    return float(np.corrcoef(pairs)[0, 1])
+    return float(np.corrcoef(pairs[0], pairs[1])[0, 1])
 
 
 def _case_rows(name: str, candidate: Candidate, estimate: Estimate) -> Iterator[Sequence[object]]:

@@ -5,6 +5,7 @@ variable in scope. So all that matters is a hypothesis's count of each productio
 without one.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -19,9 +20,10 @@ from gramc.runtime.interface import Hypothesis
 from gramc.runtime.native.text import NODE
 
 PRIOR_SD = 3.0  # of a weight's logarithm; it holds the weights that the responses say nothing of
-_MOST_GROWTH = 0.95
+_EDGE = 0.9  # the growth at which the wall is 1 nat high
+_RISE = 20  # the log of its height at a growth of 1
 _STIFFNESS = 1e4
-_STEP = 1e-5
+_STEP = 1e-6
 _NODE = np.dtype([("production", "u2"), ("size", "u2"), ("scope", "u4"), ("value", "i8")])
 assert _NODE.itemsize == NODE.size
 
@@ -62,7 +64,7 @@ class Weights:
         self._uses = np.reshape([[p.weight == n for n in names] for p in productions], shape)
         self._owners = np.array([p.nonterminal for p in productions], np.intp)
         self._groups = self._scalable_groups()
-        self._edge = max(_MOST_GROWTH, 0 if self._is_limited else growth(self._grammar, params))
+        self._edge = max(_EDGE, 0 if self._is_limited else (1 + growth(self._grammar, params)) / 2)
 
     def _scalable_groups(self) -> list[list[int]]:
         """Sets of weights that can all be scaled at once without changing any probability."""
@@ -105,17 +107,26 @@ class Weights:
 
     def log_prior(self, point: Vector) -> tuple[float, Vector]:
         """A weak pull to the run's weights, and a wall before those that `run` would refuse."""
-        wall = self._wall(point)
-        steps = _STEP * np.eye(len(point))
-        push = [self._wall(point + s) - self._wall(point - s) if wall else 0.0 for s in steps]
         pull = point / PRIOR_SD**2
-        return -wall - float(point @ pull) / 2, -pull - np.array(push) / (2 * _STEP)
+        for group in self._groups:  # only rounding errors would otherwise set their scale
+            pull[group] += _STIFFNESS * point[group].mean()
+        wall, push = (0.0, 0 * point) if self._is_limited else self._wall(point)
+        return -wall - float(point @ pull) / 2, -pull - push
 
-    def _wall(self, point: Vector) -> float:
-        if self._is_limited:
-            return 0.0
-        excess = max(growth(self._grammar, self.values(point)) - self._edge, 0)
-        return _STIFFNESS * (excess / (1 - self._edge)) ** 2
+    def _wall(self, point: Vector) -> tuple[float, Vector]:
+        """Its height and slope. It has no corner, since intervals rest on the curvature."""
+
+        def log_height(at: Vector) -> float:
+            return _RISE * (growth(self._grammar, self.values(at)) - self._edge) / (1 - self._edge)
+
+        here = log_height(point)
+        if here < -_RISE:
+            return 0.0, 0 * point
+        slopes = (
+            np.array([log_height(point + s) - here for s in _STEP * np.eye(len(point))]) / _STEP
+        )
+        steepness = math.exp(min(here, _RISE))  # from there on, it is straight
+        return steepness * (1 + max(here - _RISE, 0)), steepness * slopes
 
     def estimates(
         self, point: Vector, covariance: Vector
@@ -128,5 +139,6 @@ class Weights:
             weights[group] *= starts[group].sum() / weights[group].sum()
         variances = np.diag(jacobian @ covariance @ jacobian.T)
         for free, weight, variance in zip(self.free, weights.tolist(), variances, strict=True):
-            low, high = np.exp(np.clip(wald_interval(0, variance), -700, 700)).tolist()
+            with np.errstate(over="ignore"):
+                low, high = np.exp(wald_interval(0, variance)).tolist()
             yield free.name, weight, weight * low, weight * high

@@ -128,7 +128,7 @@ class ResponseScorer:
 
 
 def _words_at(address: int, rows: int, width: int) -> NDArray[np.float64]:
-    memory = (ctypes.c_double * (rows * width)).from_address(address)
+    memory: Any = (ctypes.c_double * (rows * width)).from_address(address)
     return np.frombuffer(memory, np.float64).reshape(rows, width)
 
 
