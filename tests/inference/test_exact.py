@@ -1,6 +1,7 @@
 """Each method against exact sums. A pool of 3 leaves most of the work to the sampler."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,7 +82,7 @@ def test_a_planted_wrong_swap_is_caught(grammar, monkeypatch):
     swap = mcmc.ParallelTempering._swap
 
     def always(self, adapting):
-        self._uniform = np.zeros
+        self._generator = SimpleNamespace(random=np.zeros)
         swap(self, adapting)
 
     monkeypatch.setattr(mcmc.ParallelTempering, "_swap", always)

@@ -15,7 +15,7 @@ import pytest
 from small_model import GRAMMAR, ROWS, outputs, write_grammar, write_rows
 
 import gramc
-from gramc.runtime import phases
+from gramc.runtime import job, phases
 from gramc.runtime.methods.smc import SequentialMonteCarlo
 from gramc.runtime.results.files import Pacer
 from gramc.runtime.results.folder import RunFolder
@@ -42,6 +42,7 @@ def test_a_disk_that_keeps_filling_loses_nothing(method, tmp_path, monkeypatch):
     options = {"method": method, "threads": 1, **QUICK}
     gramc.run("lot", POINTS, out=tmp_path / "whole", **options)
     monkeypatch.setattr(Pacer, "run_if_due", lambda _, save: save.__name__ == "publish" or save())
+    monkeypatch.setattr(job._Progress, "_offer", lambda _: None)  # only between stops
     replace, room = Path.replace, [0]
 
     def replace_while_room(draft, target):
