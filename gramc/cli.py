@@ -20,8 +20,9 @@ def _message(error: Exception) -> str:
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
-        if sys.stdout is None:
-            raise click.UsageError("standard output is closed")
+        for name in ("stdout", "stderr"):
+            if getattr(sys, name) is None:  # closed, as some launchers leave them
+                setattr(sys, name, io.StringIO())
         try:
             super().invoke(ctx)
             sys.stdout.flush()  # while a failure can still be reported

@@ -157,6 +157,15 @@ def test_bad_input_gets_one_message(content, arguments, message):
     assert message in text
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(("redirection", "status"), [(">&- 2>&-", 0), (">/dev/full", 1)])
+def test_output_that_goes_nowhere_gives_no_traceback(redirection, status):
+    command = f'"{sys.executable}" -m gramc run rule.gram --steps 1 {redirection}'
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert done.returncode == status
+    assert "Traceback" not in done.stderr
+
+
 @pytest.mark.parametrize("options", [("--steps", "5", "--seconds", "1"), ("--particles", "0")])
 def test_bad_usage_has_status_2(options):
     assert "Usage" in gramc("run", "rule.gram", *options, status=2)
