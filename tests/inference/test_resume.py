@@ -187,11 +187,12 @@ def test_one_long_stop_carries_on_from_the_middle(name, options, tmp_path, monke
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(phases, "_PIECE_GROWTH", 4)
+        patch.setattr(phases, "_PIECE_GROWTH", 4)  # so that a long phase has over five pieces
+        patch.setattr(phases, "_PIECE_SECONDS", 1e9)
         patch.setattr(
             Pacer,
             "run_if_due",
-            lambda _, save: save.__name__ == "publish" or next(chances) % 7 or save(),
+            lambda _, save: save.__name__ == "publish" or next(chances) % 5 or save(),
         )
         patch.setattr(RunFolder, "save_record", save_and_stop)
         for _ in range(100):  # too few, unless each attempt gains ground

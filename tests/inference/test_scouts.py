@@ -3,9 +3,9 @@
 import math
 
 import pytest
+from small_model import ROWS, exact, write_grammar
 
 import gramc
-from small_model import ROWS, exact, write_grammar
 
 CURVE = """
 grammar Curve(x: Real) -> Real {
