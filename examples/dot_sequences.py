@@ -94,7 +94,7 @@ def figure_4(people, models, published):
             own = grouped(getattr(model, measure), 1)
             means = [fmean(own.get(row, [math.nan])) for row in rows]
             axes.plot(list(rows), means, color=MODELS[name].colour, linewidth=2, label=name)
-        axes.set_xlabel("point predicted")
+        axes.set(xlabel="point predicted", xticks=list(rows)[::2])
     for model in MODELS.values() if published else ():
         curve = [(float(row["row"]), float(row[model.published] or "nan")) for row in published]
         left.plot(*zip(*curve, strict=True), ":", color=model.colour)
@@ -178,7 +178,7 @@ def accuracy(people, models):
     return gramc.Table.of("Figure 4", "model,mean_error,median_error,hits,r_with_people", rows)
 
 
-def replicate(folder, out, seconds, seed):
+def replicate(folder, out, seconds, from_first, seed):
     clicks, curves = folder / "human_clicks.csv", folder / "published_error_curves.csv"
     if not clicks.is_file():
         raise gramc.GramcError(f"there is no {clicks}")
@@ -187,6 +187,7 @@ def replicate(folder, out, seconds, seed):
             model.grammar,
             folder / "sequences.csv",
             by="sequence",
+            params={} if name == "LoT" else {"from_first": from_first},
             particles=20,
             seconds=seconds * model.share,
             seed=seed,
@@ -219,6 +220,7 @@ def main(arguments=None):
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, default=Path("dot-results"), help="runs and figures")
     parser.add_argument("--seconds", type=float, default=3, help="CPU time for each sequence")
+    parser.add_argument("--from-first", action="store_true", help="baselines predict positions")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
     try:

@@ -259,9 +259,9 @@ def figure_4(rows: Sequence[Row], published: dict[str, Any]) -> Figure:
         c.errorbar(trials, people[name], errors, color=colour, label=f"people, {name}")
         c.plot(trials, model[name], "--", color=colour, label=f"gramc, {name}")
         d.bar(name, carry_over(rows, name), color=colour)
-    a.set(title="(a) Last five trials: people, and gramc's triangles", ylim=(0, 1))
+    a.set(title="(a) Last five trials (▲ gramc)", ylim=(0, 1))
     c.set(title=f"(c) Share right on {TARGET}", xlabel="trial", ylim=(0, 1))
-    d.set(title="(d) gramc: r of earlier rounds and the target", ylim=(-1, 1))
+    d.set(title="(d) gramc: r with earlier rounds", ylim=(-1, 1))
     c.legend(ncols=2)
     return figure
 
