@@ -66,6 +66,10 @@ class View:
         found = ((line[0], tuple([line[place] for place in self.places])) for line in lines)
         return [(weight, point) for weight, point in found if weight and None not in point]
 
+    def answers(self, case: Case) -> dict[int, Lines]:
+        """People's lines for these fields. They may have been asked about other fields only."""
+        return {row: lines for row, lines in case.people.items() if self.points(lines)}
+
     def shares(self, lines: Lines) -> dict[Stored, float]:
         """Of each value. None has the share of those that are not listed."""
         total, shares = sum(line[0] for line in lines), defaultdict[Stored, float](float)

@@ -62,7 +62,7 @@ def _limits(curves: Sequence[Curve], *, is_share: bool = False) -> tuple[float, 
 
 
 def _measures(view: View, case: Case) -> dict[str, dict[int, float]]:
-    sides = {"model": case.model, "people": case.people}
+    sides = {"model": case.model, "people": view.answers(case)}
     found = {
         side: {row: view.measure(case, row, lines) for row, lines in guesses.items()}
         for side, guesses in sides.items()
@@ -89,7 +89,7 @@ class Learning:
                 for row in both if self._has_people else found[side]:
                     curves[side].add(case.trial(row), found[side][row])
             if view.kind is Kind.CHOICE:
-                for row in case.people.keys() & case.model.keys():
+                for row in view.answers(case).keys() & case.model.keys():
                     value, answers = target(view, case, row), view.shares(case.people[row])
                     if value is not None and answers:
                         chance = view.shares(case.model[row]).get(value, 0.0)
@@ -120,11 +120,12 @@ class Learning:
             self._log_densities.draw(axes, MODEL)
             limits = canvas.padded(*_limits([self._log_densities]), 0.15)
             axes.set(title="Log probability of the next row", ylim=limits)
-        caption = "How well each trial is predicted from earlier ones."
+        caption = "How well each trial is predicted from earlier ones." * (count > len(pairs))
         caption += " A probability is a mean." * any(view.kind is Kind.CHOICE for view in curves)
-        caption += " A miss or a log probability is a median, with the middle half shaded."
+        if count > len(pairs):
+            caption += " A miss or a log probability is a median, with the middle half shaded."
         caption += " The model is compared with people on the rows they answered." * bool(pairs)
-        return Plot(figure, caption)
+        return Plot(figure, caption.strip())
 
 
 def _scatter(axes: Axes, view: View, pairs: Sequence[tuple[float, float]]) -> None:

@@ -100,8 +100,8 @@ def choices(view: View, case: Case) -> Plot | None:
     if not rows:
         return None
     chances = [model[row].get(targets[row], 0.0) for row in rows]
-    people = {row: view.shares(case.people.get(row, ())) for row in rows}
-    shares = {row: found.get(targets[row], 0.0) for row, found in people.items() if found}
+    people = view.answers(case)
+    shares = {r: view.shares(people[r]).get(targets[r], 0.0) for r in rows if r in people}
     legend = " Red dots are the share of people who gave that answer." * bool(shares)
     if len(rows) > _MOST_LISTED:
         name, xs = _axis(case, rows)
@@ -159,6 +159,9 @@ def target(view: View, case: Case, row: int) -> Stored:
     if truth := view.point(case, row):
         return truth[0]
     mode = _mode(view.shares(case.model[row]))
+    kind = view.fields[0].type
+    if isinstance(kind, OptionalType) and mode == format_value(None, kind):
+        return None  # the row is there for the sake of another field
     return True if isinstance(mode, bool) else mode
 
 

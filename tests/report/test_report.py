@@ -80,6 +80,15 @@ def test_a_discrete_curve_is_the_probability_of_the_truth_beside_peoples_share(b
     assert [y for _, y in found["model"]] == pytest.approx(expected)
 
 
+def test_people_are_drawn_only_on_the_field_that_they_answered():
+    data = [{"size": "big", "said": True}] * 3
+    lines = [{"task": "data", "row": row, "weight": 1, **data[row]} for row in range(3)]
+    report = gramc.report(lines, [{"row": row, "yes": 1, "no": 3} for row in range(3)], data=data)
+    captions = [report.figures[f"predictions-{number}"].caption for number in (1, 2)]
+    assert ["people" in caption for caption in captions] == [False, True]
+    assert curves(report)["people"] == [[0, 0.25], [1, 0.25], [2, 0.25]]
+
+
 def test_bare_lists_match_however_they_are_spelled():
     data = [{"output": "[1,2]"}, {"output": "[3]"}]
     lines = [
