@@ -15,16 +15,23 @@ from pathlib import Path
 
 import gramc
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 
 def command(*arguments, cache=None):
     """CPU seconds and peak megabytes."""
     environment = os.environ | ({"GRAMC_CACHE": str(cache)} if cache else {})
-    words = [sys.executable, "-m", "gramc", *map(str, arguments)]
-    process = subprocess.Popen(words, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, words
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+    words = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "gramc", *map(str, arguments)]
+    done = subprocess.run(words, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    seconds, kilobytes = done.stdout.split()
+    return float(seconds), int(kilobytes) // 1024
 
 
 def measure(label, name, grammar, data=None, **options):

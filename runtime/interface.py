@@ -166,7 +166,7 @@ class Machine(Protocol):
         """
 
     def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
-        """By particle and row, a hash of the components that `predict` would give."""
+        """By particle and row, a hash of what `predict` would give."""
 
     def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
         """For each normal form that the model asks for, the term at first and after each step."""

@@ -215,7 +215,15 @@ class _Progress:
         if trials >= EVERY_TRIAL_UP_TO and not last and not settings.at:
             uniform = self._workspace.streams.within(trials, "thinning").generator().random()
             mixture = posterior.thinned(_PREDICTORS_OF_LONG_DATA, uniform)
-        forecasts = forecast(machine, description, job.task, mixture, ahead, self._control.check)
+        forecasts = forecast(
+            machine,
+            description,
+            job.task,
+            mixture,
+            ahead,
+            self._control.check,
+            population_of=self._workspace.population_of,
+        )
         return {
             "trials": trials,
             "hypotheses": hypotheses,

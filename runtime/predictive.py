@@ -3,22 +3,31 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gramc.compiler.description import Column, Description
 from gramc.compiler.types import REAL, Value
-from gramc.runtime.interface import Hypothesis, Machine, Prediction
+from gramc.runtime.interface import Hypothesis, Machine, Population, Prediction
 from gramc.runtime.task import BLANK, Task
 
 _NEGLIGIBLE = 1e-9  # a weight that is not worth a line, or a run of the model
 _MOST_DISCRETE_LINES = 1_000  # of one row; the rest joins the unlisted mass
+_WORTH_GROUPING = 2_000  # predictions; the code that groups them is compiled on first use
+_MOST_DIGESTS = 4_000_000  # held at once
 
 Cell = tuple[Value, float | None]
 """A value and its scale."""
 
 UNLISTED: Cell = (BLANK, None)
 Line = tuple[Cell, ...]
+
+Share = tuple[Hypothesis, Iterable[tuple[int, float]]]
+"""A hypothesis, and the weight that it stands for in each of some rows."""
 
 
 class RowForecast(NamedTuple):
@@ -41,29 +50,57 @@ def forecast(
     mixture: Mapping[Hypothesis, float],
     trials: range,
     check: Callable[[], None] = lambda: None,
+    *,
+    population_of: Callable[[Sequence[Hypothesis]], Population] | None = None,
 ) -> list[RowForecast]:
-    """Predict `trials` from the trials before the first of them. `check` may raise, to stop."""
+    """Predict `trials` from the trials before the first of them. `check` may raise, to stop.
+
+    With `population_of`, many hypotheses that predict a row alike are read as one.
+    """
     fields = predicted_fields(description)
     if not fields or not trials:
         return []
     rows = range(task.trial_starts[trials.start], task.trial_starts[trials.stop])
     tallies = {row: _Tally() for row in rows}
     joiner = _Joiner(fields)
-    for hypothesis, weight in mixture.items():
-        if weight < _NEGLIGIBLE:
-            continue
+    weights = {hypothesis: w for hypothesis, w in mixture.items() if w >= _NEGLIGIBLE}
+    is_discrete = all(field.type != REAL for field in fields)
+    is_large = len(weights) > 1 and len(weights) * len(rows) >= _WORTH_GROUPING
+    shares: Iterable[Share] = ((h, zip(rows, repeat(weight))) for h, weight in weights.items())
+    if population_of is not None and is_discrete and is_large:
+        shares = _grouped(weights, rows, lambda some: machine.digests(population_of(some), trials))
+    for hypothesis, row_weights in shares:
         check()
         by_row: dict[int, dict[str, Prediction]] = defaultdict(dict)
         for prediction in machine.predict(hypothesis, trials):
             by_row[prediction.row][prediction.field] = prediction
-        for row, tally in tallies.items():
-            joiner.add(tally, weight, by_row[row])
+        for row, weight in row_weights:
+            joiner.add(tallies[row], weight, by_row[row])
     observed = [i for i, column in enumerate(description.schema.columns) if column.observed]
     forecasts = (
         joiner.finish(row, tally, any(task.rows[row][i] is not BLANK for i in observed))
         for row, tally in tallies.items()
     )
     return [found for found in forecasts if found.lines or found.log_density is not None]
+
+
+def _grouped(
+    weights: Mapping[Hypothesis, float],
+    rows: range,
+    digests_of: Callable[[Sequence[Hypothesis]], NDArray[np.int64]],
+) -> Iterator[Share]:
+    """In each row, the first hypothesis to make a prediction takes the weight of all that do."""
+    hypotheses, step = list(weights), max(1, _MOST_DIGESTS // len(rows))
+    for start in range(0, len(hypotheses), step):
+        some = hypotheses[start : start + step]
+        digests, masses = digests_of(some), np.array([weights[each] for each in some])
+        unclaimed = np.ones(digests.shape, bool)
+        for index, hypothesis in enumerate(some):
+            if len(own := np.flatnonzero(unclaimed[index])):
+                alike = digests[:, own] == digests[index, own]
+                unclaimed[:, own] &= ~alike
+                totals = (masses[:, None] * alike).sum(axis=0)
+                yield hypothesis, zip((own + rows.start).tolist(), totals.tolist(), strict=True)
 
 
 class _Tally:

@@ -101,7 +101,7 @@ class NativeModel:
     def _grammar_table(
         self, weights: tuple[tuple[str, Value], ...], moves: tuple[tuple[str, float], ...]
     ) -> tuple[int, int, Memory]:
-        """Where the sampler's tables for these weights lie, and the scouts', and what holds them."""
+        """The addresses of the sampler's tables and the scouts', and what holds them."""
         description, memory = self.description, Memory()
         if any(p.default != dict(weights).get(p.name, p.default) for p in description.params):
             limited = description.limits.declares_size

@@ -23,6 +23,7 @@ def grammar(tmp_path_factory):
 
 def sample(grammar, **options):
     defaults = {"particles": PARTICLES, "steps": 30, "keep": 3, "top": 3, "threads": 1}
+    defaults["scouting"] = 0  # jumps mix so well that they would hide a fault in the method itself
     return gramc.run(grammar, ROWS, **defaults | options)
 
 

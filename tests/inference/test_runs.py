@@ -10,7 +10,7 @@ import gramc
 from gramc.compiler.description import Column, Schema
 from gramc.compiler.types import BOOL
 from gramc.running import TaskFailedWarning
-from gramc.runtime import crew, job, stops
+from gramc.runtime import crew, job, predictive, stops
 from gramc.runtime.stops import choose_stops
 from gramc.runtime.task import BLANK, Task
 
@@ -185,3 +185,15 @@ def test_default_steps_are_enough_for_one_stop_after_many_rows(grammar, method):
     result = gramc.run(grammar, ROWS * 40, method=method, particles=6, at="last")
     assert result.summaries["data"]["proposals"] >= 6 * 2000
     assert result.hypotheses[0]["posterior"] == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["boolean", "formal_language", "number_game"])
+def test_grouping_hypotheses_that_predict_alike_changes_nothing(name, monkeypatch):
+    def tables(worth_grouping):
+        monkeypatch.setattr(predictive, "_WORTH_GROUPING", worth_grouping)
+        result = gramc.run(name, steps=100, particles=30, at="2,last", threads=1)
+        lines = {str({**line, "weight": 0}): line["weight"] for line in result.predictions}
+        return lines, [row["log_density"] for row in result.scores]
+
+    for grouped, singly in zip(tables(0), tables(10**9), strict=True):
+        assert grouped == pytest.approx(singly, abs=1e-8)

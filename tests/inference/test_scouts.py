@@ -59,6 +59,10 @@ def test_scouts_take_numbers_from_the_data_and_particles_follow(tmp_path):
 
 
 @pytest.mark.parametrize("scouting", [0, 0.9])
-def test_the_evidence_is_the_same_with_scouts_as_without(tmp_path, scouting):
-    result = gramc.run(write_grammar(tmp_path), ROWS, particles=2000, steps=60, scouting=scouting)
+def test_the_answer_is_the_same_with_scouts_as_without(tmp_path, scouting):
+    options = {"particles": 4000, "steps": 200, "keep": 3, "top": 3, "scouting": scouting}
+    result = gramc.run(write_grammar(tmp_path), ROWS, **options)
     assert result.log_evidence == pytest.approx(exact(ROWS)[0], abs=0.1)
+    for row in result.hypotheses:
+        truth = exact(ROWS[: row["trials"]])[1][row["hypothesis"]]
+        assert row["posterior"] == pytest.approx(truth, abs=0.03)

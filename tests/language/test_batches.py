@@ -3,9 +3,9 @@
 import math
 
 import pytest
+from language.harness import Bound
 
 import gramc
-from language.harness import Bound
 
 TEXT = """
 limits { size = 400 }

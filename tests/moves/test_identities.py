@@ -75,7 +75,7 @@ def wrong_trips(name, error=0.0):
 @each_model
 def test_each_move_is_undone_by_its_inverse(name):
     made, wrong = wrong_trips(name)
-    assert made >= all_moves(MODELS[name]()[0]).keys()
+    assert made >= all_moves(MODELS[name]()[0]).keys() - {"jump"}  # which has no way back
     assert not wrong
 
 
