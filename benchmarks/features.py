@@ -117,5 +117,5 @@ def scaling():
                 f"{count:,} particles", "run", "boolean", data, particles=count, steps=100
             )
         for count in (100, 1_000, 10_000):
-            data, options = objects(folder, 5, count), {"particles": 10, "steps": 100}
+            data, options = objects(folder, 5, count), {"particles": 10, "steps": 100, "keep": 10}
             yield measure(f"{count:,} tasks", "run", "boolean", data, by="task", **options)

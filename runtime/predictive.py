@@ -17,7 +17,7 @@ from gramc.runtime.task import BLANK, Task
 
 _NEGLIGIBLE = 1e-9  # a weight that is not worth a line, or a run of the model
 _MOST_DISCRETE_LINES = 1_000  # of one row; the rest joins the unlisted mass
-_WORTH_GROUPING = 2_000  # predictions; the code that groups them is compiled on first use
+_WORTH_GROUPING = 50  # predictions; the code that groups them is compiled on first use
 _MOST_DIGESTS = 4_000_000  # held at once
 
 Cell = tuple[Value, float | None]
