@@ -19,7 +19,7 @@ def covers(components, truth):
     return 0.025 <= below <= 0.975
 
 
-def forecast(path, *, held_out=18, season=12, seconds=55, seed=0):
+def forecast(path, *, held_out=18, season=12, seconds=55, seed=0, at="all"):
     """One row of results. `season` is the lag of the seasonal-naive baseline, in rows."""
     lines = list(csv.reader(Path(path).read_text("utf-8").splitlines()))
     values = [float(value) for _, value in lines]
@@ -27,7 +27,7 @@ def forecast(path, *, held_out=18, season=12, seconds=55, seed=0):
     rows = [{"date": date, "value": float(value)} for date, value in lines[:known]]
     grammar = gramc.compile("timeseries")
     started = time.process_time()
-    result = gramc.run(grammar, rows, ahead=held_out, seconds=seconds, seed=seed, threads=1)
+    result = gramc.run(grammar, rows, ahead=held_out, seconds=seconds, seed=seed, at=at, threads=1)
     cpu_seconds = time.process_time() - started
     errors, naive_errors, covered = [], [], 0
     for row in range(known, len(lines)):
@@ -52,7 +52,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path")
     for name, default in forecast.__kwdefaults__.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=int, default=default)
+        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default)
     for name, value in forecast(**vars(parser.parse_args())).items():
         print(f"{name:22}{value:.1f}" if isinstance(value, float) else f"{name:22}{value}")
 
