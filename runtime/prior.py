@@ -10,6 +10,7 @@ from gramc.runtime.streams import Streams
 
 _PLAIN_BATCH = 16
 _WEIGHTED_BATCH = 2_048
+_MOST_REFUSALS = 1_000_000  # in a row
 
 
 def prior_draws(
@@ -23,7 +24,7 @@ def prior_draws(
     size = _WEIGHTED_BATCH if model.description.has_prior_terms else _PLAIN_BATCH
     population = model.population(size)
     generator = streams.generator()
-    greatest = -math.inf
+    greatest, refusals = -math.inf, 0
     for batch in count():
         population.random[:] = streams.within(batch).seeds(size)
         machine.draw(population, range(size))
@@ -31,5 +32,10 @@ def prior_draws(
         if greatest == -math.inf:
             raise GramcError(f"the `prior` statements rule out all of {size:,} hypotheses drawn")
         for index, log_terms in enumerate(population.log_prior_terms.tolist()):
+            refusals += 1
             if generator.random() < math.exp(log_terms - greatest):
+                refusals = 0
                 yield population[index], float(population.log_prior[index])
+        if refusals > _MOST_REFUSALS:
+            title = f"the `prior` statements refused {_MOST_REFUSALS:,} draws in a row"
+            raise GramcError(title, hint="they are too far from the grammar's weights to draw from")

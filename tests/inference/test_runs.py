@@ -197,3 +197,10 @@ def test_grouping_hypotheses_that_predict_alike_changes_nothing(name, monkeypatc
 
     for grouped, singly in zip(tables(0), tables(10**9), strict=True):
         assert grouped == pytest.approx(singly, abs=1e-8)
+
+
+def test_sampling_gives_up_on_a_prior_far_from_its_grammar(tmp_path):
+    text = "data { y: Bool }\nmodel { x ~ normal(0, 1); prior 1e9 * x\n"
+    text += "for row in data { observe row.y ~ bernoulli(0.5) } }"
+    with pytest.raises(gramc.GramcError, match="draws in a row"):
+        gramc.sample(write_grammar(tmp_path, text), n=1000)
