@@ -78,15 +78,20 @@ def curve(folder, count):
 
 
 def compiling():
-    """`first` is with an empty cache. `edited` is once the parser and the sampler are in it."""
-    names = [row["name"] for row in gramc.list_grammars()]
+    """Wall seconds. `first` is with an empty cache, and `edited` once the sampler is in it."""
+
+    def wait(grammar, cache):
+        started = time.perf_counter()
+        command("compile", grammar, cache=cache)
+        return time.perf_counter() - started
+
     with tempfile.TemporaryDirectory() as shared:
         gramc.new(Path(shared, "other.gram"), "boolean")
-        command("compile", Path(shared, "other.gram"), cache=shared)
-        for name in names:
+        wait(Path(shared, "other.gram"), shared)
+        for name in (row["name"] for row in gramc.list_grammars()):
             with tempfile.TemporaryDirectory() as empty:
-                first = command("compile", name, cache=empty)[0]
-            edited, cached = (command("compile", name, cache=shared)[0] for _ in range(2))
+                first = wait(name, empty)
+            edited, cached = wait(name, shared), wait(name, shared)
             yield {"grammar": name, "first": first, "edited": edited, "cached": cached}
 
 

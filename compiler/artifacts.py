@@ -3,9 +3,13 @@
 A hit imports neither the parser nor the checker, which keeps a run's start short.
 """
 
+import contextlib
 import functools
+import os
+import subprocess
+import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,12 +51,32 @@ def compiled_model(
     found = cache.load(key)
     if isinstance(found, Compiled) and all(map(_is_unchanged, found.imports.items())):
         return found
-    with _compiling:
+    with _compiling, _sampler_meanwhile():
         from gramc.compiler.pipeline import compile_model
 
-        compiled = compile_model(text, name, folder, interface, lambda: compiled_library(SAMPLER))
+        compiled = compile_model(text, name, folder, interface)
     cache.store(key, compiled)
     return compiled
+
+
+@contextlib.contextmanager
+def _sampler_meanwhile() -> Iterator[None]:
+    """On a first use, another process fills the cache with the sampler. If it fails, we compile it.
+
+    A thread would not do: both the parser and llvmlite run one at a time.
+    """
+    is_wanted = cache.cache_folder() and cache.load(cache.key(jit.host(), SAMPLER)) is None
+    if not is_wanted or not sys.executable or (os.cpu_count() or 1) < 2:
+        yield
+        return
+    program = f"import gc, {__name__} as it; gc.disable(); it.compiled_library({SAMPLER!r})"
+    command, quiet = [sys.executable, "-P", "-c", program], subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as other:
+        try:
+            yield
+        except BaseException:
+            other.kill()
+            raise
 
 
 @functools.cache

@@ -3,8 +3,7 @@
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
 from gramc.compiler import declarations as d
@@ -25,22 +24,12 @@ _PYTHON_FRAMES = 20_000  # the checker follows nested calls by recursion
 
 
 def compile_model(
-    text: str,
-    name: str,
-    folder: Path | None,
-    interface: Interface | None = None,
-    meanwhile: Callable[[], object] = lambda: None,
+    text: str, name: str, folder: Path | None, interface: Interface | None = None
 ) -> Compiled:
-    """With an `interface`, the file's response model in place of its learner.
-
-    `meanwhile` runs while LLVM works, which it does without the GIL.
-    """
+    """With an `interface`, the file's response model in place of its learner."""
     with _room_to_recur():
         program, description, loader = _checked(text, name, folder, interface)
-        with ThreadPoolExecutor(1) as llvm:
-            code = llvm.submit(jit.object_code, emit_module(program), has_long_loops=True)
-            meanwhile()
-        return Compiled(_native(program, code.result()), description, loader.files)
+        return Compiled(_native(program, has_long_loops=True), description, loader.files)
 
 
 def compile_library(name: str) -> Native:
@@ -48,8 +37,7 @@ def compile_library(name: str) -> Native:
     with _room_to_recur():
         loader = Loader()
         module = loader.bundled(NATIVE / f"{name}.gram")
-        program = check_library(module, loader.modules)
-        return _native(program, jit.object_code(emit_module(program), has_long_loops=False))
+        return _native(check_library(module, loader.modules), has_long_loops=False)
 
 
 def emit(text: str, name: str, folder: Path | None, stage: str) -> str:
@@ -77,10 +65,10 @@ def _checked(
     return *check_model(root, engine, [root, *loader.modules]), loader
 
 
-def _native(program: Program, code: bytes) -> Native:
+def _native(program: Program, *, has_long_loops: bool) -> Native:
     offsets, size = global_offsets(program)
     return Native(
-        code=code,
+        code=jit.object_code(emit_module(program), has_long_loops=has_long_loops),
         entries={f.name: (tuple(p.type for p in f.parameters), f.result) for f in program.entries},
         records=program.records,
         machine_size=size,
