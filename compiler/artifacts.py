@@ -4,7 +4,6 @@ A hit imports neither the parser nor the checker, which keeps a run's start shor
 """
 
 import contextlib
-import functools
 import os
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from gramc.compiler.types import RecordType, Type
 SAMPLER = "sampler"  # the library that every model is linked with
 
 _compiling = threading.RLock()  # the recursion limit is the whole process's
+_libraries: dict[str, "Native"] = {}
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _sampler_meanwhile() -> Iterator[None]:
 
     A thread would not do: both the parser and llvmlite run one at a time.
     """
-    is_wanted = cache.cache_folder() and cache.load(cache.key(jit.host(), SAMPLER)) is None
+    is_wanted = cache.cache_folder() and _known_library(SAMPLER) is None
     if not is_wanted or not sys.executable or (os.cpu_count() or 1) < 2:
         yield
         return
@@ -79,18 +79,24 @@ def _sampler_meanwhile() -> Iterator[None]:
             raise
 
 
-@functools.cache
 def compiled_library(name: str) -> Native:
-    key = cache.key(jit.host(), name)
-    found = cache.load(key)
-    if isinstance(found, Native):
-        return found
+    if (known := _known_library(name)) is not None:
+        return known
     with _compiling:
         from gramc.compiler.pipeline import compile_library
 
-        native = compile_library(name)
-    cache.store(key, native)
-    return native
+        _libraries[name] = compile_library(name)
+    cache.store(cache.key(jit.host(), name), _libraries[name])
+    return _libraries[name]
+
+
+def _known_library(name: str) -> Native | None:
+    """From this process's memory, or else from the cache."""
+    if name not in _libraries:
+        found = cache.load(cache.key(jit.host(), name))
+        if isinstance(found, Native):
+            _libraries[name] = found
+    return _libraries.get(name)
 
 
 def read_source(path: Path) -> str:
