@@ -158,3 +158,8 @@ class Description:
     observes_task: bool  # an `observe` of something other than a row, scored even at 0 trials
     carries: bool = False  # it has a `carry`, for one stage to hand something to the next
     signatures: tuple[Signature, ...] = ()
+
+    @property
+    def is_fittable(self) -> bool:
+        """Whether scouts can fit real constants to the data by least squares."""
+        return self.has_reals and self.has_residuals

@@ -116,11 +116,11 @@ class Scouts:
         self._take_stock()
         crew, good = self._workspace.crew, self._known[:_GOOD]
         for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
-            lot = self._generator.random()
-            if lot < to_prior:
+            roll = self._generator.random()
+            if roll < to_prior:
                 crew.machine.draw(self._fresh, range(index, index + 1))
                 self._chains[index] = self._fresh[index]
-            elif good and lot < to_prior + to_best + to_good:
-                chosen = good[0] if lot < to_prior + to_best else self._generator.choice(good)
+            elif good and roll < to_prior + to_best + to_good:
+                chosen = good[0] if roll < to_prior + to_best else self._generator.choice(good)
                 self._chains[index] = chosen.hypothesis
         crew.score(self._chains, trials)

@@ -80,9 +80,8 @@ class NativeMachine:
         )
         self._jump_chance = jump_chance(dict(moves))
         self._guide = self._record("Guide")
-        is_fitted = description.has_reals and description.has_residuals
         self._scouting = self._record(
-            "Scouting", refit_chance=_REFIT_CHANCE * is_fitted, bolder=self._table[1]
+            "Scouting", refit_chance=_REFIT_CHANCE * description.is_fittable, bolder=self._table[1]
         )
         self._borrows = any(n.constant == INT for n in description.grammar.nonterminals)
         self._numbers_trials: int | None = None

@@ -108,8 +108,9 @@ class NativeModel:
             require_proper(description.grammar, dict(weights), {}, is_limited=limited)
         order = self.variants("Choice", "move")
         table = tables.grammar_table(description, dict(weights), dict(moves), order)
-        is_fitted = description.has_reals and description.has_residuals
-        bold = [tables.bolder_table(description, dict(weights), order)] if is_fitted else []
+        bold = []
+        if description.is_fittable:
+            bold.append(tables.bolder_table(description, dict(weights), order))
         kind = self.records["Grammar"]
         return memory.store(kind, [table]), memory.store(kind, bold), memory
 
