@@ -11,20 +11,14 @@ from dataclasses import dataclass, field
 
 from gramc.compiler.types import Value
 from gramc.runtime.interface import Counters, Hypothesis, Machine, Model, Population, Scored
+from gramc.runtime.native.calls import worker_threads
 from gramc.runtime.task import Task
 
 _CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
 _CHUNKS_PER_THREAD = 10  # particles differ in cost, so threads take them a few at a time
 _WORTH_SHARING = 0.025  # of a call; less work than this is slower on two threads
-_STACK_BYTES = 16 << 20
 
 _Work = Callable[[Machine, range, int], None]
-
-
-def worker_threads(count: int) -> ThreadPoolExecutor:
-    """Threads with room for native recursion, which some systems' default stacks lack."""
-    threading.stack_size(max(threading.stack_size(), _STACK_BYTES))
-    return ThreadPoolExecutor(count)
 
 
 class Interrupted(Exception):

@@ -7,9 +7,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from gramc.runtime.crew import Control, worker_threads
+from gramc.runtime.crew import Control
 from gramc.runtime.job import Job, run_job
 from gramc.runtime.methods.base import Json
+from gramc.runtime.native.calls import worker_threads
 
 _TICK_SECONDS = 0.1
 _QUEUED_PER_THREAD = 2

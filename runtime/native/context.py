@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.layout import layout_of
 from gramc.compiler.types import INT, SET_CAPACITY, TupleType, Value
-from gramc.runtime.native.memory import Buffer, Memory, c_type
+from gramc.runtime.native.buffers import Buffer
+from gramc.runtime.native.memory import Memory, c_type
 from gramc.runtime.native.text import Spelling
 from gramc.runtime.task import BLANK, Task
 

@@ -24,8 +24,9 @@ from gramc.runtime.interface import (
     Scored,
     Trip,
 )
+from gramc.runtime.native.buffers import Buffer
 from gramc.runtime.native.context import Context, Inputs
-from gramc.runtime.native.memory import Buffer, c_type
+from gramc.runtime.native.memory import c_type
 from gramc.runtime.native.population import NativePopulation
 from gramc.runtime.native.text import NODE, Spelling
 from gramc.runtime.task import Row, Task

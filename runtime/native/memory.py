@@ -4,7 +4,6 @@ import ctypes
 import datetime
 import functools
 import itertools
-import mmap
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -31,6 +30,7 @@ from gramc.compiler.types import (
     Type,
     Value,
 )
+from gramc.runtime.native.buffers import Buffer
 from gramc.runtime.task import BLANK
 
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -48,21 +48,6 @@ _CHUNK_BYTES = 1 << 16
 MAX_ITEMS = 1_000_000  # in the lists of one answer, besides 100 for each row or component of it
 
 Flatten = Callable[[Any], Sequence[Any]]
-
-
-class Buffer:
-    """Zeroed memory at a fixed address. Pages cost nothing until they are touched."""
-
-    def __init__(self, size: int) -> None:
-        try:
-            self.bytes = mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY)
-        except (OSError, OverflowError):
-            hint = "use fewer threads or particles, or lower `memory` in `limits { ... }`"
-            raise GramcError(
-                f"there is not enough memory for {size / 1e6:,.0f} MB more", hint=hint
-            ) from None
-        self.size = size
-        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """A compiled model, linked with the sampler into this process."""
 
-import ctypes
 import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,9 +12,10 @@ from gramc.compiler.artifacts import SAMPLER, Compiled, Native, compiled_library
 from gramc.compiler.description import Description
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.moves import MOVE_WEIGHTS, reversible_sets
-from gramc.compiler.types import UNIT, EnumType, PointerType, RecordType, Type, Value
+from gramc.compiler.types import EnumType, RecordType, Value
+from gramc.runtime.native.calls import entry_point
 from gramc.runtime.native.machine import NativeMachine
-from gramc.runtime.native.memory import Memory, c_type
+from gramc.runtime.native.memory import Memory
 from gramc.runtime.native.population import NativePopulation
 from gramc.runtime.task import Task
 
@@ -94,7 +94,7 @@ class NativeModel:
         signatures = {**library.entries, **self.native.entries}
         code = jit.Library([self.native.code, library.code], signatures)
         entries = {
-            name: _function(code.address(name), *kinds) for name, kinds in signatures.items()
+            name: entry_point(code.address(name), *kinds) for name, kinds in signatures.items()
         }
         return SimpleNamespace(_code=code, **entries)
 
@@ -113,11 +113,3 @@ class NativeModel:
             bold.append(tables.bolder_table(description, dict(weights), order))
         kind = self.records["Grammar"]
         return memory.store(kind, [table]), memory.store(kind, bold), memory
-
-
-def _function(address: int, parameters: tuple[Type, ...], result: Type) -> Any:
-    kinds = [ctypes.c_void_p if isinstance(p, PointerType) else c_type(p) for p in parameters]
-    prototype = ctypes.CFUNCTYPE(
-        None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
-    )
-    return prototype(address)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gramc.compiler.layout import layout_of
 from gramc.compiler.types import RecordType
 from gramc.runtime.interface import Hypothesis, Population
-from gramc.runtime.native.memory import Buffer
+from gramc.runtime.native.buffers import Buffer
 from gramc.runtime.native.text import NODE
 
 SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes past the end
