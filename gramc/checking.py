@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gramc.compiled import GrammarLike, compile
 from gramc.compiler.diagnostics import GramcError
 from gramc.display import Page, Table, counted
-from gramc.inputs import Data, Names, Params, Tables, load_tasks, read_params
+from gramc.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
 from gramc.runtime.checking import run_checks
 from gramc.runtime.checking.bench import Bench
 from gramc.runtime.settings import require_count
@@ -58,6 +58,8 @@ def check(
     *,
     by: Names | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     tables: Tables | None = None,
     params: Params | None = None,
     seed: int = 0,
@@ -71,7 +73,9 @@ def check(
         )
     compiled = compile(grammar)
     values = read_params(compiled.description, params)
-    tasks = load_tasks(compiled, data, by=by, columns=columns, tables=tables)
+    tasks = load_tasks(
+        compiled, data, by=by, columns=columns, where=where, encoding=encoding, tables=tables
+    )
     compiled.model.machine(tasks[0], values)  # bad params are bad input, and no finding
     rows = [
         (

@@ -15,12 +15,14 @@ from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import Value
 from gramc.display import Table
 from gramc.runtime.data import DataSource, from_python, read_tasks
+from gramc.runtime.data.cells import label, plain
 from gramc.runtime.stages import chained
 from gramc.runtime.task import Task
 
 Data = DataSource | Table
 Names = str | Sequence[str]
 Tables = Mapping[str, Data]
+Where = Mapping[str, Any]
 Params = Mapping[str, Any] | str | os.PathLike[str]
 
 SOLE_TASK = "data"
@@ -30,6 +32,19 @@ SOLE_TASK = "data"
 def split_names(names: Names | None) -> list[str]:
     parts = [names] if isinstance(names, str) else names or ()
     return [name.strip() for part in parts for name in part.split(",") if part]
+
+
+def read_where(where: Where | None) -> dict[str, list[str]]:
+    """The values that each column may have, as the text of cells."""
+    if not isinstance(where, Mapping | None):
+        hint = 'write it like {"block": "test"}, or {"subject": [1, 2]} for any of several values'
+        raise GramcError(f"`where` must be a dict, not {type(where).__name__}", hint=hint)
+    texts = {}
+    for name, given in (where or {}).items():
+        given = plain(given)
+        values = given if isinstance(given, list | tuple | set | frozenset | range) else [given]
+        texts[str(name)] = sorted("" if plain(value) is None else label(value) for value in values)
+    return texts
 
 
 def read_params(description: Description, given: Params | None) -> dict[str, Value]:
@@ -81,6 +96,8 @@ def load_tasks(
     *,
     by: Names | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     tables: Tables | None = None,
     ahead: int = 0,
     stage: str | None = None,
@@ -95,7 +112,7 @@ def load_tasks(
                 raise GramcError(
                     f"no data was given, and there is no {data.name} beside the grammar"
                 )
-            return [bare_task(grammar, tables)]
+            return [bare_task(grammar, tables, encoding)]
     source, last = _source(data), [] if stage is None else [stage]
     if last and not description.carries:
         hint = "add `carry name = first then next` to it, or use `--by` for separate tasks"
@@ -107,6 +124,8 @@ def load_tasks(
             description.schema,
             by=[name for name in names if name != stage] + last,
             columns=split_names(columns),
+            where=read_where(where),
+            encoding=encoding,
             tables=side_tables(grammar, tables),
             ahead=ahead,
             need_observed=need_observed,
@@ -129,11 +148,11 @@ def load_tasks(
             suggested = kept
 
 
-def bare_task(grammar: CompiledGrammar, tables: Tables | None) -> Task:
+def bare_task(grammar: CompiledGrammar, tables: Tables | None, encoding: str | None) -> Task:
     """A task with the side tables and no rows."""
     from gramc.runtime.data.tables import read_tables
 
-    rows, _ = read_tables(grammar.description.schema, side_tables(grammar, tables))
+    rows, _ = read_tables(grammar.description.schema, side_tables(grammar, tables), encoding)
     return Task(SOLE_TASK, (), (0,), (), rows)
 
 

@@ -22,9 +22,11 @@ from gramc.inputs import (
     Names,
     Params,
     Tables,
+    Where,
     load_tasks,
     params_mapping,
     read_params,
+    read_where,
     split_names,
 )
 from gramc.overview import failures
@@ -32,7 +34,7 @@ from gramc.progress import progress_bar
 from gramc.result import Result, load
 from gramc.runtime.methods import method_named, search
 from gramc.runtime.results.folder import RunFolder, read_run_json
-from gramc.runtime.results.header import Header
+from gramc.runtime.results.header import PLAIN_READING, Header
 from gramc.runtime.runner import Run
 from gramc.runtime.schedule import available_threads
 from gramc.runtime.settings import At, Settings, require_count
@@ -42,7 +44,6 @@ Folder = str | os.PathLike[str]
 _KEEP_WITH_REALS = 20  # such a pool only picks each shape's best member, and predicts nothing
 _CONNECT_SECONDS = 10
 _MOST_THREADS = 4_096
-_PLAIN_READING: dict[str, Any] = {"by": None, "columns": None, "ahead": 0, "stage": None}
 
 
 class TaskFailedWarning(UserWarning):
@@ -56,6 +57,8 @@ def run(
     by: Names | None = None,
     stage: str | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     tables: Tables | None = None,
     ahead: int | None = None,
     params: Params | None = None,
@@ -128,10 +131,12 @@ def run(
     method_named(settings.method)
     _check_moves(settings, description)
 
-    reading = earlier.reading if earlier else _PLAIN_READING
+    reading = earlier.reading if earlier else PLAIN_READING
     reading = reading | _given(
         by=None if by is None else split_names(by),
         columns=None if columns is None else split_names(columns),
+        where=None if where is None else read_where(where),
+        encoding=encoding,
         ahead=ahead,
         stage=stage,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gramc.compiled import CompiledGrammar, GrammarLike, compile
-from gramc.compiler.description import Column
+from gramc.compiler.description import Column, Schema
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import INT, STRING, Value
 from gramc.display import Table
@@ -15,6 +15,7 @@ from gramc.inputs import (
     Names,
     Params,
     Tables,
+    Where,
     bare_task,
     default_by,
     load_tasks,
@@ -41,14 +42,18 @@ def sample(
     seed: int = 0,
     params: Params | None = None,
     tables: Tables | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Hypotheses from the prior. `data` matters only to a prior that reads per-task fields."""
     require_count("n", n, 0, MAX_ROWS)
     compiled = compile(grammar)
     if data is None and not compiled.description.schema.task_columns:
-        task = bare_task(compiled, tables)
+        task = bare_task(compiled, tables, encoding)
     else:
-        task = load_tasks(compiled, data, tables=tables, need_observed=False)[0]
+        task = load_tasks(
+            compiled, data, where=where, encoding=encoding, tables=tables, need_observed=False
+        )[0]
     machine = compiled.model.machine(task, read_params(compiled.description, params))
     draws = islice(prior_draws(compiled.model, machine, Streams((seed, "sample"))), n)
     return Table.of("", "log_prior,hypothesis", ((p, machine.format(h)) for h, p in draws))
@@ -64,6 +69,8 @@ def simulate(
     seed: int = 0,
     by: Names | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     tables: Tables | None = None,
     params: Params | None = None,
 ) -> Table:
@@ -76,10 +83,23 @@ def simulate(
     schema = compiled.description.schema
     values = read_params(compiled.description, params)
     if data is None and not schema.task_columns and all(c.observed for c in schema.columns):
-        templates = [_blank_task(compiled, tables, _DEFAULT_ROWS if rows is None else rows)]
+        templates = [
+            _blank_task(
+                bare_task(compiled, tables, encoding),
+                schema,
+                _DEFAULT_ROWS if rows is None else rows,
+            )
+        ]
     else:
         found = load_tasks(
-            compiled, data, by=by, columns=columns, tables=tables, need_observed=False
+            compiled,
+            data,
+            by=by,
+            columns=columns,
+            where=where,
+            encoding=encoding,
+            tables=tables,
+            need_observed=False,
         )
         templates = [task if rows is None else _first_rows(task, rows) for task in found]
     drawn_rows = n * sum(max(1, len(task.rows)) for task in templates)
@@ -123,12 +143,10 @@ def _draw_rows(
     raise GramcError(f"{subject} fails before the last row, in {_MOST_ATTEMPTS:,} attempts")
 
 
-def _blank_task(compiled: CompiledGrammar, tables: Tables | None, rows: int) -> Task:
+def _blank_task(bare: Task, schema: Schema, rows: int) -> Task:
     require_count("rows", rows, 1, MAX_ROWS)
-    blank = (BLANK,) * len(compiled.description.schema.columns)
-    return dataclasses.replace(
-        bare_task(compiled, tables), rows=(blank,) * rows, trial_starts=tuple(range(rows + 1))
-    )
+    blank = (BLANK,) * len(schema.columns)
+    return dataclasses.replace(bare, rows=(blank,) * rows, trial_starts=tuple(range(rows + 1)))
 
 
 def _first_rows(task: Task, rows: int) -> Task:

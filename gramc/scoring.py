@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from gramc.compiled import GrammarLike, compile
 from gramc.compiler.diagnostics import GramcError
 from gramc.display import Page, Table
-from gramc.inputs import Data, Names, Params, Tables, load_tasks, read_params
+from gramc.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
 from gramc.overview import prediction_quality, stored_table
 from gramc.runtime.predictive import forecast, predicted_fields
 from gramc.runtime.results import sheets
@@ -56,6 +56,8 @@ def score(
     hypothesis: str,
     by: Names | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     tables: Tables | None = None,
     ahead: int = 0,
     params: Params | None = None,
@@ -77,7 +79,17 @@ def score(
     totals, steps = [], []
     predictions: list[list[Stored]] = []
     scores: list[list[Stored]] = []
-    for task in load_tasks(compiled, data, by=by, columns=columns, tables=tables, ahead=ahead):
+    tasks = load_tasks(
+        compiled,
+        data,
+        by=by,
+        columns=columns,
+        where=where,
+        encoding=encoding,
+        tables=tables,
+        ahead=ahead,
+    )
+    for task in tasks:
         machine = compiled.model.machine(replace(task, after=stages), values)
         population = compiled.model.population(1)
         population[0] = parsed = machine.parse(hypothesis)

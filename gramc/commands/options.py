@@ -21,6 +21,17 @@ def _pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> d
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
 
 
+def _choices(
+    _: click.Context, option: click.Parameter, given: Sequence[str]
+) -> dict[str, list[str]] | None:
+    """As `_pairs`, but a name may come with several values."""
+    choices: dict[str, list[str]] = {}
+    for pair in given:
+        ((name, value),) = _pairs(_, option, [pair]).items()
+        choices.setdefault(name, []).append(value)
+    return choices or None
+
+
 def _listed(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
     return list(given) or None
 
@@ -39,6 +50,19 @@ grammar_and_data = together(
     click.argument("grammar"), click.argument("data", nargs=-1, callback=_listed)
 )
 
+reading = together(
+    click.option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        multiple=True,
+        callback=_choices,
+        help="Keep only the rows with this value.",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="Of text files, such as cp1252; UTF-8 unless given."
+    ),
+)
+
 grouping = together(
     click.option(
         "--by", metavar="COLUMNS", multiple=True, callback=_listed, help="One task for each value."
@@ -50,6 +74,7 @@ grouping = together(
         callback=_listed,
         help="Name the columns in order (x,y), or pick them (x=left,y=top).",
     ),
+    reading,
 )
 
 params = together(

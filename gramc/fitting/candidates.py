@@ -61,14 +61,18 @@ class Candidate:
         return [(decode(cell, field.type), weight) for cell, weight in weights.items()]
 
 
-def read_candidates(sources: Sources, data: Data | None, by: Sequence[str]) -> list[Candidate]:
+def read_candidates(
+    sources: Sources, data: Data | None, by: Sequence[str], encoding: str | None = None
+) -> list[Candidate]:
     named = dict(_named(sources))
     if not named:
         raise GramcError("there is no run to fit")
     runs = {name: _of_run(name, run) for name, run in named.items() if isinstance(run, Result)}
     like = next(iter(runs.values()), None)
     return [
-        runs[name] if isinstance(source, Result) else _of_table(name, source, like, data, by)
+        runs[name]
+        if isinstance(source, Result)
+        else _of_table(name, source, like, data, by, encoding)
         for name, source in named.items()
     ]
 
@@ -124,7 +128,12 @@ def _of_run(name: str, result: Result) -> Candidate:
 
 
 def _of_table(
-    name: str, source: Data, like: Candidate | None, data: Data | None, by: Sequence[str]
+    name: str,
+    source: Data,
+    like: Candidate | None,
+    data: Data | None,
+    by: Sequence[str],
+    encoding: str | None,
 ) -> Candidate:
     """The stimuli come from `data`, or else from the run beside it, as do the types it knows."""
     source = plain_source(source)
@@ -143,7 +152,9 @@ def _of_table(
     by = by or (like.by if like else ())
     if data is not None:
         schema = Schema(tuple(dataclasses.replace(f, observed=True) for f in fields.values()))
-        tasks = read_tasks(plain_source(data), schema, by=by, need_observed=False)
+        tasks = read_tasks(
+            plain_source(data), schema, by=by, encoding=encoding, need_observed=False
+        )
         if not by:
             tasks = [dataclasses.replace(tasks[0], name=SOLE_TASK)]
     elif like is not None:

@@ -16,7 +16,16 @@ from gramc.fitting.joining import Joined, Response, join
 from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood, cases_of
 from gramc.fitting.outcome import Fit, require_room
-from gramc.inputs import Data, Names, Params, params_mapping, read_params, split_names
+from gramc.inputs import (
+    Data,
+    Names,
+    Params,
+    Where,
+    params_mapping,
+    read_params,
+    read_where,
+    split_names,
+)
 from gramc.runtime.data import printable
 from gramc.runtime.settings import require_count
 
@@ -29,6 +38,8 @@ def fit(
     learner: Names | None = None,
     params: Params | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     data: Data | None = None,
     by: Names | None = None,
     from_row: int = 0,
@@ -45,12 +56,16 @@ def fit(
     require_count("folds", folds, 0)
     if out is not None:
         require_room(Path(out), overwrite=overwrite)
-    candidates = read_candidates(runs, data, split_names(by))
+    candidates = read_candidates(runs, data, split_names(by), encoding)
     if split_names(learner) and len(candidates) > 1:
         hint = "fit each by itself, run it again with `--params`, and compare those runs"
         raise GramcError("`learner` takes one run at a time", hint=hint)
     file = None if respond is None else Path(respond)
-    joins = [join(each, plain_source(responses), split_names(columns), file) for each in candidates]
+    source, chosen_rows = plain_source(responses), read_where(where)
+    joins = [
+        join(each, source, split_names(columns), file, where=chosen_rows, encoding=encoding)
+        for each in candidates
+    ]
     kept, unmatched, skipped = _shared(joins, from_row)
     fold_of = _folds([joins[0].responses[at] for at in kept], folds)
     fixed = _fixed(joins, params)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -49,7 +49,13 @@ class Joined:
 
 
 def join(
-    candidate: Candidate, source: DataSource, columns: Sequence[str], respond: Path | None
+    candidate: Candidate,
+    source: DataSource,
+    columns: Sequence[str],
+    respond: Path | None,
+    *,
+    where: Mapping[str, Sequence[str]] | None = None,
+    encoding: str | None = None,
 ) -> Joined:
     model = declared_model(candidate, respond)
     keys = [*candidate.by, "task", "row", *(c.name for c in _inputs(candidate))]
@@ -63,7 +69,12 @@ def join(
         c.name: required(c.type) for c in (*_inputs(candidate), *(model.fields if model else ()))
     }
     kinds = {"row": INT, **dict.fromkeys(COUNTS, INT), **kinds}
-    request = dataclasses.replace(request, fields={n: kinds.get(n) for n in request.fields})
+    request = dataclasses.replace(
+        request,
+        fields={n: kinds.get(n) for n in request.fields},
+        where=where or {},
+        encoding=encoding,
+    )
     frames = list(load(source, request.with_columns(columns), "the responses").values())
     model = model or standard_model(candidate, frames[0].cells, frames[0].name)
     responses = [each for frame in frames for each in _responses(candidate, model, frame)]

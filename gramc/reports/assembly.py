@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.display import Table
-from gramc.inputs import Data, Names
+from gramc.inputs import Data, Names, Where
 from gramc.reports import canvas, learning, paths, posterior, rows, trees
 from gramc.reports.canvas import Plot
 from gramc.reports.cases import Case, Kind, View, views_of
@@ -33,6 +33,8 @@ def report(
     data: Data | None = None,
     by: Names | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
     tasks: str | Sequence[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     format: str = "svg",
@@ -42,7 +44,9 @@ def report(
     `run` is a `Result`, a run folder, or a predictions.csv whose stimuli are `data`. `tasks` names
     those to draw in full.
     """
-    subject = read_subject(run, responses, data=data, by=by, columns=columns)
+    subject = read_subject(
+        run, responses, data=data, by=by, columns=columns, where=where, encoding=encoding
+    )
     chosen = _chosen(subject.tasks, tasks)
     views = views_of(subject.columns, subject.fields)
     with canvas.styled():

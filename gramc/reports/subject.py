@@ -11,7 +11,7 @@ from gramc.compiler.description import Column
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import BOOL, INT, REAL, STRING, Value
 from gramc.display import counted
-from gramc.inputs import Data, Names, split_names
+from gramc.inputs import Data, Names, Where, read_where, split_names
 from gramc.reports.cases import Case
 from gramc.result import Result, load
 from gramc.runtime.data import parse_value
@@ -20,6 +20,7 @@ from gramc.runtime.task import Row, Task
 
 if TYPE_CHECKING:
     from gramc.fitting.candidates import Candidate
+    from gramc.fitting.joining import Joined
 
 Source = Result | Data
 ByRow = dict[str, dict[int, list[list[Any]]]]
@@ -58,9 +59,14 @@ def read_subject(
     data: Data | None = None,
     by: Names | None = None,
     columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
 ) -> Subject:
-    from gramc.fitting.candidates import read_candidates
+    from gramc.fitting.candidates import plain_source, read_candidates
+    from gramc.fitting.joining import join
 
+    if where is not None and responses is None:
+        raise GramcError("`where` chooses among the responses, and none were given")
     if isinstance(run, str | os.PathLike) and Path(run).is_dir():
         run = load(run)
     if isinstance(run, Result):
@@ -72,12 +78,22 @@ def read_subject(
         subject = Subject(header.name, header.schema.columns, header.fields, run.tasks, run)
         if responses is None:
             return subject
-    (candidate,) = read_candidates([run] if isinstance(run, Result) else run, data, split_names(by))
+    (candidate,) = read_candidates(
+        [run] if isinstance(run, Result) else run, data, split_names(by), encoding
+    )
     if not isinstance(run, Result):
         subject = _bare(candidate)
     if responses is None:
         return subject
-    return _with_people(subject, candidate, responses, split_names(columns))
+    joined = join(
+        candidate,
+        plain_source(responses),
+        split_names(columns),
+        None,
+        where=read_where(where),
+        encoding=encoding,
+    )
+    return _with_people(subject, joined)
 
 
 def _bare(candidate: "Candidate") -> Subject:
@@ -97,13 +113,7 @@ def _bare(candidate: "Candidate") -> Subject:
     return Subject(candidate.name, columns, candidate.fields, tasks, None, predictions)
 
 
-def _with_people(
-    subject: Subject, candidate: "Candidate", responses: Data, columns: Sequence[str]
-) -> Subject:
-    from gramc.fitting.candidates import plain_source
-    from gramc.fitting.joining import join
-
-    joined = join(candidate, plain_source(responses), columns, None)
+def _with_people(subject: Subject, joined: "Joined") -> Subject:
     people: ByRow = defaultdict(lambda: defaultdict(list))
     faults: dict[str, Counter[str]] = defaultdict(Counter)
     for response in joined.responses:

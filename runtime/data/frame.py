@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import STRING, OptionalType, Type
-from gramc.runtime.data.cells import fold, plain, required
+from gramc.runtime.data.cells import fold, label, plain, required
 from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.safe_text import printable, shown
 
@@ -45,6 +45,8 @@ class Request:
     optional: Collection[str] = ()
     positions: Sequence[str] = ()
     renames: Mapping[str, str] = field(default_factory=dict)
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    encoding: str | None = None
 
     def with_columns(self, columns: Sequence[str]) -> "Request":
         entries = [entry.partition("=") for entry in columns]
@@ -127,8 +129,12 @@ class Request:
             if empty:
                 given = fetched.get(index) or column(index)
                 empty = [row for row in empty if _is_void(plain(given[row]), void)]
-        if empty:
-            kept = sorted(set(range(len(numbers))).difference(empty))
+        dropped = set(empty)
+        for key, index in Request(dict.fromkeys(self.where)).locate(name, header).items():
+            texts = enumerate(map(label, column(index)))
+            dropped.update(row for row, text in texts if text not in self.where[key])
+        if dropped:
+            kept = sorted(set(range(len(numbers))) - dropped)
             numbers = [numbers[row] for row in kept]
             cells = {key: [given[row] for row in kept] for key, given in cells.items()}
         if not numbers:

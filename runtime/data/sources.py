@@ -77,11 +77,15 @@ def _read_file(path: Path, request: Request) -> Frame:
 
         return frame_of_grid(read_workbook(name, content, request), request)
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode(request.encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        hint = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
-        raise GramcError(f"{name}, line {line}: this is not UTF-8 text", hint=hint) from None
+        hint = 'name its encoding with --encoding, or save it as UTF-8 (in Excel, "CSV UTF-8")'
+        raise GramcError(
+            f"{name}, line {line}: this is not {request.encoding or 'UTF-8'} text", hint=hint
+        ) from None
+    except LookupError:
+        raise GramcError(f"--encoding: there is no text encoding {request.encoding!r}") from None
     lines = suffix in (".jsonl", ".ndjson")
     unnamed = suffix not in (".csv", ".tsv") and re.match(r'\s*(?:\[\s*)?\{\s*"', text)
     if lines or suffix == ".json" or unnamed:

@@ -14,7 +14,7 @@ from gramc.runtime.task import Row
 
 
 def read_tables(
-    schema: Schema, sources: Mapping[str, DataSource]
+    schema: Schema, sources: Mapping[str, DataSource], encoding: str | None
 ) -> tuple[dict[str, tuple[Row, ...]], Keys]:
     """The rows and the keys of each table. All keys come first, as tables may refer to any."""
     declared = [table.name for table in schema.tables]
@@ -22,7 +22,7 @@ def read_tables(
         if name not in declared:
             hint = did_you_mean(name, declared)
             raise GramcError(f"the model has no table {shown(name)}", hint=hint)
-    frames = {table.name: _load(table, sources) for table in schema.tables}
+    frames = {table.name: _load(table, sources, encoding) for table in schema.tables}
     keys = {table.name: _keys(table.columns[0], frames[table.name]) for table in schema.tables}
     columns = [column for table in schema.tables for column in table.columns]
     columns += (*schema.columns, *schema.task_columns)
@@ -45,11 +45,11 @@ def read_tables(
     return rows, keys
 
 
-def _load(table: Table, sources: Mapping[str, DataSource]) -> list[Frame]:
+def _load(table: Table, sources: Mapping[str, DataSource], encoding: str | None) -> list[Frame]:
     if table.name not in sources:
         hint = f"give it with --table {table.name}=FILE"
         raise GramcError(f"the model needs the table `{table.name}`", hint=hint)
-    request = Request({column.name: column.type for column in table.columns})
+    request = Request({column.name: column.type for column in table.columns}, encoding=encoding)
     return list(load(sources[table.name], request, f"the table `{table.name}`").values())
 
 

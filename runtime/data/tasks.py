@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 from gramc.compiler.description import Column, Schema
@@ -41,6 +41,8 @@ def read_tasks(
     *,
     by: Sequence[str] = (),
     columns: Sequence[str] = (),
+    where: Mapping[str, Sequence[str]] = MappingProxyType({}),
+    encoding: str | None = None,
     tables: Mapping[str, DataSource] = MappingProxyType({}),
     ahead: int = 0,
     need_observed: bool = True,
@@ -49,8 +51,9 @@ def read_tasks(
     if ahead < 0:
         raise GramcError(f"--ahead cannot be negative, as {ahead} is")
     by, columns = _names(by), _names(columns)
-    frames = load(source, _request(schema, by, need_observed).with_columns(columns))
-    table_rows, keys = read_tables(schema, tables)
+    request = replace(_request(schema, by, need_observed), where=where, encoding=encoding)
+    frames = load(source, request.with_columns(columns))
+    table_rows, keys = read_tables(schema, tables, encoding)
     whole = next(iter(frames)) if len(frames) == 1 else "data"
     drafts: dict[tuple[str, ...], _Draft] = {}
     spellings: dict[str, dict[Value, str]] = {name: {} for name in by}

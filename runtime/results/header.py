@@ -13,6 +13,9 @@ from gramc.runtime.settings import Settings
 
 FORMAT = 1
 
+PLAIN_READING: Json = dict.fromkeys(("by", "columns", "where", "encoding", "stage")) | {"ahead": 0}
+"""The options that say how the data is read, with their values where a run does not give them."""
+
 _CLASSES: dict[str, Any] = {
     name: value
     for module in (types, description, terms)
@@ -30,7 +33,7 @@ class Header:
     folder: str
     fingerprint: str  # of the grammar with all that it imports
     settings: Settings
-    reading: Json  # `by`, `columns`, `ahead` and `stage`
+    reading: Json  # with the keys of PLAIN_READING
     schema: Schema
     queries: tuple[Column, ...]
     params: tuple[Column, ...]
@@ -65,7 +68,7 @@ class Header:
     def from_json(plain: Json) -> "Header":
         model, stored = dict(plain["model"]), dict(plain["settings"])
         schema, queries, params = _from_plain(model.pop("types"))
-        reading = {name: stored.pop(name) for name in ("by", "columns", "ahead", "stage")}
+        reading = {name: stored.pop(name, absent) for name, absent in PLAIN_READING.items()}
         values = {p.name: decode(stored["params"][p.name], p.type) for p in params}
         stored.update(at=tuple(stored["at"]), params=values)
         return Header(
