@@ -11,7 +11,7 @@ from gramc.runtime import stages
 from gramc.runtime.interface import Model
 from gramc.runtime.job import Job
 from gramc.runtime.methods.base import Json
-from gramc.runtime.results.files import Pacer, SaveError, exclusive
+from gramc.runtime.results.files import InUseError, Pacer, SaveError, exclusive
 from gramc.runtime.results.folder import RunFolder
 from gramc.runtime.results.resuming import reopen
 from gramc.runtime.schedule import Outbox, run_on_cluster, run_on_threads
@@ -47,15 +47,19 @@ class Run:
             if not self.lasting:
                 folder.make_room()
                 return self._run_jobs()
-            folder.write_data(self.tasks)
             try:
+                folder.write_data(self.tasks)
                 errors = self._run_jobs()
+                folder.publish()
+            except SaveError as error:
+                kept = "what was saved before is intact, and `--resume` carries on from it"
+                hint = f"close it there; {kept}" if isinstance(error, InUseError) else kept
+                raise SaveError(error.title, hint=hint) from error
             except KeyboardInterrupt:
                 if folder.state_bytes() < _QUICK_TO_PUBLISH_BYTES:
                     with contextlib.suppress(SaveError):
                         folder.publish()
                 raise
-            folder.publish()
             return errors
 
     def _run_jobs(self) -> dict[str, str]:
@@ -63,10 +67,14 @@ class Run:
         total, settled = len(self.tasks) * len(repeats), 0
         pacer = Pacer(seconds=10, share=0.01)
 
+        def publish() -> None:
+            with contextlib.suppress(InUseError):  # a look at a table must not stop the run
+                folder.publish()
+
         def tick(done: float) -> None:
             self.report((settled + done) / total)
             if self.lasting:
-                pacer.run_if_due(folder.publish)
+                pacer.run_if_due(publish)
 
         def save(name: str, repeat: int, record: Json) -> None:
             folder.save_record(name, repeat, record)
