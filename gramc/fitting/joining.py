@@ -11,7 +11,18 @@ from typing import NamedTuple
 
 from gramc.compiler.description import Column
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import BOOL, INT, REAL, STRING, EnumType, ListType, SetType, Type, Value
+from gramc.compiler.types import (
+    BOOL,
+    DATE,
+    INT,
+    REAL,
+    STRING,
+    EnumType,
+    ListType,
+    SetType,
+    Type,
+    Value,
+)
 from gramc.fitting.candidates import Candidate, Place, canonical
 from gramc.fitting.response_models import (
     COUNTS,
@@ -22,9 +33,9 @@ from gramc.fitting.response_models import (
     stimulus_columns,
 )
 from gramc.inputs import SOLE_TASK
-from gramc.runtime.data import DataSource, format_value, from_python
+from gramc.runtime.data import DataSource, format_value, from_python, without_offsets
 from gramc.runtime.data.cells import Keys, label, plain, required
-from gramc.runtime.data.columns import read_column
+from gramc.runtime.data.columns import parts_of, read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.sources import load
 from gramc.runtime.task import BLANK, Row
@@ -182,6 +193,8 @@ def _keys(
     if not names:
         hint = f"give it the columns {', '.join([*(candidate.by or ['task']), 'row'])}"
         raise GramcError(f"{frame.name} does not say which row each response is to", hint=hint)
+    if any(DATE in parts_of(column.type) for _, column in shared):  # one side may lack offsets
+        given, known = ([list(map(without_offsets, c)) for c in side] for side in (given, known))
     places: dict[Row, list[Place]] = defaultdict(list)
     for place, key in zip(rows, zip(*known, strict=True), strict=True):
         places[key].append(place)

@@ -5,6 +5,7 @@ The pipeline is `read_tasks`: `sources` turns a file or a Python object into a `
 """
 
 from gramc.runtime.data.columns import from_python, parse_value
+from gramc.runtime.data.dates import without_offsets
 from gramc.runtime.data.output import format_value, to_python
 from gramc.runtime.data.safe_text import printable, read_csv, write_csv
 from gramc.runtime.data.sources import DataSource
@@ -19,5 +20,6 @@ __all__ = [
     "read_csv",
     "read_tasks",
     "to_python",
+    "without_offsets",
     "write_csv",
 ]

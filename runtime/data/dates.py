@@ -1,7 +1,8 @@
 """Dates as people write them, under a given order of day and month."""
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timezone
+from typing import Any
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data.safe_text import shown
@@ -23,7 +24,7 @@ _HINT = "write dates as 2024-01-31"
 
 
 def read_date(cell: object, day_first: bool) -> datetime:
-    """A naive time; one with an offset is brought to UTC."""
+    """A time keeps its offset, as a fixed one, so that equal instants are equal values."""
     try:
         if isinstance(cell, datetime):
             moment = datetime.combine(cell.date(), cell.timetz())
@@ -31,9 +32,17 @@ def read_date(cell: object, day_first: bool) -> datetime:
             moment = datetime(cell.year, cell.month, cell.day)
         else:
             moment = _from_text(str(cell).strip(), day_first)
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        offset = moment.utcoffset()
+        return moment if offset is None else moment.astimezone(UTC).astimezone(timezone(offset))
     except (ValueError, OverflowError):
         raise GramcError(f"{shown(cell)} is not a date", hint=_HINT) from None
+
+
+def without_offsets(value: Any) -> Any:
+    """`value` with each date that has an offset as the naive time in UTC."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC).replace(tzinfo=None)
+    return tuple(map(without_offsets, value)) if isinstance(value, tuple) else value
 
 
 def _from_text(text: str, day_first: bool) -> datetime:

@@ -55,4 +55,5 @@ def _needs_quotes(text: str, type: Type) -> bool:
 
 
 def _iso(moment: datetime) -> str:
-    return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
+    is_day = moment.time() == time() and moment.tzinfo is None
+    return moment.date().isoformat() if is_day else moment.isoformat()

@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from types import MappingProxyType
 
 from gramc.compiler.description import Column, Schema
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import OptionalType, Type, Value
-from gramc.runtime.data.ahead import continued
-from gramc.runtime.data.cells import Keys, label, plain
+from gramc.compiler.types import DATE, OptionalType, Type, Value
+from gramc.runtime.data.ahead import rows_ahead
+from gramc.runtime.data.cells import Keys, label, plain, required
 from gramc.runtime.data.columns import blank_value, filled_column, read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.limits import MAX_ROWS, check_size
@@ -57,8 +58,14 @@ def read_tasks(
     whole = next(iter(frames)) if len(frames) == 1 else "data"
     drafts: dict[tuple[str, ...], _Draft] = {}
     spellings: dict[str, dict[Value, str]] = {name: {} for name in by}
+    dates: dict[str, list[Value]] = {c.name: [] for c in schema.columns if required(c.type) == DATE}
     for stem, frame in frames.items():
-        _gather(drafts, frame, stem, spellings, schema, keys)
+        values = {column.name: filled_column(frame, column, keys) for column in schema.columns}
+        _gather(drafts, frame, stem, values, spellings, schema, keys)
+        for name, moments in dates.items():
+            moments += values[name]
+    for name, moments in dates.items():
+        _require_alike_offsets(frames.values(), name, moments)
     check_size("the data", sum(map(len, frames.values())) + ahead * len(drafts), MAX_ROWS, "rows")
     tasks: dict[str, Task] = {}
     for labels, draft in drafts.items():
@@ -73,7 +80,7 @@ def read_tasks(
             else blank_value(draft.frame, draft.row, column)
             for column in schema.task_columns
         )
-        rows = (*draft.rows, *_rows_ahead(name, draft.rows, schema, ahead))
+        rows = (*draft.rows, *rows_ahead(name, draft.rows, schema.columns, ahead))
         tasks[name] = Task(
             name, rows, _trial_starts(draft.trial_labels, len(rows)), fields, table_rows, labels
         )
@@ -140,12 +147,12 @@ def _gather(
     drafts: dict[tuple[str, ...], _Draft],
     frame: Frame,
     stem: str,
+    values: dict[str, list[Value]],
     spellings: Mapping[str, dict[Value, str]],
     schema: Schema,
     keys: Keys,
 ) -> None:
     """`spellings` has an entry for each `by` column."""
-    values = {column.name: filled_column(frame, column, keys) for column in schema.columns}
     rows = list(zip(*values.values(), strict=True)) or [()] * len(frame)
     constants = {column: read_column(frame, column, keys) for column in schema.task_columns}
     typed = values | {column.name: given for column, given in constants.items()}
@@ -180,14 +187,18 @@ def _varies(frame: Frame, row: int, column: Column, first: Value, by: Sequence[s
     return frame.error(row, column.name, cause, f"{hint}, for a task with each value")
 
 
-def _rows_ahead(name: str, rows: Sequence[Row], schema: Schema, count: int) -> list[Row]:
-    if not count:
-        return []
-    columns = [
-        continued(name, column, [row[index] for row in rows], count)
-        for index, column in enumerate(schema.columns)
-    ]
-    return list(zip(*columns, strict=True)) or [()] * count
+def _require_alike_offsets(frames: Iterable[Frame], name: str, dates: Iterable[Value]) -> None:
+    """A time without an offset could be in any zone, so it cannot be placed among ones with."""
+    first = None
+    places = ((frame, row) for frame in frames for row in range(len(frame)))
+    for (frame, row), moment in zip(places, dates, strict=True):
+        if isinstance(moment, datetime):
+            first = first or moment
+            if (moment.tzinfo is None) != (first.tzinfo is None):
+                has = "no offset" if first.tzinfo else "an offset"
+                earlier = shown(format_value(first, DATE))
+                cause = f"{shown(frame.cells[name][row])} has {has}, unlike the earlier {earlier}"
+                raise frame.error(row, name, cause, "give every date an offset from UTC, or none")
 
 
 def _trial_starts(labels: Sequence[Value], rows: int) -> tuple[int, ...]:

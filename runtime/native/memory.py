@@ -4,6 +4,7 @@ import ctypes
 import datetime
 import functools
 import itertools
+import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -34,6 +35,7 @@ from gramc.runtime.native.buffers import Buffer
 from gramc.runtime.task import BLANK
 
 EPOCH = datetime.datetime(1970, 1, 1)
+_UTC_EPOCH = EPOCH.replace(tzinfo=datetime.UTC)
 _DAY = datetime.timedelta(days=1)
 _CODES: dict[Type, str] = {BOOL: "?", REAL: "d", UINT16: "H", UINT32: "I", CHAR: "I"}
 _C_TYPES: dict[str, Any] = {
@@ -88,6 +90,8 @@ class Memory:
         self._buffers: list[Buffer] = []
         self._used = self._items_left = 0
         self._flatteners: dict[Type, Flatten] = {}
+        self._offsets: dict[float, datetime.tzinfo | None] = {}  # of each date written, by its days
+        self._latest = -math.inf
 
     def labels(self, kind: EnumType | KeyType) -> Sequence[str]:
         return kind.variants if isinstance(kind, EnumType) else self.keys.get(kind.table, ())
@@ -132,7 +136,7 @@ class Memory:
                 flatten = self._flattener(inner)
                 return lambda value: (True, *flatten(value))
         if kind == DATE:
-            return lambda moment: ((moment - EPOCH) / _DAY,)
+            return self._flatten_date
         parts = parts_of(kind)
         if parts is None:
             return (lambda letter: (ord(letter),)) if kind == CHAR else lambda number: (number,)
@@ -146,6 +150,11 @@ class Memory:
             ]
 
         return flatten_parts
+
+    def _flatten_date(self, moment: datetime.datetime) -> tuple[float]:
+        days = (moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) / _DAY
+        self._offsets[days], self._latest = moment.tzinfo, max(self._latest, days)
+        return (days,)
 
     def _numbering(self, kind: EnumType | KeyType) -> Flatten:
         numbers = {label: (number,) for number, label in enumerate(self.labels(kind))}
@@ -217,15 +226,18 @@ class Memory:
                 is_present, rest = next(scalars), [next(scalars) for _ in _scalars(inner)]
                 return self._rebuild(inner, iter(rest)) if is_present else None
         if kind == DATE:
-            return _date(next(scalars))
+            days = next(scalars)
+            return _date(days, self._offsets.get(days, self._offsets.get(self._latest)))
         parts = parts_of(kind)
         if parts is None:
             return next(scalars)
         return tuple([self._rebuild(part, scalars) for part in parts])
 
 
-def _date(days: float) -> datetime.datetime:
+def _date(days: float, offset: datetime.tzinfo | None) -> datetime.datetime:
+    """Native memory holds only the instant, so the offset comes from the data."""
     try:
-        return EPOCH + datetime.timedelta(seconds=round(days * _DAY.total_seconds(), 3))
+        elapsed = datetime.timedelta(seconds=round(days * _DAY.total_seconds(), 3))
+        return EPOCH + elapsed if offset is None else (_UTC_EPOCH + elapsed).astimezone(offset)
     except (OverflowError, ValueError):
         raise GramcError(f"the model made a date outside the calendar: day {days}") from None

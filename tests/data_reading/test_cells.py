@@ -3,7 +3,7 @@
 import functools
 import io
 import unicodedata
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -64,11 +64,8 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=2
         (OBJECT, ("red", 2), ["{'Size': 2, 'color': 'red'}", "{color: red, size: 2}", "red,2"]),
         (ListType(OptionalType(STRING)), (None, "None"), ["[None, 'None']", '[null, "None"]']),
         (DATE, MARCH_4, ["2024-03-04", "2024/3/4", "4.3.2024", "4-Mar-2024", "20240304"]),
-        (
-            DATE,
-            MARCH_4,
-            ["Monday, March 4th, 2024", "2024-03-04T01:00+01:00", "4 Mar 2024 12:00 AM"],
-        ),
+        (DATE, MARCH_4, ["Monday, March 4th, 2024", "4 Mar 2024 12:00 AM"]),
+        (DATE, MARCH_4.replace(tzinfo=UTC), ["2024-03-04T01:00+01:00", "4 Mar 2024 0:00 GMT"]),
         (DATE, datetime(2024, 4, 1), ["2024-04", "Apr 2024", "2024Q2", "04/2024"]),
     ],
 )
