@@ -1,20 +1,127 @@
-"""Calling native code, on threads with room for it."""
+"""Calling native code, on threads with room for it.
 
+Generated code takes up to 2 MB of stack and one more frame, and LLVM recurs too. A caller's own
+thread may have as little as 32 KB, so the work moves to a thread of ours.
+"""
+
+import contextlib
+import contextvars
 import ctypes
+import functools
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, ParamSpec, TypeVar
 
+from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import UNIT, PointerType, Type
 from gramc.runtime.native.memory import c_type
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
 _STACK_BYTES = 16 << 20
+_ENOUGH_BYTES = 8_000_000  # a little under what Linux and macOS give a main thread
+_POLL_SECONDS = 0.05  # on Windows, Ctrl-C does not end a wait for a lock
+
+_starting = threading.Lock()  # the stack size of new threads is one setting for the whole process
+
+
+class _ThisThread(threading.local):
+    """`has_room` is worked out once on each thread."""
+
+    def __init__(self) -> None:
+        self.has_room = False
+        if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+            import resource
+
+            limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
+            self.has_room = limit == resource.RLIM_INFINITY or limit >= _ENOUGH_BYTES
+
+
+_this_thread = _ThisThread()
+
+
+def _note_room() -> None:
+    _this_thread.has_room = True
+
+
+@contextlib.contextmanager
+def _large_stacks() -> Iterator[None]:
+    with _starting:
+        before = threading.stack_size(_STACK_BYTES)
+        try:
+            yield
+        finally:
+            threading.stack_size(before)
+
+
+class _Workers(ThreadPoolExecutor):
+    def submit(self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> Future[_T]:
+        with _large_stacks():  # a pool starts its threads here, as it needs them
+            return super().submit(fn, *args, **kwargs)
 
 
 def worker_threads(count: int) -> ThreadPoolExecutor:
-    """Threads with room for native recursion, which some systems' default stacks lack."""
-    threading.stack_size(max(threading.stack_size(), _STACK_BYTES))
-    return ThreadPoolExecutor(count)
+    return _Workers(count, initializer=_note_room)
+
+
+def with_stack_room(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """`function`, moved to another thread if the caller's is not known to have room.
+
+    Every entry point is wrapped in this. A move takes a tenth of a millisecond, so whatever calls
+    many entry points is wrapped too, and moves once.
+    """
+
+    @functools.wraps(function)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        if _this_thread.has_room:
+            return function(*args, **kwargs)
+        return _on_new_thread(functools.partial(function, *args, **kwargs))
+
+    return call
+
+
+def _on_new_thread(work: Callable[[], _T]) -> _T:
+    """Never leaves while the work goes on, since that may use memory that the caller owns."""
+    results: list[_T] = []
+    errors: list[BaseException] = []
+    claim, ended = threading.Lock(), threading.Event()
+
+    def run() -> None:
+        try:
+            if claim.acquire(blocking=False):
+                _note_room()
+                results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            ended.set()
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[run])
+    try:
+        with _large_stacks():
+            thread.start()
+        while not ended.wait(_POLL_SECONDS):
+            pass
+    except BaseException as error:
+        has_begun = not claim.acquire(blocking=False)
+        if not has_begun and isinstance(error, RuntimeError):
+            raise GramcError(f"the system refused another thread: {error}") from None
+        while has_begun and not (results or errors):
+            with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C is passed on too
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
+                )
+                while not (results or errors):
+                    time.sleep(_POLL_SECONDS)
+        errors.clear()
+        raise
+    if errors:
+        raise errors.pop()  # left in the list, its traceback would keep every frame alive
+    return results.pop()
 
 
 def entry_point(address: int, parameters: tuple[Type, ...], result: Type) -> Any:
@@ -22,4 +129,4 @@ def entry_point(address: int, parameters: tuple[Type, ...], result: Type) -> Any
     prototype = ctypes.CFUNCTYPE(
         None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
     )
-    return prototype(address)
+    return with_stack_room(prototype(address))
