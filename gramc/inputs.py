@@ -4,18 +4,22 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import gramc.grammars
 from gramc.catalog import read_text
 from gramc.compiled import CompiledGrammar
 from gramc.compiler.description import Description
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import Value
 from gramc.display import Table
-from gramc.runtime.data import DataSource, from_python, read_tasks
+from gramc.runtime.data import DataSource, from_python, read_csv, read_tasks
 from gramc.runtime.data.cells import label, plain
+from gramc.runtime.data.frame import MissingColumnError
+from gramc.runtime.data.safe_text import shown
+from gramc.runtime.settings import require_count
 from gramc.runtime.stages import chained
 from gramc.runtime.task import Task
 
@@ -30,17 +34,25 @@ SOLE_TASK = "data"
 
 
 def split_names(names: Names | None) -> list[str]:
-    parts = [names] if isinstance(names, str) else names or ()
+    given: Any = [] if names is None else [names] if isinstance(names, str) else names
+    parts = list(given) if isinstance(given, Iterable) and not isinstance(given, Mapping) else None
+    if parts is None or not all(isinstance(part, str) for part in parts):
+        hint = 'write them like "a,b" or ["a", "b"], and a field with its column like "x=left"'
+        raise GramcError(f"names must be text or a list of texts, not {shown(names)}", hint=hint)
     return [name.strip() for part in parts for name in part.split(",") if part]
+
+
+def _mapping(option: str, given: object, example: str) -> Mapping[Any, Any]:
+    if not isinstance(given, Mapping | None):
+        hint = f"write it like {example}"
+        raise GramcError(f"`{option}` must be a dict, not {shown(given)}", hint=hint)
+    return given or {}
 
 
 def read_where(where: Where | None) -> dict[str, list[str]]:
     """The values that each column may have, as the text of cells."""
-    if not isinstance(where, Mapping | None):
-        hint = 'write it like {"block": "test"}, or {"subject": [1, 2]} for any of several values'
-        raise GramcError(f"`where` must be a dict, not {type(where).__name__}", hint=hint)
     texts = {}
-    for name, given in (where or {}).items():
+    for name, given in _mapping("where", where, '{"block": "test", "subject": [1, 2]}').items():
         given = plain(given)
         values = given if isinstance(given, list | tuple | set | frozenset | range) else [given]
         texts[str(name)] = sorted("" if plain(value) is None else label(value) for value in values)
@@ -68,7 +80,7 @@ def read_params(description: Description, given: Params | None) -> dict[str, Val
 
 def params_mapping(given: Params | None) -> Mapping[str, Any]:
     if not isinstance(given, str | os.PathLike):
-        return given or {}
+        return _mapping("params", given, '{"noise": 0.1}, or give the path of a JSON file')
     try:
         values = json.loads(read_text(Path(given)))
     except (ValueError, RecursionError) as error:
@@ -82,8 +94,13 @@ def side_tables(grammar: CompiledGrammar, given: Tables | None) -> dict[str, Dat
     beside = {
         table.name: grammar.file.beside(table.name) for table in grammar.description.schema.tables
     }
-    found: dict[str, DataSource] = {name: path for name, path in beside.items() if path.is_file()}
-    return found | {name: _source(table) for name, table in (given or {}).items()}
+    found: dict[str, Any] = {name: path for name, path in beside.items() if path.is_file()}
+    if (
+        grammar.file.path.parent == Path(gramc.grammars.__file__).parent
+    ):  # UTF-8, whatever the data is
+        found = {name: list(read_csv(beside[name])) for name in found}
+    named = _mapping("tables", given, '{"people": "people.csv"}')
+    return found | {str(name): _source(table) for name, table in named.items()}
 
 
 def default_by(description: Description) -> list[str]:
@@ -104,7 +121,8 @@ def load_tasks(
     need_observed: bool = True,
 ) -> list[Task]:
     """Without `data`, the example beside the grammar. Without `by`, the grammar's, if it fits."""
-    description = grammar.description
+    description, ahead = grammar.description, plain(ahead)
+    require_count("ahead", ahead, 0)
     if data is None:
         data = grammar.file.beside()
         if not data.is_file():
@@ -140,12 +158,11 @@ def load_tasks(
     while True:
         try:
             return read(suggested)
-        except GramcError as error:
+        except MissingColumnError as error:
             # Only an absent column is dropped: dropping more would quietly merge the tasks.
-            kept = [name for name in suggested if f"has no column `{name}`" not in error.title]
-            if kept == suggested:
+            if error.name not in suggested:
                 raise
-            suggested = kept
+            suggested.remove(error.name)
 
 
 def bare_task(grammar: CompiledGrammar, tables: Tables | None, encoding: str | None) -> Task:

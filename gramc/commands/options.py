@@ -1,6 +1,7 @@
 """Arguments and options that several commands share. They are named as in the Python API."""
 
 import functools
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -46,6 +47,24 @@ def _merging_params(command: Command) -> Command:
     return merged
 
 
+def _showing_warnings(command: Command) -> Command:
+    """Each warning is one line on standard error, as soon as it is raised."""
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        click.echo(f"warning: {message}", err=True)
+
+    @functools.wraps(command)
+    def showing(**arguments: Any) -> None:
+        from gramc.runtime.data import DataWarning
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", DataWarning)
+            warnings.showwarning = show
+            command(**arguments)
+
+    return showing
+
+
 grammar_and_data = together(
     click.argument("grammar"), click.argument("data", nargs=-1, callback=_listed)
 )
@@ -61,6 +80,7 @@ reading = together(
     click.option(
         "--encoding", metavar="NAME", help="Of text files, such as cp1252; UTF-8 unless given."
     ),
+    _showing_warnings,
 )
 
 grouping = together(

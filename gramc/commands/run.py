@@ -49,10 +49,20 @@ def command(**arguments: Any) -> None:
 
     if arguments["steps"] is not None and arguments["seconds"] is not None:
         raise click.UsageError("give --steps or --seconds, not both")
-    out = arguments["out"]
+    out, show = arguments["out"], warnings.showwarning
+    failures: list[str] = []
+
+    def hold_failures(message: Warning | str, *place: Any, **rest: Any) -> None:
+        """They become an error, after the results of the other tasks."""
+        if isinstance(message, TaskFailedWarning):
+            failures.append(str(message))
+        else:
+            show(message, *place, **rest)
+
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings():
             warnings.simplefilter("always", TaskFailedWarning)
+            warnings.showwarning = hold_failures
             result = gramc.run(**arguments)
     except KeyboardInterrupt:
         if out:
@@ -63,7 +73,5 @@ def command(**arguments: Any) -> None:
     click.echo(result)
     if out:
         click.echo(f"Results are in {out}.", err=True)
-    for warning in caught:
-        if warning.category is TaskFailedWarning:
-            raise gramc.GramcError(str(warning.message))
-        click.echo(f"warning: {warning.message}", err=True)
+    if failures:
+        raise gramc.GramcError(failures[0])

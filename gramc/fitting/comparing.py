@@ -27,9 +27,11 @@ from gramc.inputs import (
     split_names,
 )
 from gramc.runtime.data import printable
+from gramc.runtime.native.calls import with_stack_room
 from gramc.runtime.settings import require_count
 
 
+@with_stack_room
 def fit(
     runs: Sources,
     responses: Data,

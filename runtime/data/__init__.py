@@ -1,18 +1,20 @@
 """Users' data in and out: files to tasks, cells to values, and back. `docs/data.md` is the manual.
 
 The pipeline is `read_tasks`: `sources` turns a file or a Python object into a `Frame` of raw cells,
-`columns` reads each column by its declared type, and `tasks` groups the rows.
+of the rows that `selection` keeps. `columns` reads each column by its declared type, and `tasks`
+groups the rows.
 """
 
 from gramc.runtime.data.columns import from_python, parse_value
 from gramc.runtime.data.dates import without_offsets
 from gramc.runtime.data.output import format_value, to_python
 from gramc.runtime.data.safe_text import printable, read_csv, write_csv
-from gramc.runtime.data.sources import DataSource
+from gramc.runtime.data.sources import DataSource, DataWarning
 from gramc.runtime.data.tasks import read_tasks
 
 __all__ = [
     "DataSource",
+    "DataWarning",
     "format_value",
     "from_python",
     "parse_value",

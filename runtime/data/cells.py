@@ -21,9 +21,10 @@ Keys = Mapping[str, Collection[str]]
 
 NONE_WORDS = frozenset(("none", "null"))
 ABSENT_WORDS = NONE_WORDS | {"na", "nan", ""}
-_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"), True)
-_TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux"), False)
+_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "np.true_"), True)
+_TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "np.false_"), False)
 _PLAIN_INTS = re.compile(r"\[-?[0-9]{1,18}+(?:, ?-?[0-9]{1,18}+)*+\]")
+_WHOLE = re.compile(r"\A(-?\d+)\.0\Z")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -77,6 +78,11 @@ def label(cell: object) -> str:
     cell = plain(cell)
     whole = isinstance(cell, float) and cell.is_integer()
     return unicodedata.normalize("NFC", str(int(cell) if whole else cell))
+
+
+def tidy_label(cell: object) -> str:
+    """Spellings that look alike become one, and so do `3` and the `3.0` that pandas writes."""
+    return "" if plain(cell) is None else _WHOLE.sub(r"\1", label(cell).strip())
 
 
 def reader(type: Type, style: Style) -> Reader:

@@ -83,7 +83,7 @@ def blank_value(frame: Frame, row: int, column: Column) -> Value:
     cell = plain(frame.cells[column.name][row])
     if cell in (None, "", '""') and isinstance(column.type, types.ListType | types.SetType):
         return parse_value("", column.type)
-    hint = f"fill it in, or declare the field as `{column.type}?`"
+    hint = f"fill it in, declare the field as `{column.type}?`, or choose rows with --where"
     raise frame.error(row, column.name, "the value is missing", hint)
 
 
@@ -98,19 +98,30 @@ def fits(cells: Sequence[object], type: Type) -> bool:
     return False
 
 
-def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
-    read, inner = reader(column.type, style), required(column.type)
-    keys = keys_of(inner, style.keys)
-    optional, textual = inner != column.type, is_textual(inner)
-    if not textual:
+def blank_test(frame: Frame, column: Column) -> Callable[[object], bool]:
+    """Whether a cell of this column may stand for no value."""
+    missing = _missing_words(column, frame.is_text) | ({'""'} if frame.quotes_all else set())
+    spell = str if is_textual(column.type) else str.lower
+    return lambda cell: spell(cell) in missing if isinstance(cell, str) else plain(cell) is None
+
+
+def _missing_words(column: Column, is_text: bool) -> frozenset[str]:
+    inner = required(column.type)
+    optional = inner != column.type
+    if not is_textual(inner):
         words = variants_of(inner)
         missing = (_MISSING if optional else _MISSING | NONE_WORDS) - words
-        missing -= {f'"{word}"' for word in words}
-    elif not is_text:
-        missing = frozenset(() if inner == STRING else ("",))
-    else:  # Any word can be text, so only R's bare `NA` is missing, and only where that can be.
-        missing = frozenset(("", "NA") if optional or column.observed else ("",))
-        missing |= set() if inner == STRING else {'""'}
+        return missing - {f'"{word}"' for word in words}
+    if not is_text:
+        return frozenset(() if inner == STRING else ("",))
+    # Any word can be text, so only R's bare `NA` is missing, and only where that can be.
+    missing = frozenset(("", "NA") if optional or column.observed else ("",))
+    return missing if inner == STRING else missing | {'""'}
+
+
+def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
+    read, keys = reader(column.type, style), keys_of(required(column.type), style.keys)
+    missing, textual = _missing_words(column, is_text), is_textual(column.type)
 
     def read_cell(cell: object) -> Value:
         if not isinstance(cell, str):
@@ -162,7 +173,7 @@ def _settle(
         except _CellError as fault:
             faults.append(fault)
     if not readings:
-        early, late = min(faults, key=_row_of), max(faults, key=_row_of)
+        early, late = (pick(faults, key=lambda fault: fault.row) for pick in (min, max))
         if early.row < late.row and fits([cells[late.row]], type):
             title = f"{shown(cells[late.row])} is not written like {shown(cells[early.row])} above"
             raise _CellError(late.row, GramcError(title, hint="use one spelling in a column"))
@@ -177,10 +188,6 @@ def _settle(
                 hint = "write no thousands separators, and a fourth decimal if it has three"
                 raise _CellError(row, GramcError(title, hint=hint))
     return readings[0]
-
-
-def _row_of(fault: _CellError) -> int:
-    return fault.row
 
 
 def _read_all(cells: Sequence[object], read: Reader) -> list[Value]:

@@ -15,22 +15,26 @@ from gramc.runtime.data.safe_text import allow_long_cells, unguard
 # Of two that split a file equally well, the earlier is the less likely to stand inside a cell.
 _DELIMITERS = "\t;|, "
 _SAMPLE = 300_000  # characters
+_ALL_QUOTED = re.compile(r'(?:"[^"]*+"?|[\s,;|])++')
+_ENDS_IN_BLANK = re.compile(r'"\d+" .* \r?$')  # a line of R's, whose last cell is empty
 
 
 def read_delimited(name: str, text: str, request: Request) -> Grid:
     check_size(name, max(text.count("\n"), text.count("\r")) - HEADER_REACH, MAX_ROWS, "rows")
     allow_long_cells()
     delimiter = max(_DELIMITERS, key=lambda each: _merit(text[:_SAMPLE], each, request))
-    grid = Grid(name, "line", [], [], delimiter)
+    sample = text[:_SAMPLE]
+    quotes_first = not re.search(r'(?:^|[\r\n])[^"\r\n]', sample)
+    grid = Grid(name, "line", delimiter, quotes_first, bool(_ALL_QUOTED.fullmatch(sample)))
     for number, row in _rows(name, text, delimiter, strict=True):
-        grid.numbers.append(number)
-        grid.rows.append(row)
+        grid.add(number, row)
     return grid
 
 
 def _merit(sample: str, delimiter: str, request: Request) -> tuple[int, bool, bool, float]:
     """Most of the wanted names in one row, then the expected width, then the most even rows."""
-    rows = [row for _, row in islice(_rows("", sample, delimiter, strict=False), HEADER_REACH)]
+    filled = (row for _, row in _rows("", sample, delimiter, strict=False) if any(row))
+    rows = list(islice(filled, HEADER_REACH))
     if not rows:
         return 0, False, False, 0
     hits, index = best_header(rows, request)
@@ -48,22 +52,28 @@ def _merit(sample: str, delimiter: str, request: Request) -> tuple[int, bool, bo
 def _rows(
     name: str, text: str, delimiter: str, *, strict: bool
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each row that is not empty, with the line that it starts on."""
+    """Each row, with the line that it starts on."""
     lines: Iterator[str] = io.StringIO(_with_telling_quotes(text, delimiter), newline="")
     if delimiter == " ":
-        lines = (line.strip().replace("\t", " ").replace("\xa0", " ") + "\n" for line in lines)
+        lines = map(_spaced, lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     guarded = "'" in text
     number = 1
     try:
         for cells in reader:
-            row = tuple(map(str.strip, map(unguard, cells) if guarded else cells))
-            if any(row):
-                yield number, row
+            yield number, tuple(map(str.strip, map(unguard, cells) if guarded else cells))
             number = reader.line_num + 1
     except csv.Error:
         hint = 'a quoted cell ends with " just before the next cell, and a " within it is doubled'
         raise GramcError(f"{name}, line {number}: the quotes do not match", hint=hint) from None
+
+
+def _spaced(line: str) -> str:
+    """A line of a space-separated file, as `csv` can split it. A comment is one cell."""
+    text = line.strip().replace("\t", " ").replace("\xa0", " ")
+    if text.startswith("# "):
+        return '"' + text.replace('"', "") + '"\n'
+    return text + (" \n" if _ENDS_IN_BLANK.match(line) else "\n")
 
 
 def _with_telling_quotes(text: str, delimiter: str) -> str:

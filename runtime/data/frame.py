@@ -1,13 +1,32 @@
 """The raw cells that a model needs from one source, and how they are found by name."""
 
+import enum
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from gramc.compiler.description import Column
 from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import STRING, OptionalType, Type
-from gramc.runtime.data.cells import fold, label, plain, required
-from gramc.runtime.data.limits import MAX_ROWS, check_size
-from gramc.runtime.data.safe_text import printable, shown
+from gramc.compiler.types import OptionalType, Type
+from gramc.runtime.data.cells import fold, label
+from gramc.runtime.data.safe_text import listed, printable, shown
+
+_COPY = re.compile(r"\.\d+$")  # R and pandas name a second `x` `x.1`
+
+
+class MissingColumnError(GramcError):
+    """A source lacks the column of the field `name`."""
+
+    name = ""
+
+
+class Notice(enum.Enum):
+    """What the user is told of some rows."""
+
+    SKIPPED = "skipped {rows}, blank in all the model's columns ({first})"
+    KEPT = "kept {rows}, blank in all the model's columns ({first}); --where can leave rows out"
+    ABOVE = "skipped {rows} above the header ({first})"
 
 
 @dataclass(frozen=True)
@@ -17,13 +36,19 @@ class Frame:
     name: str
     unit: str
     numbers: Sequence[int]
-    cells: Mapping[str, Sequence[object]]
-    headers: Mapping[str, str]
+    cells: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
     is_text: bool = False  # cells were typed, so that quotes and `NA` have a meaning
+    quotes_all: bool = False  # so that a blank is written `""`
     expects_decimal_comma: bool = False
+    notices: Mapping[Notice, Sequence[int]] = field(default_factory=dict)  # with the rows' numbers
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    def taking(self, rows: Sequence[int]) -> "Frame":
+        cells = {name: [given[row] for row in rows] for name, given in self.cells.items()}
+        return replace(self, numbers=[self.numbers[row] for row in rows], cells=cells)
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.numbers[row]}"
@@ -39,6 +64,7 @@ class Request:
     """The fields to find, in the order that a file without a header is taken to have them.
 
     A field that only labels rows has no type. `positions` and `renames` come from `--columns`.
+    With `row_columns`, the fields that each row has, rows that are blank in every field may go.
     """
 
     fields: Mapping[str, Type | None]
@@ -47,6 +73,7 @@ class Request:
     renames: Mapping[str, str] = field(default_factory=dict)
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoding: str | None = None
+    row_columns: Sequence[Column] | None = None
 
     def with_columns(self, columns: Sequence[str]) -> "Request":
         entries = [entry.partition("=") for entry in columns]
@@ -61,17 +88,23 @@ class Request:
             renames[known] = header.strip()
         return replace(self, positions=positions, renames=renames)
 
+    @cached_property
+    def wanted(self) -> dict[str, Type | None]:
+        """The folded header of each column that is needed, with the type of its field."""
+        names = {**dict.fromkeys(self.where), **self.fields}
+        return {fold(self.renames.get(name, name)): kind for name, kind in names.items()}
+
     def hits(self, row: Sequence[str]) -> int:
         """How many of the wanted names `row` holds."""
-        wanted = {fold(self.renames.get(name, name)) for name in self.fields}
-        return len((wanted - {""}).intersection(map(fold, row)))
+        return len((self.wanted.keys() - {""}).intersection(map(fold, row)))
 
     def type_of(self, header: str) -> Type | None:
         """The type of the field, if any, that a column of this name would fill."""
-        wanted = {fold(self.renames.get(name, name)): kind for name, kind in self.fields.items()}
-        return wanted.get(fold(header))
+        return self.wanted.get(fold(header))
 
-    def locate(self, source: str, header: Sequence[str]) -> dict[str, int]:
+    def locate(
+        self, source: str, header: Sequence[str], column: Callable[[int], Sequence[object]]
+    ) -> dict[str, int]:
         """The position of each field. An exact name wins over one that is spelled otherwise."""
         found = {}
         for name in self.fields:
@@ -80,6 +113,7 @@ class Request:
                 index
                 for index, text in enumerate(header)
                 if fold(text) == fold(wanted) != "" and text not in self.fields
+                if not (_COPY.search(text) and _COPY.sub("", text) in header)
             ]
             if len(places) > 1:
                 raise GramcError(f"{source} has {len(places)} columns named {shown(wanted)}")
@@ -87,8 +121,18 @@ class Request:
                 found[name] = places[0]
             elif name not in self.optional or name in self.renames:
                 raise self._missing(source, name, header)
-        # A column of an optional type may be left out, but a slip must not pass for that.
         unused = [text for index, text in enumerate(header) if index not in found.values()]
+        for name, index in found.items():
+            if header[index] == "X" != self.renames.get(name, name) and unused:
+                # R gives this name to the row numbers of a file that it wrote and reads again.
+                is_odd = all(header[at] == other for other, at in found.items() if other != name)
+                may_count = is_odd or (not fold(header[0]) and len(unused) > 1)
+                if may_count and all(label(cell).isdigit() for cell in column(index)):
+                    hint = (
+                        f"`X` may be R's row numbers: choose a column with --columns {name}=HEADER"
+                    )
+                    raise GramcError(self._missing(source, name, header).title, hint=hint)
+        # A column of an optional type may be left out, but a slip must not pass for that.
         left_out = [
             name
             for name, kind in self.fields.items()
@@ -100,47 +144,11 @@ class Request:
 
     def _missing(self, source: str, name: str, header: Sequence[str]) -> GramcError:
         wanted = self.renames.get(name, name)
-        listed = ", ".join(map(shown, header[:12])) + (", ..." if len(header) > 12 else "")
         unused = [text for text in header if text not in self.fields]
         hint = printable(did_you_mean(wanted, unused) + f" Choose one with --columns {name}=HEADER")
         if not self.hits(header):
             hint += f", or name them all in order, as in --columns {','.join(self.fields)}"
-        return GramcError(
-            f"{source} has no column {shown(wanted)}; it has {listed}", hint=hint.strip()
-        )
-
-    def frame(
-        self,
-        name: str,
-        unit: str,
-        numbers: Sequence[int],
-        header: Sequence[str],
-        column: Callable[[int], Sequence[object]],
-    ) -> Frame:
-        """The wanted columns, without the rows that are empty in every column."""
-        check_size(name, len(numbers), MAX_ROWS, "rows")
-        places = self.locate(name, header)
-        cells = {key: column(index) for key, index in places.items()}
-        kinds = [required(kind) for kind in self.fields.values() if kind is not None]
-        void = ("", '""') if any(kind != STRING for kind in kinds) else ()
-        empty: Sequence[int] = range(len(numbers))
-        fetched = {index: cells[key] for key, index in places.items()}
-        for index in range(len(header)):
-            if empty:
-                given = fetched.get(index) or column(index)
-                empty = [row for row in empty if _is_void(plain(given[row]), void)]
-        dropped = set(empty)
-        for key, index in Request(dict.fromkeys(self.where)).locate(name, header).items():
-            texts = enumerate(map(label, column(index)))
-            dropped.update(row for row, text in texts if text not in self.where[key])
-        if dropped:
-            kept = sorted(set(range(len(numbers))) - dropped)
-            numbers = [numbers[row] for row in kept]
-            cells = {key: [given[row] for row in kept] for key, given in cells.items()}
-        if not numbers:
-            raise GramcError(f"{name} has no rows of data")
-        return Frame(name, unit, numbers, cells, {key: header[i] for key, i in places.items()})
-
-
-def _is_void(cell: object, void: Collection[str]) -> bool:
-    return cell is None or (isinstance(cell, str) and cell in void)
+        title = f"{source} has no column {shown(wanted)}; it has {listed(header)}"
+        error = MissingColumnError(title, hint=hint.strip())
+        error.name = name
+        return error

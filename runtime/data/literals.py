@@ -19,9 +19,13 @@ class Bare(str):
 JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=Bare)
 
 _TOKEN = re.compile(
-    r"""(?P<open>[\[{(]|(?:c|list|set)\()|(?P<close>[\]})])|(?P<separator>[,;])|(?P<colon>[:=])
+    r"""(?P<wrapper>(?:np\.\w+|array|frozenset)\()
+    |(?P<nothing>(?:integer|numeric|character|logical)\(0\))
+    |(?P<open>[\[{(]|(?:c|list|set)\()|(?P<call>[\w.]++\()
+    |(?P<close>[\]})])|(?P<separator>[,;])|(?P<colon>[:=])
     |(?P<quoted>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
-    |(?P<word>[^\s\[\]{}(),;:="'](?:[^\s\[\]{}(),;:="]|(?<=\d\d):(?=\d\d))*+)|(?P<stray>\S)""",
+    |(?P<word>-?\d++:-?\d++(?![:\w+-])
+      |[^\s\[\]{}(),;:="'](?:[^\s\[\]{}(),;:="]|(?<=\d\d):(?=\d\d))*+)|(?P<stray>\S)""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|.)", re.DOTALL)
@@ -67,6 +71,15 @@ def _group(tokens: Iterator[re.Match[str]], closer: str, depth: int) -> object:
             break
         if kind == "open":
             part.append(_group(tokens, _CLOSERS[text[-1]], depth + 1))
+        elif kind == "wrapper":  # as numpy and Python print a value
+            within = _group(tokens, ")", depth + 1)
+            if not isinstance(within, list) or len(within) != 1:
+                raise ValueError(f"must hold one value, and no options, in `{text})`")
+            part += within
+        elif kind == "nothing":  # R's empty vector
+            part.append([])
+        elif kind == "call":
+            raise ValueError(f"calls {shown(text[:-1])}, but a cell is never run as code")
         elif kind == "quoted":
             part.append(_unescaped(text[1:-1]))
         elif kind == "word":

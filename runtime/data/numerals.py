@@ -30,6 +30,9 @@ def _exact(cell: object, mark: str) -> Decimal:
                 return Decimal(f"{found['sign']}{digits}e{exponent}")
             except (InvalidOperation, ValueError):
                 raise GramcError(f"{shown(cell)} is out of range") from None
+        if re.fullmatch(r"-?\d+:-?\d+", cell):
+            hint = 'write a range out, as in 1 2 3; in R, use sapply(column, paste, collapse = " ")'
+            raise GramcError(f"{shown(cell)} is a range or a time, and not a number", hint=hint)
     elif isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
         number = Decimal(cell if isinstance(cell, int | Decimal) else float(cell))
         if number.is_finite():

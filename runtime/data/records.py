@@ -13,6 +13,7 @@ from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.literals import JSON
 from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.selection import select
 
 _NEXT_VALUE = re.compile(r"\S")
 
@@ -41,7 +42,7 @@ def read_json(name: str, text: str, request: Request, *, one_per_line: bool) -> 
 
 def _unwrapped(document: object, request: Request) -> object:
     """The table within an object such as `{"study": ..., "trials": [...]}`, or one of pandas'."""
-    if not isinstance(document, dict) or request.hits(list(document)) == len(request.fields):
+    if not isinstance(document, dict) or request.hits(list(document)) == len(request.wanted):
         return document
     match document:
         case {"columns": list(header), "data": list(rows)} if all(type(r) is list for r in rows):
@@ -116,7 +117,7 @@ def _is_one_list(items: Collection[object], type: Type | None) -> bool:
 def _of_columns(name: str, columns: list[tuple[Any, list[object]]], request: Request) -> Frame:
     header = _renamed(name, [str(key).strip() for key, _ in columns], request)
     numbers = range(1, len(columns[0][1]) + 1 if columns else 0)
-    return request.frame(name, "row", numbers, header, lambda index: columns[index][1])
+    return select(Frame(name, "row", numbers), header, lambda index: columns[index][1], request)
 
 
 def _of_records(
@@ -145,7 +146,7 @@ def _of_records(
         return cells
 
     header = _renamed(name, [str(keys[0]).strip() for keys in groups], request)
-    return request.frame(name, unit, numbers, header, column)
+    return select(Frame(name, unit, numbers), header, column, request)
 
 
 def _renamed(name: str, header: Sequence[str], request: Request) -> Sequence[str]:

@@ -30,6 +30,10 @@ def shown(cell: object) -> str:
     return f"`{printable(text if len(text) <= 60 else text[:57] + '...')}`"
 
 
+def listed(cells: Sequence[object], separator: str = ", ") -> str:
+    return separator.join([*map(shown, cells[:12]), *["..."] * (len(cells) > 12)])
+
+
 def unguard(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 

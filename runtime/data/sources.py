@@ -2,17 +2,22 @@
 
 import os
 import re
+import sys
+import warnings
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any, Protocol
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data.delimited import read_delimited
-from gramc.runtime.data.frame import Frame, Request
+from gramc.runtime.data.frame import Frame, MissingColumnError, Notice, Request
 from gramc.runtime.data.grid import frame_of_grid
 from gramc.runtime.data.limits import MAX_BYTES, check_size
 from gramc.runtime.data.records import frame_of_object, read_json
-from gramc.runtime.data.safe_text import printable
+from gramc.runtime.data.safe_text import printable, shown
+from gramc.runtime.data.selection import NoMatchError
 
 
 class DataFrame(Protocol):
@@ -29,18 +34,11 @@ DataSource = (
     FilePath | Sequence[FilePath] | Sequence[Mapping[str, Any]] | Mapping[str, Any] | DataFrame
 )
 
-_OTHER_FORMATS = (
-    ".xls",
-    ".ods",
-    ".numbers",
-    ".parquet",
-    ".rds",
-    ".rdata",
-    ".mat",
-    ".sav",
-    ".gz",
-    ".zip",
-)
+_OTHER_FORMATS = re.compile(r"\.(?:xls|ods|numbers|parquet|rds|rdata|mat|sav|gz|zip)")
+
+
+class DataWarning(UserWarning):
+    """Some rows of the data were skipped, or were kept although they may be no data."""
 
 
 def load(source: DataSource, request: Request, name: str = "the data") -> dict[str, Frame]:
@@ -51,18 +49,43 @@ def load(source: DataSource, request: Request, name: str = "the data") -> dict[s
         return {"data": frame_of_object(name, source, request)}
     paths = [Path(each) for each in given]
     distinct = len({path.stem for path in paths}) == len(paths)
-    frames, seen = {}, set()
+    frames, seen, unmatched, lacking = {}, set(), [], []
     for path in paths:
-        frames[path.stem if distinct else path.as_posix()] = _read_file(path, request)
+        try:
+            frames[path.stem if distinct else path.as_posix()] = _read_file(path, request)
+        except NoMatchError as error:
+            unmatched.append(error)
+        except MissingColumnError as error:
+            lacking.append(error)
         if path.resolve() in seen:
             raise GramcError(f"{printable(str(path))} is given twice")
         seen.add(path.resolve())
+    if lacking and [error.name for error in lacking] != [lacking[0].name] * len(paths):
+        # A caller may do without a column that every file lacks, but not one that only some do.
+        raise GramcError(lacking[0].title, hint=lacking[0].hint)
+    if not frames:
+        raise [*lacking, *unmatched][0]
+    return frames
+
+
+def told(frames: dict[str, Frame]) -> dict[str, Frame]:
+    """`frames`, after a warning for each kind of notice, at the line that called gramc."""
+    callers = (each.f_globals.get("__name__", "") for each, _ in walk_stack(sys._getframe()))
+    level = 1 + sum(1 for _ in takewhile(lambda module: module.startswith("gramc."), callers))
+    for notice in Notice:
+        if noted := [frame for frame in frames.values() if frame.notices.get(notice)]:
+            count = sum(len(frame.notices[notice]) for frame in noted)
+            place = f"{noted[0].name}, {noted[0].unit} {min(noted[0].notices[notice])}"
+            rows, first = ("1 row", place) if count == 1 else (f"{count:,} rows", f"first: {place}")
+            warnings.warn(
+                notice.value.format(rows=rows, first=first), DataWarning, stacklevel=level
+            )
     return frames
 
 
 def _read_file(path: Path, request: Request) -> Frame:
     name, suffix = printable(str(path)), path.suffix.lower()
-    if suffix in _OTHER_FORMATS:
+    if _OTHER_FORMATS.fullmatch(suffix):
         raise GramcError(f"{name}: {suffix} files are not read", hint="save it as .csv or .xlsx")
     try:
         check_size(name, path.stat().st_size, MAX_BYTES, "bytes")
@@ -76,18 +99,23 @@ def _read_file(path: Path, request: Request) -> Frame:
         from gramc.runtime.data.workbook import read_workbook
 
         return frame_of_grid(read_workbook(name, content, request), request)
-    try:
-        text = content.decode(request.encoding or "utf-8").removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        hint = 'name its encoding with --encoding, or save it as UTF-8 (in Excel, "CSV UTF-8")'
-        raise GramcError(
-            f"{name}, line {line}: this is not {request.encoding or 'UTF-8'} text", hint=hint
-        ) from None
-    except LookupError:
-        raise GramcError(f"--encoding: there is no text encoding {request.encoding!r}") from None
+    text = _decoded(name, content, request.encoding or "UTF-8")
     lines = suffix in (".jsonl", ".ndjson")
     unnamed = suffix not in (".csv", ".tsv") and re.match(r'\s*(?:\[\s*)?\{\s*"', text)
     if lines or suffix == ".json" or unnamed:
         return read_json(name, text, request, one_per_line=lines)
     return frame_of_grid(read_delimited(name, text, request), request)
+
+
+def _decoded(name: str, content: bytes, encoding: str) -> str:
+    hint = "name its encoding: Excel's CSV is often --encoding cp1252, and its Unicode text utf-16"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise GramcError(f"{name}, line {line}: this is not {encoding} text", hint=hint) from None
+    except (LookupError, TypeError, ValueError):
+        raise GramcError(f"--encoding: there is no text encoding {shown(encoding)}") from None
+    if "\0" in text[:2]:
+        raise GramcError(f"{name}, line 1: this is not {encoding} text", hint=hint)
+    return text.removeprefix("\ufeff")

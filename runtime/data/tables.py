@@ -9,7 +9,7 @@ from gramc.runtime.data.cells import Keys
 from gramc.runtime.data.columns import filled_column, parts_of
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.safe_text import shown
-from gramc.runtime.data.sources import DataSource, load
+from gramc.runtime.data.sources import DataSource, load, told
 from gramc.runtime.task import Row
 
 
@@ -49,8 +49,9 @@ def _load(table: Table, sources: Mapping[str, DataSource], encoding: str | None)
     if table.name not in sources:
         hint = f"give it with --table {table.name}=FILE"
         raise GramcError(f"the model needs the table `{table.name}`", hint=hint)
-    request = Request({column.name: column.type for column in table.columns}, encoding=encoding)
-    return list(load(sources[table.name], request, f"the table `{table.name}`").values())
+    fields = {column.name: column.type for column in table.columns}
+    request = Request(fields, encoding=encoding, row_columns=table.columns)
+    return list(told(load(sources[table.name], request, f"the table `{table.name}`")).values())
 
 
 def _keys(column: Column, frames: list[Frame]) -> dict[str, str]:

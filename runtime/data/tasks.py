@@ -1,6 +1,5 @@
 """From a source to tasks: the whole pipeline."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,18 +10,17 @@ from gramc.compiler.description import Column, Schema
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import DATE, OptionalType, Type, Value
 from gramc.runtime.data.ahead import rows_ahead
-from gramc.runtime.data.cells import Keys, label, plain, required
+from gramc.runtime.data.cells import Keys, required, tidy_label
 from gramc.runtime.data.columns import blank_value, filled_column, read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.output import format_value
 from gramc.runtime.data.safe_text import shown
-from gramc.runtime.data.sources import DataSource, load
+from gramc.runtime.data.sources import DataSource, load, told
 from gramc.runtime.data.tables import read_tables
 from gramc.runtime.task import BLANK, Row, Task
 
 _FILE = "file"
-_WHOLE = re.compile(r"\A(-?\d+)\.0\Z")
 
 
 @dataclass
@@ -49,11 +47,8 @@ def read_tasks(
     need_observed: bool = True,
 ) -> list[Task]:
     """One task for each value of the `by` columns, in order of first appearance."""
-    if ahead < 0:
-        raise GramcError(f"--ahead cannot be negative, as {ahead} is")
-    by, columns = _names(by), _names(columns)
     request = replace(_request(schema, by, need_observed), where=where, encoding=encoding)
-    frames = load(source, request.with_columns(columns))
+    frames = told(load(source, request.with_columns(columns)))
     table_rows, keys = read_tables(schema, tables, encoding)
     whole = next(iter(frames)) if len(frames) == 1 else "data"
     drafts: dict[tuple[str, ...], _Draft] = {}
@@ -87,10 +82,6 @@ def read_tasks(
     return list(tasks.values())
 
 
-def _names(given: Sequence[str]) -> Sequence[str]:
-    return given.split(",") if isinstance(given, str) and given else given
-
-
 def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
     declared = (*schema.task_columns, *schema.columns)
     typed = {column.name: column.type for column in declared}
@@ -98,16 +89,13 @@ def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
     fields: dict[str, Type | None] = {name: None for name in labels if name not in typed}
     optional = {column.name for column in declared if column.observed and not need_observed}
     optional |= {c.name for c in declared if isinstance(c.type, OptionalType)} - set(labels)
-    return Request({**fields, **typed}, optional | ({_FILE} & fields.keys() & set(by)))
+    optional |= {_FILE} & fields.keys() & set(by)
+    return Request({**fields, **typed}, optional, row_columns=schema.columns)
 
 
 def _labels(frame: Frame, name: str) -> list[str]:
-    """Spellings that look alike become one, and so do `3` and the `3.0` that pandas writes."""
-    texts = [
-        cell if type(cell) is str else "" if plain(cell) is None else label(cell)
-        for cell in frame.cells[name]
-    ]
-    tidied = {text: _WHOLE.sub(r"\1", label(text).strip()) for text in set(texts)}
+    texts = [cell if type(cell) is str else tidy_label(cell) for cell in frame.cells[name]]
+    tidied = {text: tidy_label(text) for text in set(texts)}
     labels = [tidied[text] for text in texts]
     if "" in labels:
         hint = "this column groups the rows, so each row needs a value in it"

@@ -61,13 +61,10 @@ def _open(content: bytes, *, values: bool) -> Any:
 
 def _grid(name: str, sheet: Any) -> tuple[Grid, set[str]]:
     """The sheet's text, and the cells that are stored without a value."""
-    grid, valueless = Grid(name, "row", [], []), set()
+    grid, valueless = Grid(name, "row"), set()
     for number, cells in enumerate(sheet.iter_rows(), 1):
         check_size(name, number, MAX_ROWS, "rows")
-        row = tuple(map(_text, cells))
-        if any(row):
-            grid.rows.append(row)
-            grid.numbers.append(number)
+        grid.add(number, tuple(map(_text, cells)))
         valueless |= {
             cell.coordinate
             for cell in cells

@@ -48,6 +48,9 @@ TEXTS = {
 }
 
 
+pytestmark = pytest.mark.filterwarnings("ignore::gramc.runtime.data.DataWarning")
+
+
 @pytest.mark.parametrize("kind", TEXTS)
 def test_same_rows(rows, kind):
     assert rows(TEXTS[kind], SERIES, "a.json" if "JSON" in kind else "a.csv") == CLEAN

@@ -17,7 +17,7 @@ from gramc.compiler.types import (
     OptionalType,
     SetType,
 )
-from gramc.runtime.data import read_tasks
+from gramc.runtime.data import DataWarning, read_tasks
 from gramc.runtime.task import BLANK
 
 X, Y = Column("x", INT), Column("y", INT, observed=True)
@@ -66,7 +66,8 @@ def test_quoted_blanks_fences_and_decomposed_accents(save):
     people = Table("people", (Column("name", PERSON), Column("mother", OptionalType(PERSON))))
     schema = Schema((Column("word", STRING),), tables=(people,))
     table = save('"name","mother"\n"Ann",""\n"Bob","Ann"\n', "people.csv")
-    (task,) = read_tasks(save("```\nword\ne\u0301\n```\n"), schema, tables={"people": table})
+    with pytest.warns(DataWarning, match="1 row above the header"):
+        (task,) = read_tasks(save("```\nword\ne\u0301\n```\n"), schema, tables={"people": table})
     assert task.rows == (("\u00e9",),)
     assert task.tables == {"people": (("Ann", None), ("Bob", "Ann"))}
 

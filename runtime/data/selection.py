@@ -1,0 +1,133 @@
+"""Which rows of a source are data: those that `--where` keeps, less the blank ones."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from gramc.compiler.description import Column
+from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.types import CHAR, STRING, ListType, OptionalType, SetType, Type
+from gramc.runtime.data.cells import plain, required, tidy_label
+from gramc.runtime.data.columns import blank_test, fits, parse_value, read_column
+from gramc.runtime.data.frame import Frame, MissingColumnError, Notice, Request
+from gramc.runtime.data.limits import MAX_ROWS, check_size
+from gramc.runtime.data.safe_text import listed, printable, shown
+from gramc.runtime.task import BLANK
+
+Cells = Callable[[int], Sequence[object]]
+"""The cells of the column at a position."""
+
+
+class NoMatchError(GramcError):
+    """`--where` keeps no row of one source."""
+
+
+def select(source: Frame, header: Sequence[str], column: Cells, request: Request) -> Frame:
+    """`source`, which has no cells yet, with those of the wanted rows and columns."""
+    check_size(source.name, len(source), MAX_ROWS, "rows")
+    places = request.locate(source.name, header, column)
+    if not source:
+        raise GramcError(f"{source.name} has no rows of data")
+    cells = {name: column(index) for name, index in places.items()}
+    frame = replace(source, cells=cells, headers={name: header[i] for name, i in places.items()})
+    rows: Sequence[int] = range(len(frame))
+    others = set(range(len(header))).difference(places.values())
+    for name, values in request.where.items():
+        index = places[name] if name in places else _place_of(name, frame.name, header, column)
+        kind = next((request.fields[field] for field, at in places.items() if at == index), None)
+        chosen = replace(frame, cells={name: column(index)}, headers={name: header[index]})
+        rows = _matching(chosen, rows, name, kind, values)
+        others.discard(index)
+    skipped, kept = _blank_rows(frame, rows, sorted(others), column, request)
+    if len(skipped) == len(rows):
+        raise GramcError(f"{frame.name} has no rows of data: each is blank in the model's columns")
+    notices = {notice: [*numbers] for notice, numbers in frame.notices.items()}
+    for notice, members in (Notice.SKIPPED, skipped), (Notice.KEPT, kept):
+        notices.setdefault(notice, []).extend(frame.numbers[row] for row in members)
+    if skipped or len(rows) < len(frame):
+        frame = frame.taking([row for row in rows if row not in skipped])
+    return replace(frame, notices=notices)
+
+
+def _place_of(name: str, source: str, header: Sequence[str], column: Cells) -> int:
+    try:
+        return Request({name: None}).locate(source, header, column)[name]
+    except MissingColumnError as error:
+        hint = printable(did_you_mean(name, header))
+        raise GramcError(f"--where: {error.title}", hint=hint) from None
+
+
+def _matching(
+    frame: Frame, rows: Sequence[int], name: str, kind: Type | None, values: Sequence[str]
+) -> list[int]:
+    """Those of `rows` whose cell is one of `values`. A cell of another type than `kind` is not."""
+    cells = frame.cells[name]
+    if kind is None:
+        wanted: Collection[object] = set(map(_as_text, values))
+        texts = {text: _as_text(text) for text in {cell for cell in cells if type(cell) is str}}
+        found = [texts[c] if type(c := cells[row]) is str else _as_text(c) for row in rows]
+        kept = [row for row, text in zip(rows, found, strict=True) if text in wanted]
+    else:
+        try:
+            wanted = {parse_value(text, kind) if text.strip() else BLANK for text in values}
+        except GramcError as error:
+            raise GramcError(f"--where {printable(name)}: {error.title}", hint=error.hint) from None
+        typed = rows
+        try:
+            read = read_column(frame.taking(typed), Column(name, kind), {})
+        except GramcError:
+            typed = [row for row in rows if fits([cells[row]], kind)]
+            read = read_column(frame.taking(typed), Column(name, kind), {})
+        kept = [row for row, value in zip(typed, read, strict=True) if value in wanted]
+    if not kept:
+        among = "no row" if len(rows) == len(frame) else "no remaining row"
+        title = f"--where: {among} of {frame.name} has {listed(values, ' or ')} in {shown(name)}"
+        present = [*dict.fromkeys(_as_text(cells[row]) for row in rows)]
+        raise NoMatchError(title, hint=f"its values are {listed(present)}")
+    return kept
+
+
+def _as_text(cell: object) -> str:
+    """R, Python and JavaScript each spell truth values in their own case."""
+    text = {'""': "", '"NA"': "NA"}.get(text := tidy_label(cell), text)
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def _blank_rows(
+    frame: Frame, rows: Sequence[int], others: Sequence[int], column: Cells, request: Request
+) -> tuple[set[int], Collection[int]]:
+    """Of the rows that are blank in every field: those to skip, and those kept that may be no data.
+
+    Such a row asks for a prediction if it has its labels and the model can do without its cells.
+    One that also fills `others`, the unused columns, is taken for another screen of an experiment,
+    unless the model has no inputs: there the row's place is all that marks a gap in a series.
+    """
+    observed = {each.name for each in request.row_columns or () if each.observed}
+    kinds = {name: kind for name, kind in request.fields.items() if kind and name in frame.cells}
+    for name, kind in kinds.items():
+        is_blank, cells = blank_test(frame, Column(name, kind, name in observed)), frame.cells[name]
+        rows = [row for row in rows if is_blank(cells[row])]
+
+    types = [required(kind) for kind in request.fields.values() if kind]
+    void = ("", '""') if any(kind != STRING for kind in types) else ("",) * frame.is_text
+
+    def void_in(rows: Sequence[int], cells: Sequence[object]) -> list[int]:
+        return [r for r in rows if (c := plain(cells[r])) is None or (type(c) is str and c in void)]
+
+    bare = rows
+    for index in others:
+        bare = bare and void_in(bare, column(index))
+    empty = bare
+    for cells in frame.cells.values():
+        empty = void_in(empty, cells)
+    if request.row_columns is None or not kinds:
+        return set(empty), ()
+    inputs = [each.type for each in request.row_columns if not each.observed]
+    if not all(isinstance(kind, OptionalType | ListType | SetType) for kind in inputs):
+        return set(rows), ()
+    skipped, lacks_label = set(empty), blank_test(frame, Column("", CHAR, observed=True))
+    for name in frame.cells.keys() - kinds.keys():
+        skipped.update(row for row in rows if lacks_label(frame.cells[name][row]))
+    doubtful = set(rows).difference(bare, skipped)
+    if inputs:
+        return skipped | doubtful, ()
+    return skipped, () if kinds.keys() <= set(request.optional) else doubtful
