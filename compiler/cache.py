@@ -1,7 +1,7 @@
 """Compiled code on disk, in a folder of the user's own.
 
 An entry is named by all that the code depends on except imported files, whose text it
-holds. It is written atomically and carries a checksum, so a damaged one is only a miss.
+holds. It is written atomically and carries a checksum, and one that cannot be loaded is a miss.
 Past `MAX_BYTES` in all, the entries used longest ago are deleted.
 """
 
@@ -24,16 +24,27 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 def cache_folder() -> Path | None:
     """The folder, or None if there is none that this user alone can write."""
     try:
-        base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(os.environ.get("GRAMC_CACHE") or Path(base) / "gramc")
+        folder = Path(os.environ.get("GRAMC_CACHE") or _user_caches() / "gramc")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
+        return folder if _is_private(folder.stat()) and os.access(folder, os.W_OK) else None
     except (OSError, RuntimeError):
         return None
-    # Entries are code, so a folder that others can write is not to be trusted.
-    if sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o002):
-        return None
-    return folder if os.access(folder, os.W_OK) else None
+
+
+def _user_caches() -> Path:
+    if chosen := os.environ.get("XDG_CACHE_HOME"):
+        return Path(chosen)
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
+    return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+
+
+def _is_private(status: os.stat_result) -> bool:
+    """Entries are code, so what others can write is not to be trusted.
+
+    Windows has no such bits. It keeps a user's profile, and a folder made with mode 700, private.
+    """
+    return sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
 
 
 def key(*parts: str) -> str:
@@ -42,7 +53,9 @@ def key(*parts: str) -> str:
 
 
 def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()
+    """A name for what this version of Python pickles from `parts`."""
+    text = "\0".join([sys.version, *parts])
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def load(name: str) -> object | None:
@@ -50,12 +63,13 @@ def load(name: str) -> object | None:
     if folder is None:
         return None
     try:
-        content = (folder / name).read_bytes()
+        with (folder / name).open("rb") as file:
+            content = file.read() if _is_private(os.fstat(file.fileno())) else b""
         os.utime(folder / name)
-    except OSError:
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
+    except Exception:  # unpickling can raise anything
         return None
-    checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-    return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
 
 
 def store(name: str, entry: object) -> None:
@@ -66,6 +80,7 @@ def store(name: str, entry: object) -> None:
     payload = pickle.dumps(entry)
     with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=folder) as scratch:
         draft = Path(scratch) / name
+        draft.touch(mode=0o600)
         draft.write_bytes(hashlib.sha256(payload).digest() + payload)
         draft.replace(folder / name)
         _trim(folder)
