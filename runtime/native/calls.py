@@ -1,14 +1,13 @@
 """Calling native code, on threads with room for it.
 
-Generated code takes up to 2 MB of stack and one more frame, and LLVM recurs too. A caller's own
-thread may have as little as 32 KB, so the work moves to a thread of ours.
+Generated code takes up to about 12 MB of stack, and LLVM recurs too. A main thread has 1 to 8 MB,
+and another may have far less, so the work moves to a thread of ours.
 """
 
 import contextlib
 import contextvars
 import ctypes
 import functools
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,22 +22,13 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 _STACK_BYTES = 16 << 20
-_ENOUGH_BYTES = 8_000_000  # a little under what Linux and macOS give a main thread
 _POLL_SECONDS = 0.05  # on Windows, Ctrl-C does not end a wait for a lock
 
 _starting = threading.Lock()  # the stack size of new threads is one setting for the whole process
 
 
 class _ThisThread(threading.local):
-    """`has_room` is worked out once on each thread."""
-
-    def __init__(self) -> None:
-        self.has_room = False
-        if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
-            import resource
-
-            limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
-            self.has_room = limit == resource.RLIM_INFINITY or limit >= _ENOUGH_BYTES
+    has_room = False
 
 
 _this_thread = _ThisThread()
@@ -69,7 +59,7 @@ def worker_threads(count: int) -> ThreadPoolExecutor:
 
 
 def with_stack_room(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """`function`, moved to another thread if the caller's is not known to have room.
+    """`function`, moved to another thread unless it is called on one of ours.
 
     Every entry point is wrapped in this. A move takes a tenth of a millisecond, so whatever calls
     many entry points is wrapped too, and moves once.

@@ -75,12 +75,7 @@ def test_everything_works_on_a_main_thread_with_a_small_stack(tmp_path):
     use_everything(tmp_path, 0, ["sh", "-c", 'ulimit -s 512 && exec "$@"', "sh"])
 
 
-@pytest.fixture
-def cramped(monkeypatch):
-    monkeypatch.setattr(calls._this_thread, "has_room", False)
-
-
-def test_work_moves_once_and_not_at_all_from_a_worker(cramped):
+def test_work_moves_once_and_not_at_all_from_a_worker():
     where = calls.with_stack_room(threading.get_ident)
     outer, inner = calls.with_stack_room(lambda: (threading.get_ident(), where()))()
     assert threading.get_ident() != outer == inner
@@ -88,7 +83,7 @@ def test_work_moves_once_and_not_at_all_from_a_worker(cramped):
         assert pool.submit(lambda: where() == threading.get_ident()).result()
 
 
-def test_moved_work_sees_the_caller_s_context_and_its_error_keeps_nothing_alive(cramped):
+def test_moved_work_sees_the_caller_s_context_and_its_error_keeps_nothing_alive():
     setting, references = contextvars.ContextVar("setting"), []
     setting.set("the caller's")
 
@@ -106,7 +101,7 @@ def test_moved_work_sees_the_caller_s_context_and_its_error_keeps_nothing_alive(
     assert references[0]() is None
 
 
-def test_ctrl_c_ends_moved_work_before_the_caller_goes_on(cramped):
+def test_ctrl_c_ends_moved_work_before_the_caller_goes_on():
     events = []
 
     @calls.with_stack_room
