@@ -1,8 +1,11 @@
 """The command line. Each command is a module of `gramc.commands`, which calls the Python API."""
 
+import errno
+import glob
 import io
 import os
 import sys
+from typing import Any
 
 import click
 
@@ -18,17 +21,51 @@ def _message(error: Exception) -> str:
     return "there is not enough memory" if isinstance(error, MemoryError) else str(error)
 
 
+def _is_closed_pipe(error: Exception) -> bool:
+    """As Windows reports one."""
+    return isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+
+
+def _prepare_output() -> None:
+    """A pipe or a file gets what gramc's own files hold on every system: UTF-8, and `\\n`."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # closed, as some launchers leave them
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _expand_wildcards(argument: click.Argument) -> None:
+    """Windows' shells leave `*.csv` to the program."""
+    then = argument.callback
+
+    def expand(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> Any:
+        found = ([] if os.path.exists(each) else sorted(glob.glob(each)) for each in given)
+        paths = tuple(p for each, some in zip(given, found, strict=True) for p in some or [each])
+        return then(context, parameter, paths) if then else paths
+
+    argument.callback = expand
+
+
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        _prepare_output()
+        # click would expand wildcards and variables in every argument, even in a hypothesis.
+        options["windows_expand_args"] = False
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> None:
-        for name in ("stdout", "stderr"):
-            if getattr(sys, name) is None:  # closed, as some launchers leave them
-                setattr(sys, name, io.StringIO())
         try:
             super().invoke(ctx)
             sys.stdout.flush()  # while a failure can still be reported
         except BrokenPipeError:
             raise  # click ends quietly, as `gramc sample lot | head` should
         except (GramcError, OSError, MemoryError) as error:
+            if sys.platform == "win32" and _is_closed_pipe(error):
+                raise BrokenPipeError(errno.EPIPE, "the pipe is closed") from None
             from gramc.display import lines_printable
 
             click.echo(f"error: {lines_printable(_message(error))}", err=True)
@@ -47,9 +84,10 @@ def main() -> None:
     """
     # Our own threads fill the cores, and starting BLAS's would only slow the import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for module in (check, compile, fit, listing, new, report, run, sample, score, simulate):
     main.add_command(module.command)
+    for each in module.command.params:
+        if sys.platform == "win32" and isinstance(each, click.Argument) and each.nargs == -1:
+            _expand_wildcards(each)

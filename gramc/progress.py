@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 @contextlib.contextmanager
 def progress_bar(wanted: bool | None) -> Iterator[Callable[[float], None]]:
     """Gives a function that takes the share done. None shows the bar only to a person."""
-    if not (sys.stderr.isatty() or "ipykernel" in sys.modules if wanted is None else wanted):
+    is_watched = (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if not (is_watched if wanted is None else wanted):
         yield lambda share: None
         return
     from rich.console import Console
