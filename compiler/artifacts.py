@@ -15,7 +15,7 @@ from pathlib import Path
 from gramc.compiler import cache, jit
 from gramc.compiler.description import Callback, Description, Interface
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.limits import MAX_CHARACTERS
+from gramc.compiler.imports import Imports, read_import
 from gramc.compiler.types import RecordType, Type
 
 SAMPLER = "sampler"  # the library that every model is linked with
@@ -41,20 +41,25 @@ class Native:
 class Compiled:
     native: Native
     description: Description
-    imports: Mapping[Path, str]  # the user's own files, as they were
+    imports: Imports
 
 
 def compiled_model(
-    text: str, name: str, folder: Path | None, interface: Interface | None = None
+    text: str,
+    name: str,
+    folder: Path | None,
+    interface: Interface | None = None,
+    imports: Imports | None = None,
 ) -> Compiled:
+    """Given the `imports` of an earlier compilation, no file of the user's is read."""
     key = cache.key(jit.host(), text, name, str(folder and folder.resolve()), repr(interface))
     found = cache.load(key)
-    if isinstance(found, Compiled) and all(map(_is_unchanged, found.imports.items())):
+    if isinstance(found, Compiled) and _are_current(found.imports, folder, imports):
         return found
     with _compiling, _sampler_meanwhile():
         from gramc.compiler.pipeline import compile_model
 
-        compiled = compile_model(text, name, folder, interface)
+        compiled = compile_model(text, name, folder, interface, imports)
     cache.store(key, compiled)
     return compiled
 
@@ -99,16 +104,10 @@ def _known_library(name: str) -> Native | None:
     return _libraries.get(name)
 
 
-def read_source(path: Path) -> str:
-    """No more than the parser needs to refuse it. Opening a pipe or a device could hang."""
-    if path.exists() and not path.is_file():
-        raise OSError(0, "it is not a plain file")
-    with path.open(encoding="utf-8-sig") as file:
-        return file.read(MAX_CHARACTERS + 1)
-
-
-def _is_unchanged(file: tuple[Path, str]) -> bool:
+def _are_current(cached: Imports, folder: Path | None, wanted: Imports | None) -> bool:
+    if wanted is not None or folder is None:
+        return cached == (wanted or ())
     try:
-        return read_source(file[0]) == file[1]
+        return all(read_import(each.importer, each.target, folder) == each for each in cached)
     except (OSError, ValueError):
         return False

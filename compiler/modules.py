@@ -8,8 +8,8 @@ from pathlib import Path
 
 from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
-from gramc.compiler.artifacts import read_source
 from gramc.compiler.diagnostics import GramcError, Source, did_you_mean
+from gramc.compiler.imports import Import, Imports, read_import, read_source
 from gramc.compiler.parser import parse
 
 STDLIB = Path(__file__).parent.parent / "stdlib"
@@ -45,32 +45,33 @@ class Module:
 
 
 class Loader:
-    """Loads a file and all that it imports. `files` gathers the text of the user's imports."""
+    """Loads a file and all that it imports, and gathers the user's own in `imports`.
 
-    def __init__(self) -> None:
-        self.files: dict[Path, str] = {}
-        self._modules: dict[Path, Module] = {}
+    Those are read from `folder`, the main file's. Given `captured`, none is read from disk.
+    """
 
-    def load(self, source: Source, folder: Path | None, path: Path | None = None) -> Module:
+    def __init__(self, folder: Path | None = None, captured: Imports | None = None) -> None:
+        self.imports: list[Import] = []
+        self._folder = folder
+        self._captured = captured
+        self._modules: dict[str, Module] = {}  # by path
+
+    def load(self, source: Source, path: str | None = None) -> Module:
         declarations = _parse_bundled(source) if source.trusted else parse(source)
-        return self.assemble(source, declarations, folder, path)
+        return self.assemble(source, declarations, path)
 
     def assemble(
-        self,
-        source: Source,
-        declarations: tuple[s.Node, ...],
-        folder: Path | None,
-        path: Path | None = None,
+        self, source: Source, declarations: tuple[s.Node, ...], path: str | None = None
     ) -> Module:
-        name = Path(source.name).stem if source.trusted else str(path or "")
+        name = Path(source.name).stem if source.trusted else path or ""
         module = Module(name, source, declarations)
-        if path is not None:
+        if path:
             self._modules[path] = module
         for declaration in declarations:
             _declare(module, declaration)
         for declaration in declarations:
             if isinstance(declaration, d.Import):
-                module.imports.append(self._import(declaration, folder, source.trusted))
+                module.imports.append(self._import(declaration, path or "", source.trusted))
         module.imports += [self.bundled(STDLIB / f"{name}.gram") for name in PRELUDE]
         module.imports = [other for other in dict.fromkeys(module.imports) if other is not module]
         return module
@@ -80,31 +81,40 @@ class Loader:
         return list(self._modules.values())
 
     def bundled(self, path: Path) -> Module:
-        if path not in self._modules:
+        if str(path) not in self._modules:
             name = f"{path.parent.name}/{path.name}"
-            self.load(Source(name, path.read_text(encoding="utf-8"), True), path.parent, path)
-        return self._modules[path]
+            self.load(Source(name, path.read_text(encoding="utf-8"), True), str(path))
+        return self._modules[str(path)]
 
-    def _import(self, node: d.Import, folder: Path | None, trusted: bool) -> Module:
+    def _import(self, node: d.Import, importer: str, trusted: bool) -> Module:
         if not node.is_file:
             known = [path.stem for path in STDLIB.glob("*.gram")]
             if node.target not in known:
                 hint = did_you_mean(node.target, known, 'import a file by `import "name.gram"`')
                 raise GramcError(f"there is no standard module `{node.target}`", node.span, hint)
             return self.bundled(STDLIB / f"{node.target}.gram")
-        if folder is None or not node.target.endswith(".gram"):
+        if trusted:
+            return self.bundled((Path(importer).parent / node.target).resolve())
+        found = self._find(node, importer)
+        if found.path in self._modules:
+            self.imports.append(found._replace(text=self._modules[found.path].source.text))
+            return self._modules[found.path]
+        self.imports.append(found)
+        return self.load(Source(node.target, found.text), found.path)
+
+    def _find(self, node: d.Import, importer: str) -> Import:
+        if self._folder is None or not node.target.endswith(".gram"):
             raise GramcError("only a .gram file can be imported, and only by a file", node.span)
+        if self._captured is not None:
+            for each in self._captured:
+                if (each.importer, each.target) == (importer, node.target):
+                    return each
+            raise GramcError(f"cannot import {node.target}: its text was not saved", node.span)
         try:
-            path = (folder / node.target).resolve()
-            if trusted:
-                return self.bundled(path)
-            if path not in self._modules:
-                self.files[path] = read_source(path)
-                self.load(Source(node.target, self.files[path]), path.parent, path)
+            return read_import(importer, node.target, self._folder)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
             raise GramcError(f"cannot import {node.target}: {cause}", node.span) from None
-        return self._modules[path]
 
 
 def module_declaring(name: str) -> str | None:

@@ -15,6 +15,7 @@ from gramc.compiler.description import Description, Interface
 from gramc.compiler.diagnostics import GramcError, Source
 from gramc.compiler.emit.module import emit_module
 from gramc.compiler.emit.plan import global_offsets
+from gramc.compiler.imports import Imports
 from gramc.compiler.modules import NATIVE, Loader
 from gramc.compiler.parser import parse
 from gramc.compiler.program import Program
@@ -24,12 +25,17 @@ _PYTHON_FRAMES = 20_000  # the checker follows nested calls by recursion
 
 
 def compile_model(
-    text: str, name: str, folder: Path | None, interface: Interface | None = None
+    text: str,
+    name: str,
+    folder: Path | None,
+    interface: Interface | None = None,
+    imports: Imports | None = None,
 ) -> Compiled:
     """With an `interface`, the file's response model in place of its learner."""
     with _room_to_recur():
-        program, description, loader = _checked(text, name, folder, interface)
-        return Compiled(_native(program, has_long_loops=True), description, loader.files)
+        loader = Loader(folder, imports)
+        program, description = _checked(Source(name, text), loader, interface)
+        return Compiled(_native(program, has_long_loops=True), description, tuple(loader.imports))
 
 
 def compile_library(name: str) -> Native:
@@ -40,29 +46,28 @@ def compile_library(name: str) -> Native:
         return _native(check_library(module, loader.modules), has_long_loops=False)
 
 
-def emit(text: str, name: str, folder: Path | None, stage: str) -> str:
+def emit(
+    text: str, name: str, folder: Path | None, stage: str, imports: Imports | None = None
+) -> str:
     """One stage of a model's compilation as text: `ast`, `ir` or `asm`."""
     with _room_to_recur():
         if stage == "ast":
             return "\n".join(line for node in parse(Source(name, text)) for line in _outline(node))
-        ir = emit_module(_checked(text, name, folder)[0])
+        ir = emit_module(_checked(Source(name, text), Loader(folder, imports))[0])
         return ir if stage == "ir" else jit.assembly(ir)
 
 
 def _checked(
-    text: str, name: str, folder: Path | None, interface: Interface | None = None
-) -> tuple[Program, Description, Loader]:
-    loader, source = Loader(), Source(name, text)
-    root = loader.assemble(
-        source, lowered(source, interface) if interface else parse(source), folder
-    )
+    source: Source, loader: Loader, interface: Interface | None = None
+) -> tuple[Program, Description]:
+    root = loader.assemble(source, lowered(source, interface) if interface else parse(source))
     engine = loader.bundled(NATIVE / "model.gram")
     own = [root, *(module for module in loader.modules if not module.source.trusted)]
     if any(isinstance(n, d.Signature | d.Rules) for module in own for n in module.declarations):
         from gramc.compiler.rewriting.expansion import expand
 
         expand(loader, own)
-    return *check_model(root, engine, [root, *loader.modules]), loader
+    return check_model(root, engine, [root, *loader.modules])
 
 
 def _native(program: Program, *, has_long_loops: bool) -> Native:

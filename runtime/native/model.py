@@ -11,9 +11,10 @@ from gramc.compiler.analysis import require_proper
 from gramc.compiler.artifacts import SAMPLER, Compiled, Native, compiled_library, compiled_model
 from gramc.compiler.description import Description
 from gramc.compiler.diagnostics import GramcError, did_you_mean
+from gramc.compiler.imports import Imports
 from gramc.compiler.moves import MOVE_WEIGHTS, reversible_sets
 from gramc.compiler.types import EnumType, RecordType, Value
-from gramc.runtime.native.calls import entry_point
+from gramc.runtime.native.calls import entry_point, with_stack_room
 from gramc.runtime.native.machine import NativeMachine
 from gramc.runtime.native.memory import Memory
 from gramc.runtime.native.population import NativePopulation
@@ -22,20 +23,31 @@ from gramc.runtime.task import Task
 Functions = Mapping[str, Callable[..., object]]
 
 
+@with_stack_room
 def load_model(
-    text: str, name: str, folder: Path | None, *, functions: Functions | None = None
+    text: str,
+    name: str,
+    folder: str | Path | None,
+    *,
+    functions: Functions | None = None,
+    imports: Imports | None = None,
 ) -> "NativeModel":
-    """Compile, or load from the cache. `functions` supplies the file's `extern fn`s."""
-    return NativeModel(compiled_model(text, name, folder), folder, functions or {})
+    """Compile, or load from the cache. `functions` supplies the file's `extern fn`s.
+
+    Imported files are read from `folder`, unless `imports` has their texts.
+    """
+    path = None if folder is None else Path(folder)
+    return NativeModel(compiled_model(text, name, path, imports=imports), path, functions or {})
 
 
 class NativeModel:
     def __init__(self, compiled: Compiled, folder: Path | None, functions: Functions) -> None:
         self.native = compiled.native
-        self.imports = compiled.imports
-        self.functions = functions
+        self.imports = {Path(each.path): each.text for each in compiled.imports}
+        self.captured = compiled.imports
+        self.functions = dict(functions)
         self._description = compiled.description
-        self._folder = folder
+        self._folder = folder and str(folder)  # a Path does not unpickle on every system
         sampler = compiled_library(SAMPLER)
         self.records = {**sampler.records, **self.native.records}
         self.entries = self._linked_with(sampler)
@@ -46,8 +58,8 @@ class NativeModel:
         self.grammar_table = functools.lru_cache(maxsize=8)(self._grammar_table)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Object code is for one processor, so another process compiles the text again."""
-        load = functools.partial(load_model, functions=self.functions)
+        """Object code is for one processor, so another process compiles the texts again."""
+        load = functools.partial(load_model, functions=self.functions, imports=self.captured)
         return load, (self.description.text, self.description.name, self._folder)
 
     @property
