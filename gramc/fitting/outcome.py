@@ -1,5 +1,6 @@
 """What `fit` returns: the models side by side."""
 
+import io
 import json
 import math
 import os
@@ -16,7 +17,7 @@ from gramc.display import Page, Table, counted
 from gramc.fitting.candidates import Candidate
 from gramc.fitting.estimating import Estimate
 from gramc.runtime.native.responses import Outcomes
-from gramc.runtime.results.files import replacing, saving
+from gramc.runtime.results.files import replace_together, saving
 
 _UNMATCHED_SHOWN = 5
 _MODELS = "model,params,log_likelihood,aic,delta_aic,held_out,r_rows,r_tasks,r2_held_out,converged"
@@ -29,19 +30,23 @@ class Fit(Page):
     def __init__(
         self, fits: Mapping[str, tuple[Candidate, Estimate]], unmatched: Table, skipped: int
     ) -> None:
-        self._estimates = {name: estimate for name, (_, estimate) in fits.items()}
+        estimates = {name: estimate for name, (_, estimate) in fits.items()}
+        self._values = {
+            name: {p.name: p.value for p in each.params} for name, each in estimates.items()
+        }
+        self._unconverged = [name for name, each in estimates.items() if not each.converged]
         self._skipped = skipped
         self.unmatched = unmatched
-        self.responses = len(next(iter(self._estimates.values())).likelihood.responses)
-        self.converged = all(estimate.converged for estimate in self._estimates.values())
+        self.responses = len(next(iter(estimates.values())).likelihood.responses)
+        self.converged = not self._unconverged
         self.params: dict[str, Any] = {
-            name: value for each in self._estimates.values() for name, value in each.learned.items()
+            name: value for each in estimates.values() for name, value in each.learned.items()
         }
-        self.models = Table.of("Models", _MODELS, _model_rows(self._estimates))
+        self.models = Table.of("Models", _MODELS, _model_rows(estimates))
         self.parameters = Table.of(
             "Params, with 95% intervals",
             "model,param,estimate,low,high",
-            ((name, *param) for name, each in self._estimates.items() for param in each.params),
+            ((name, *param) for name, each in estimates.items() for param in each.params),
         )
         self.rows = Table.of(
             "",
@@ -51,11 +56,11 @@ class Fit(Page):
 
     def estimates(self, model: str | None = None) -> dict[str, float]:
         """One model's fitted params by name; without a name, the last model's."""
-        names = list(self._estimates)
+        names = list(self._values)
         if model is not None and model not in names:
             hint = did_you_mean(model, names, f"it has {', '.join(names)}")
             raise GramcError(f"the fit has no model `{model}`", hint=hint)
-        return {param.name: param.value for param in self._estimates[model or names[-1]].params}
+        return dict(self._values[model or names[-1]])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         path = Path(folder)
@@ -63,11 +68,12 @@ class Fit(Page):
         with saving(path):
             path.mkdir(parents=True, exist_ok=True)
         tables = (self.models, self.parameters, self.rows, self.unmatched)
-        for name, table in zip(FILES, tables, strict=False):
-            with replacing(path / name) as file:
-                table.to_csv(file)
-        with replacing(path / FILES[-1]) as file:
-            print(json.dumps(self.params, indent=2), file=file)
+        texts = [io.StringIO(newline="") for _ in FILES]
+        for table, text in zip(tables, texts, strict=False):
+            table.to_csv(text)
+        print(json.dumps(self.params, indent=2), file=texts[-1])
+        pairs = zip(FILES, texts, strict=True)
+        replace_together({path / name: text.getvalue().encode() for name, text in pairs})
 
     def sections(self) -> Iterator[str | Table]:
         skipped = f"; {self._skipped:,} to earlier rows were skipped" * bool(self._skipped)
@@ -87,9 +93,8 @@ class Fit(Page):
                     more = counted(len(keys) - _UNMATCHED_SHOWN, "more key")
                     lines.append(f"    and {more}, which `--out` lists in unmatched.csv")
             yield "\n".join(lines)
-        for name, estimate in self._estimates.items():
-            if not estimate.converged:
-                yield f"The fit of {name} did not converge: do not rely on its figures."
+        for name in self._unconverged:
+            yield f"The fit of {name} did not converge: do not rely on its figures."
 
 
 def require_room(path: Path, *, overwrite: bool) -> None:

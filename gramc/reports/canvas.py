@@ -19,6 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gramc.runtime.data import printable
+from gramc.runtime.results.files import write_file
 
 T = TypeVar("T")
 
@@ -78,7 +79,7 @@ class Plot:
         return content.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_bytes(self.image(Path(path).suffix[1:].lower() or "svg"))
+        write_file(path, self.image(Path(path).suffix[1:].lower() or "svg"))
 
     def html(self, svg: bytes) -> str:
         """As an image, a figure can neither run anything nor clash with another's ids."""

@@ -2,7 +2,6 @@
 
 import html
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +9,11 @@ from pathlib import Path
 from gramc.compiler.diagnostics import GramcError
 from gramc.display import Table, lines_printable
 from gramc.reports.canvas import Plot
+from gramc.reports.report_files import PAGE, save_report
 from gramc.runtime.data import printable
 
 FORMATS = ("svg", "png")
-PAGE = "index.html"
 
-# The page lists the figures saved with it, so that a later report replaces those and no others.
-_OWN_FILES = re.compile(r'<meta name="gramc-figures" content="((?:[a-z0-9-]+\.(?:svg|png) ?)*)">')
 _TEMPLATE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -95,22 +92,7 @@ class Report:
             ),
             body="\n".join(self._body(drawn)),
         )
-        files = {PAGE: page.encode(), **files}
-        try:
-            own = _earlier_report(folder)
-            for name in files:
-                if name not in own and os.path.lexists(folder / name):
-                    raise GramcError(
-                        f"the report would overwrite {folder / name}, which is not from a report",
-                        hint="choose another folder with --out",
-                    )
-            folder.mkdir(parents=True, exist_ok=True)
-            for name in own:
-                (folder / name).unlink(missing_ok=True)
-            for name, content in files.items():
-                (folder / name).write_bytes(content)
-        except OSError as error:
-            raise GramcError(f"cannot write the report in {folder}: {error.strerror}") from None
+        save_report(folder, page.encode(), files)
         return folder / PAGE
 
     def _images(self, format: str) -> dict[str, bytes]:
@@ -129,9 +111,3 @@ class Report:
 
 def _escaped(text: str) -> str:
     return html.escape(lines_printable(text))
-
-
-def _earlier_report(folder: Path) -> list[str]:
-    page = folder / PAGE
-    found = page.is_file() and _OWN_FILES.search(page.read_text("utf-8", errors="replace"))
-    return [*found[1].split(), PAGE] if found else []

@@ -37,6 +37,13 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.part")
 
 
+def drafted(folder: Path) -> list[Path]:
+    """The files that have a draft there."""
+    return [
+        draft.with_name(draft.name[1:].removesuffix(".part")) for draft in folder.glob(".?*.part")
+    ]
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     draft = draft_of(path)
@@ -52,11 +59,13 @@ def replacing(path: Path) -> Iterator[TextIO]:
 def replace_together(
     contents: Mapping[Path, bytes], when_drafted: Callable[[], None] = lambda: None
 ) -> None:
-    """In the order given, and only once the disk has had room for them all."""
+    """In the order given, and only once all have been written, and none is open elsewhere."""
     try:
         for path, content in contents.items():
             with saving(path):
                 draft_of(path).write_bytes(content)
+        for path in contents if len(contents) > 1 else ():
+            require_closed(path)
         when_drafted()
         for path in contents:
             with saving(path):
