@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import gramc.grammars
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.display import Table
+from gramc.runtime.results.files import replace_together, saving
 
 _BUNDLED = Path(gramc.grammars.__file__).parent
 _MOST_BYTES = 10_000_000
@@ -22,12 +24,33 @@ class GrammarFile:
     path: Path
     name: str
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A `Path` of one operating system does not unpickle on another."""
+        return _file_at, (str(self.path), self.name)
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.path == _BUNDLED / self.name
+
     def read(self) -> str:
         return read_text(self.path)
 
     def beside(self, table: str = "") -> Path:
         """Where NAME.csv, or the side table NAME.TABLE.csv, would be."""
         return self.path.with_suffix(f".{table}.csv" if table else ".csv")
+
+
+def _file_at(path: str, name: str) -> GrammarFile:
+    return GrammarFile(Path(path), name)
+
+
+def file_of_run(folder: str, name: str) -> GrammarFile:
+    """Where a saved run's grammar lay. A bundled one has moved with gramc's installation."""
+    path = Path(folder, Path(name).name)
+    is_own = os.path.exists(path) and not (path.parent / "__init__.py").exists()
+    if not is_own and name in {each.name for each in _bundled().values()}:
+        path = _BUNDLED / name
+    return GrammarFile(path, name)
 
 
 def read_text(path: Path) -> str:
@@ -71,7 +94,7 @@ def list_grammars() -> Table:
 def new(file: str | os.PathLike[str], source: str = "boolean") -> list[Path]:
     """Copy a grammar to `file`, and its example data beside it. Returns the files written."""
     origin, path = locate(source), Path(file)
-    origin.read()  # or an unreadable source would leave an empty copy
+    origin.read()  # which refuses a source that is too long, or not text
     if not path.name:
         raise GramcError(f"`{file}` is not a file name")
     target = path if path.suffix == ".gram" else path.with_name(f"{path.name}.gram")
@@ -83,12 +106,12 @@ def new(file: str | os.PathLike[str], source: str = "boolean") -> list[Path]:
         if os.path.lexists(copy):
             raise GramcError(f"{copy} already exists", hint="choose another name")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        for copy, original in copies.items():
-            with copy.open("xb") as written:
-                written.write(original.read_bytes())
+        contents = {copy: original.read_bytes() for copy, original in copies.items()}
     except OSError as error:
-        raise GramcError(f"cannot write {error.filename or target}: {error.strerror}") from None
+        raise GramcError(f"cannot read {error.filename}: {error.strerror}") from None
+    with saving(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+    replace_together(contents)
     return list(copies)
 
 

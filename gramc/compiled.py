@@ -1,16 +1,20 @@
 """A compiled grammar, which every other function takes in place of a name or a path."""
 
-import hashlib
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from gramc.catalog import GrammarFile, locate
+from gramc.catalog import GrammarFile, file_of_run, locate
 from gramc.compiler.description import Child, Description
+from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.imports import Imports, fingerprint_of
 from gramc.display import Page, Table
 from gramc.runtime.data import format_value
-from gramc.runtime.interface import Model
+
+if TYPE_CHECKING:
+    from gramc.runtime.native import NativeModel
+    from gramc.runtime.results.header import Header
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -18,7 +22,7 @@ Functions = Mapping[str, Callable[..., Any]]
 class CompiledGrammar(Page):
     """It shows its productions with their probabilities, its sizes, limits and moves."""
 
-    def __init__(self, model: Model, file: GrammarFile) -> None:
+    def __init__(self, model: "NativeModel", file: GrammarFile) -> None:
         self.model = model
         self.file = file
 
@@ -27,10 +31,14 @@ class CompiledGrammar(Page):
         return self.model.description
 
     @property
+    def imports(self) -> Imports:
+        """The user's own files, as they were when it was compiled."""
+        return self.model.captured
+
+    @property
     def fingerprint(self) -> str:
         """A digest of the text and of the user's files that it imports."""
-        texts = [self.description.text, *self.model.imports.values()]
-        return hashlib.sha256(ascii(texts).encode()).hexdigest()
+        return fingerprint_of(self.description.text, self.imports)
 
     @property
     def productions(self) -> Table:
@@ -103,19 +111,47 @@ GrammarLike = str | os.PathLike[str] | CompiledGrammar
 
 
 def compile(grammar: GrammarLike, *, functions: Functions | None = None) -> CompiledGrammar:
-    """Check and compile a `.gram` file or a bundled grammar, or load it from the cache."""
-    from gramc.runtime.native import load_model
+    """Check and compile a `.gram` file or a bundled grammar, or load it from the cache.
 
+    A `CompiledGrammar` keeps its own texts, whatever has happened to its files since.
+    """
     if isinstance(grammar, CompiledGrammar) and not functions:
         return grammar
-    file = grammar.file if isinstance(grammar, CompiledGrammar) else locate(grammar)
-    model = load_model(file.read(), file.name, file.path.parent, functions=functions or {})
-    return CompiledGrammar(model, file)
+    return _compiled(*_sources(grammar), functions)
+
+
+def saved_grammar(header: "Header", functions: Functions | None = None) -> CompiledGrammar:
+    """The grammar of a run. Imports whose texts it lacks are read from where they lay."""
+    file = file_of_run(header.folder, header.name)
+    compiled = _compiled(file, header.text, header.imports, functions)
+    if compiled.fingerprint != header.fingerprint:
+        raise GramcError(
+            f"{header.name}, or a file that it imports, has changed since the run",
+            hint="undo the change, or run it again",
+        )
+    return compiled
 
 
 def emit(grammar: GrammarLike, stage: Literal["ast", "ir", "asm"]) -> str:
     """One stage of the compiler, as text."""
     from gramc.compiler import pipeline
+    from gramc.runtime.native.calls import with_stack_room
 
-    file = grammar.file if isinstance(grammar, CompiledGrammar) else locate(grammar)
-    return pipeline.emit(file.read(), file.name, file.path.parent, stage)
+    file, text, imports = _sources(grammar)
+    return with_stack_room(pipeline.emit)(text, file.name, file.path.parent, stage, imports)
+
+
+def _sources(grammar: GrammarLike) -> tuple[GrammarFile, str, Imports | None]:
+    if isinstance(grammar, CompiledGrammar):
+        return grammar.file, grammar.description.text, grammar.imports
+    file = locate(grammar)
+    return file, file.read(), None
+
+
+def _compiled(
+    file: GrammarFile, text: str, imports: Imports | None, functions: Functions | None
+) -> CompiledGrammar:
+    from gramc.runtime.native import load_model
+
+    model = load_model(text, file.name, file.path.parent, functions=functions, imports=imports)
+    return CompiledGrammar(model, file)

@@ -1,42 +1,54 @@
-"""The result of a run: a view of its folder, whether just made or loaded."""
+"""The result of a run: a value, which depends on no folder, whether just made or loaded."""
 
+import contextlib
 import functools
+import itertools
 import os
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, cast
 
-from gramc.catalog import GrammarFile
-from gramc.compiled import CompiledGrammar, Functions
+from gramc.compiled import CompiledGrammar, Functions, saved_grammar
 from gramc.compiler.description import Column
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import INT
 from gramc.display import Page, Table
 from gramc.overview import overview, stored_table
+from gramc.reports.report_files import IN_A_RUN, files_of_report
 from gramc.runtime.methods.base import Json
+from gramc.runtime.results.claiming import Claim
 from gramc.runtime.results.files import exclusive
 from gramc.runtime.results.folder import RunFolder
+from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.outcome import ranked_hypotheses
 from gramc.runtime.results.sheets import TASK, free_name, sheets_of
+from gramc.runtime.results.snapshot import Snapshot
 from gramc.runtime.results.summary import summarise
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
 
 class Result(Page):
-    """Tables are read from the folder on first use. `docs/results.md` defines their columns."""
+    """Tables are made on first use, from its own copy of the run's `folder`.
+
+    `docs/results.md` defines their columns.
+    """
 
     def __init__(
         self,
-        folder: RunFolder,
+        folder: Snapshot,
         *,
-        tasks: Sequence[Task] | None = None,
         grammar: CompiledGrammar | None = None,
         functions: Functions | None = None,
     ) -> None:
         self.folder = folder
-        self._tasks = tasks
         self._grammar = grammar
-        self._functions = functions or {}
+        self._functions = _Functions(grammar.model.functions if grammar else functions or {})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the tables and the machine code, which are made again if they are wanted."""
+        return {"folder": self.folder, "_grammar": None, "_functions": self._functions}
 
     @property
     def settings(self) -> Settings:
@@ -45,20 +57,13 @@ class Result(Page):
     @property
     def tasks(self) -> Sequence[Task]:
         """The data as the model saw it."""
-        if self._tasks is None:
-            self._tasks = list(self.folder.tasks())
-        return self._tasks
+        return self.folder.tasks
 
     @property
     def grammar(self) -> CompiledGrammar:
-        """For a loaded run, it is compiled from the saved text on first use."""
+        """For a loaded or unpickled run, it is compiled from the saved texts on first use."""
         if self._grammar is None:
-            from gramc.runtime.native import load_model
-
-            header = self.folder.header
-            path = Path(header.folder, Path(header.name).name)
-            model = load_model(header.text, header.name, path.parent, functions=self._functions)
-            self._grammar = CompiledGrammar(model, GrammarFile(path, header.name))
+            self._grammar = saved_grammar(self.folder.header, self._functions)
         return self._grammar
 
     def table(self, name: str) -> Table:
@@ -115,7 +120,7 @@ class Result(Page):
     def log_evidence(self) -> float | None:
         """Of all tasks together; None if the method gives none, or a task is unfinished."""
         logs = [summary["log_evidence"] for summary in self.summaries.values()]
-        return None if None in logs else float(sum(logs))
+        return None if not logs or None in logs else float(sum(logs))
 
     @functools.cached_property
     def errors(self) -> dict[str, str]:
@@ -125,6 +130,8 @@ class Result(Page):
     def best(self, task: str | None = None) -> str:
         """The first hypothesis after the last stop. One task needs no naming."""
         names = self.folder.names
+        if not names:
+            raise GramcError("the run stopped before it saved any data")
         name = names[0] if task is None and len(names) == 1 else task
         if name not in names:
             hint = did_you_mean(name or "", names, f"name one, such as `{names[0]}`")
@@ -138,19 +145,28 @@ class Result(Page):
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder that `out=` would have written."""
         copy = RunFolder(Path(path), self.folder.header, self.folder.names)
-        if copy.path.resolve() == self.folder.path.resolve():
-            return
         with exclusive(copy.path):
-            copy.create(overwrite=overwrite)
-            copy.write_data(self.tasks)
-            for name in copy.names:
-                for repeat in range(self.settings.repeat):
-                    if record := self.folder.record(name, repeat):
-                        copy.save_record(name, repeat, record)
+            if self._is_saved_in(copy.path):
+                return
+            reports = files_of_report(copy.path / IN_A_RUN) if overwrite else ()
+            Claim(copy, self.tasks, overwrite=overwrite, reports=reports).take()
+            for name, repeat, content in self.folder.contents():
+                copy.save_content(name, repeat, content)
             copy.publish()
 
+    def _is_saved_in(self, path: Path) -> bool:
+        """Whether it came from that folder, which has not changed since."""
+        if self.folder.path is None or self.folder.path.resolve() != path.resolve():
+            return False
+        try:
+            there = read_run(path)
+        except GramcError:
+            return False
+        pairs = itertools.zip_longest(there.contents(), self.folder.contents())
+        return there.names == self.folder.names and all(theirs == ours for theirs, ours in pairs)
+
     def sections(self) -> Iterator[str | Table]:
-        return overview(self.folder)
+        return overview(cast(RunFolder, self.folder))
 
     def _repr_html_(self) -> str:
         from gramc.reports.assembly import glance
@@ -160,4 +176,26 @@ class Result(Page):
 
 def load(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Result:
     """The run saved in a folder, finished or not. Nothing is compiled until it is needed."""
-    return Result(RunFolder.open(Path(path)), functions=functions)
+    return Result(read_run(Path(path)), functions=functions)
+
+
+class _Functions(dict[str, Callable[..., Any]]):
+    """A result's `extern` functions. One that cannot travel is left out, and spoils no table."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        pickled = {}
+        for name, function in self.items():
+            with contextlib.suppress(Exception):  # an object may refuse in any way
+                pickled[name] = pickle.dumps(function)
+        return _unpickled_functions, (pickled,)
+
+    def __deepcopy__(self, memo: object) -> "_Functions":
+        return _Functions(self)
+
+
+def _unpickled_functions(pickled: dict[str, bytes]) -> _Functions:
+    functions = _Functions()
+    for name, content in pickled.items():
+        with contextlib.suppress(Exception):  # its module may be absent here
+            functions[name] = pickle.loads(content)
+    return functions

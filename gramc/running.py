@@ -3,17 +3,14 @@
 import contextlib
 import dataclasses
 import hashlib
-import importlib
 import os
-import shutil
-import tempfile
 import warnings
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from gramc.compiled import GrammarLike, compile
+from gramc.catalog import file_of_run, locate
+from gramc.compiled import CompiledGrammar, GrammarLike, compile, saved_grammar
 from gramc.compiler.description import Column, Description
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.moves import INVERSES, move_names
@@ -31,9 +28,11 @@ from gramc.inputs import (
 )
 from gramc.overview import failures
 from gramc.progress import progress_bar
+from gramc.reports.report_files import IN_A_RUN, files_of_report
 from gramc.result import Result, load
+from gramc.runtime.cluster import connected
 from gramc.runtime.methods import method_named, search
-from gramc.runtime.results.folder import RunFolder, read_run_json
+from gramc.runtime.results.folder import RUN_JSON, read_run_json
 from gramc.runtime.results.header import PLAIN_READING, Header
 from gramc.runtime.runner import Run
 from gramc.runtime.schedule import available_threads
@@ -42,12 +41,15 @@ from gramc.runtime.settings import At, Settings, require_count
 Folder = str | os.PathLike[str]
 
 _KEEP_WITH_REALS = 20  # such a pool only picks each shape's best member, and predicts nothing
-_CONNECT_SECONDS = 10
 _MOST_THREADS = 4_096
 
 
 class TaskFailedWarning(UserWarning):
     """Some tasks failed, and the result holds the rest. `Result.errors` says why."""
+
+
+class SavedGrammarWarning(UserWarning):
+    """A bundled grammar has changed since an earlier run, whose own text is used."""
 
 
 def run(
@@ -98,11 +100,13 @@ def run(
     if out == "":  # as from an unset shell variable, which must not fill the current folder
         raise GramcError("`out` is empty", hint="name a folder, or `.` for the current one")
 
-    compiled = compile(grammar)
-    description = compiled.description
-    resumed = out if resume and out is not None and Path(out, "run.json").exists() else None
+    resumed = out if resume and out is not None and Path(out, RUN_JSON).exists() else None
     source = resumed or replay
-    earlier = None if source is None else RunFolder.open(Path(source)).header
+    earlier = None if source is None else read_run_json(Path(source))[0]
+    pooled = load(pool) if isinstance(pool, str | os.PathLike) else pool
+    basis = earlier or (pooled.folder.header if isinstance(pooled, Result) else None)
+    compiled = _as_it_was(grammar, basis)
+    description = compiled.description
     if earlier and earlier.fingerprint != compiled.fingerprint:
         raise GramcError(
             f"the grammar, or a module that it imports, has changed since the run in {source}",
@@ -141,7 +145,7 @@ def run(
         stage=stage,
     )
     tasks = load_tasks(compiled, data, tables=tables, **reading)
-    pool_for, pool_digest = _read_pool(pool)
+    pool_for, pool_digest = _read_pool(pooled)
     header = Header(
         name=compiled.file.name,
         text=description.text,
@@ -154,33 +158,55 @@ def run(
         params=tuple(Column(param.name, param.type) for param in description.params),
         has_reals=description.has_reals,
         pool_digest=pool_digest,
+        imports=compiled.imports,
+        identity=earlier.identity if earlier else None,
     )
 
-    path = Path(tempfile.mkdtemp(prefix="gramc-") if out is None else out)
-    folder = RunFolder(path, header, [task.name for task in tasks])
-    if out is None:
-        weakref.finalize(folder, shutil.rmtree, path, ignore_errors=True)
-    timed = replay is not None and settings.seconds is not None
-    with _client(scheduler) as client, progress_bar(progress) as report:
-        errors = Run(
+    path = None if out is None else Path(out)
+    steps_made = None
+    if replay is not None and settings.seconds is not None:
+        steps_made = read_run_json(Path(replay))[1]["tasks"]
+    cluster = (
+        contextlib.nullcontext() if scheduler is None else connected(scheduler, compiled.model)
+    )
+    with cluster as client, progress_bar(progress) as report:
+        results, errors = Run(
             model=compiled.model,
             tasks=tasks,
-            folder=folder,
-            lasting=out is not None,
+            header=header if resumed else header.identified(),
+            out=path,
+            old_reports=files_of_report(path / IN_A_RUN) if path and overwrite else (),
             resume=resume,
             overwrite=overwrite,
             threads=threads,
             client=client,
             pool_for=pool_for,
-            replay=read_run_json(Path(replay or ""))["tasks"] if timed else None,
+            replay=steps_made,
             report=report,
         ).execute()
 
-    if len(errors) == len(tasks) and not any(outcome.records for outcome in folder.outcomes()):
+    if len(errors) == len(tasks) and not any(outcome.records for outcome in results.outcomes()):
         raise GramcError(failures(errors, len(tasks)))
     if errors:
         warnings.warn(failures(errors, len(tasks)), TaskFailedWarning, stacklevel=2)
-    return Result(folder, tasks=tasks, grammar=compiled)
+    return Result(results, grammar=compiled)
+
+
+def _as_it_was(grammar: GrammarLike, earlier: Header | None) -> CompiledGrammar:
+    """An upgrade may change a bundled grammar, and the user cannot undo that."""
+    is_compiled = isinstance(grammar, CompiledGrammar)
+    file = grammar.file if isinstance(grammar, CompiledGrammar) else locate(grammar)
+    if earlier is None or not file.is_bundled or file_of_run(earlier.folder, earlier.name) != file:
+        return compile(grammar)
+    if earlier.text == (compile(grammar).description.text if is_compiled else file.read()):
+        return compile(grammar)
+    warnings.warn(
+        f"the bundled `{file.path.stem}` has changed since the earlier run, "
+        "so the grammar that was saved with that run is used",
+        SavedGrammarWarning,
+        stacklevel=3,
+    )
+    return saved_grammar(earlier)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -218,33 +244,14 @@ def _read_at(at: int | str | Iterable[int | str]) -> At:
 
 
 def _read_pool(
-    pool: Folder | Result | Sequence[str] | None,
+    pool: Result | Sequence[str] | None,
 ) -> tuple[Callable[[str], Sequence[str]], str | None]:
     """Each task's pool: its namesake's in the saved run, or else that of all the saved tasks."""
     if pool is None:
         return lambda name: (), None
-    saved = load(pool) if isinstance(pool, str | os.PathLike) else pool
-    if isinstance(saved, Result):
-        pools = {outcome.name: outcome.pool() for outcome in saved.folder.outcomes()}
+    if isinstance(pool, Result):
+        pools = {outcome.name: outcome.pool() for outcome in pool.folder.outcomes()}
     else:
-        pools = {"": list(saved)}
+        pools = {"": list(pool)}
     whole = list(dict.fromkeys(text for texts in pools.values() for text in texts))
     return lambda name: pools.get(name) or whole, hashlib.sha256(ascii(pools).encode()).hexdigest()
-
-
-@contextlib.contextmanager
-def _client(scheduler: Any) -> Iterator[Any]:
-    if not isinstance(scheduler, str):
-        yield scheduler
-        return
-    try:
-        connect = importlib.import_module("distributed").Client
-    except ImportError:
-        hint = "install it with `pip install 'gramc[cluster]'`"
-        raise GramcError("a scheduler needs the package `distributed`", hint=hint) from None
-    try:
-        client = connect(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise GramcError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    with client:
-        yield client

@@ -1,19 +1,18 @@
-"""Running jobs on this machine's threads, or on a Dask cluster. Both call `run_job`."""
+"""Running jobs on this machine's threads. `cluster.py` does the same on Dask."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from typing import Any
 
 from gramc.runtime.crew import Control
 from gramc.runtime.job import Job, run_job
 from gramc.runtime.methods.base import Json
 from gramc.runtime.native.calls import worker_threads
 
-_TICK_SECONDS = 0.1
-_QUEUED_PER_THREAD = 2
+TICK_SECONDS = 0.1
+QUEUED_PER_THREAD = 2
 
 
 @dataclass(frozen=True)
@@ -50,48 +49,14 @@ def run_on_threads(jobs: Iterator[Job], count: int, outbox: Outbox, threads: int
     with worker_threads(threads) as pool:
         try:
             while True:
-                while len(running) < _QUEUED_PER_THREAD * threads and (job := next(jobs, None)):
+                while len(running) < QUEUED_PER_THREAD * threads and (job := next(jobs, None)):
                     running.add(pool.submit(work, job))
                 if not running:
                     return
-                finished, running = wait(running, _TICK_SECONDS, FIRST_COMPLETED)
+                finished, running = wait(running, TICK_SECONDS, FIRST_COMPLETED)
                 for future in finished:
                     future.result()
                     done += 1
                 outbox.tick(done + sum(shares.copy().values()))
         finally:
             control.stop.set()
-
-
-def _run_on_worker(job: Job) -> Json:
-    with worker_threads(1) as thread:
-        return thread.submit(run_job, job).result()
-
-
-def run_on_cluster(jobs: Iterator[Job], outbox: Outbox, client: Any) -> None:
-    """Workers share no files with the caller, so a job is saved only once it has finished."""
-    finished = threading.Event()
-    running: dict[Any, Job] = {}
-    done = 0
-    try:
-        while True:
-            room = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values()))
-            while len(running) < room and (job := next(jobs, None)):
-                future = client.submit(_run_on_worker, job, pure=False)
-                future.add_done_callback(lambda _: finished.set())
-                running[future] = job
-            if not running:
-                return
-            finished.wait(_TICK_SECONDS)
-            finished.clear()
-            for future in [future for future in running if future.done()]:
-                try:
-                    record = future.result()
-                except Exception as error:  # `run_job` raises none, so this is the cluster's own
-                    record = {"error": f"the cluster lost the task: {error!r}"}
-                outbox.save(running.pop(future), record)
-                done += 1
-            outbox.tick(done)
-    finally:
-        for future in running:
-            future.cancel()

@@ -9,6 +9,10 @@ from gramc.runtime.methods.base import Json
 from gramc.runtime.task import Task
 
 
+class StageError(GramcError):
+    """A stage cannot be learned, because the one before it failed."""
+
+
 def chained(tasks: Sequence[Task]) -> list[Task]:
     """Tasks whose labels differ only in the last are one learner's stages, in the order given."""
     latest: dict[tuple[str, ...], str] = {}
@@ -32,6 +36,6 @@ def in_waves(tasks: Sequence[Task]) -> list[list[Task]]:
 def after(task: Task, record: Json | None) -> Task:
     """The task with what it inherits, from the record of the stage that it follows."""
     if not record or not record.get("finished"):
-        raise GramcError(f"the stage before it, `{task.follows}`, failed")
+        raise StageError(f"the stage before it, `{task.follows}`, failed")
     best = record["stops"][-1]["hypotheses"][0]["hypothesis"]
     return dataclasses.replace(task, after=(*record["after"], best))

@@ -256,8 +256,6 @@ def _fittable(joined: Joined) -> Result:
             f"the learner of `{name}` cannot be fitted: it has real constants or predictions",
             hint="run it with several values of `--set`, and compare those runs",
         )
-    if result.grammar.fingerprint != result.folder.header.fingerprint:
-        raise GramcError(f"a file that the grammar imports has changed since the run `{name}`")
     if not joined.model.predicted:
         raise GramcError("the response model reads no prediction, so it cannot fit a learner")
     return result

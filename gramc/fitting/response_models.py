@@ -10,6 +10,7 @@ from gramc.catalog import read_text
 from gramc.compiler.artifacts import compiled_model
 from gramc.compiler.description import Column, Interface
 from gramc.compiler.diagnostics import GramcError, Source
+from gramc.compiler.imports import Imports
 from gramc.compiler.responding import names_read
 from gramc.compiler.types import BOOL, REAL, EnumType, Value
 from gramc.fitting.candidates import Candidate
@@ -83,7 +84,9 @@ def declared_model(candidate: Candidate, file: Path | None) -> ResponseModel | N
         return None
     header = candidate.result.folder.header
     source = Source(header.name, header.text)
-    return _compiled(candidate, source, Path(header.folder)) if names_read(source) else None
+    if not names_read(source):
+        return None
+    return _compiled(candidate, source, Path(header.folder), candidate.result.grammar.imports)
 
 
 def standard_model(candidate: Candidate, present: Collection[str], file: str) -> ResponseModel:
@@ -105,9 +108,12 @@ def standard_params(
     return {"options": max(len(kind.variants if isinstance(kind, EnumType) else set(answers)), 2)}
 
 
-def _compiled(candidate: Candidate, source: Source, folder: Path | None) -> ResponseModel:
+def _compiled(
+    candidate: Candidate, source: Source, folder: Path | None, imports: Imports | None = None
+) -> ResponseModel:
     interface = Interface(stimulus_columns(candidate), candidate.fields)
-    native = NativeModel(compiled_model(source.text, source.name, folder, interface), folder, {})
+    compiled = compiled_model(source.text, source.name, folder, interface, imports)
+    native = NativeModel(compiled, folder, {})
     names = names_read(source) or set()
     predicted = tuple(field for field in candidate.fields if field.name in names)
     return ResponseModel(native, response_fields(native), predicted, source.name == _STANDARD)

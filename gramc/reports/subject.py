@@ -73,7 +73,7 @@ def read_subject(
         if data is not None or by is not None:
             raise GramcError("`data` and `by` are for bare predictions: a run has its own data")
         if not run.tasks:
-            raise GramcError(f"the run in {run.folder.path} stopped before it saved any data")
+            raise GramcError("the run stopped before it saved any data")
         header = run.folder.header
         subject = Subject(header.name, header.schema.columns, header.fields, run.tasks, run)
         if responses is None:

@@ -4,67 +4,70 @@ run.json            the header, then each task's summary, then the totals
 NAME.csv            the tables of `sheets.py`
 state/data.jsonl    the side tables, then one task a line
 state/KEY-N.json    the record of repeat N of one task: see `job.py`
+
+`run.json` vouches for the data and for the records that it sums up. So files are written before it
+speaks of them, and deleted only after it has ceased to.
 """
 
 import contextlib
 import hashlib
 import json
-import shutil
+import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import decode_rows, encode_rows, encode_task
-from gramc.runtime.results.files import replacing, saving
+from gramc.runtime.results.files import replace_together, replacing, saving
 from gramc.runtime.results.header import FORMAT, Header
 from gramc.runtime.results.outcome import Outcome
 from gramc.runtime.results.sheets import sheets_of
+from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.results.summary import TOTALS, summarise
 from gramc.runtime.results.writing import write_header, write_rows
 from gramc.runtime.task import Row, Task
 
+RUN_JSON = "run.json"
+DATA = Path("state", "data.jsonl")
+RECORD_NAME = re.compile(r"([0-9a-f]{24})-[0-9]+\.json")
 
-class RunFolder:
+
+class DamageError(GramcError):
+    """A file of a run folder is missing, cut short or wrong."""
+
+    def __init__(self, title: str, span: None = None, hint: str = "") -> None:
+        mend = "restore it from a copy, or repeat the run with `--resume` to redo what is lost"
+        super().__init__(title, span, hint or mend)
+
+
+class RunFolder(StoredRun):
     def __init__(self, path: Path, header: Header, names: Sequence[str]) -> None:
+        super().__init__(header, names)
         self.path = path
-        self.header = header
-        self.names = names  # of the tasks, in the data's order
 
     @staticmethod
     def open(path: Path) -> "RunFolder":
-        plain = read_run_json(path)
-        with _reading(path):
-            folder = RunFolder(path, Header.from_json(plain), [])
-            folder.names = [task["name"] for task in folder.stored_tasks()]
+        """To change it. `read_run` is for reading results, and refuses a damaged folder."""
+        folder = RunFolder(path, read_run_json(path)[0], [])
+        folder.names = [task.name for task in folder.intact_tasks()]
         return folder
 
-    def create(self, *, overwrite: bool) -> None:
-        """Claim the folder. Only a run's own files are ever removed."""
-        own = ["run.json", "state", *(f"{name}.csv" for name in sheets_of(self.header))]
-        if (self.path / "run.json").exists():
-            if not overwrite:
-                raise GramcError(
-                    f"{self.path} already holds a run",
-                    hint="carry it on with `--resume`, replace it with `--overwrite`, "
-                    "or choose another folder",
-                )
-            self._clear(RunFolder.open(self.path))
-        for name in own:
-            if (self.path / name).exists():
-                raise GramcError(
-                    f"the run would overwrite {self.path / name}, which is not from a run",
-                    hint="choose another folder",
-                )
-        self._write_run_json(iter(()))
+    def begin(self, tasks: Sequence[Task]) -> None:
+        """`run.json` comes first, so that a kill leaves a folder that is known as a run."""
+        self.write_header_alone()
+        if tasks:
+            self.write_data(tasks)
+            self._write_run_json(iter(()), len(tasks))
 
-    def make_room(self) -> None:
-        with saving(self.path):
-            (self.path / "state").mkdir(exist_ok=True)
+    def write_header_alone(self) -> None:
+        """A `run.json` that vouches for nothing."""
+        self._write_run_json(iter(()), 0)
 
     def write_data(self, tasks: Sequence[Task]) -> None:
-        self.make_room()
-        with replacing(self.path / "state" / "data.jsonl") as file:
+        with saving(self.path / DATA.parent):
+            (self.path / DATA.parent).mkdir(exist_ok=True)
+        with replacing(self.path / DATA) as file:
             print(json.dumps(self.encode_tables(tasks[0].tables)), file=file)
             for task in tasks:
                 print(json.dumps(encode_task(task, self.header.schema)), file=file)
@@ -72,49 +75,41 @@ class RunFolder:
     def encode_tables(self, tables: Mapping[str, tuple[Row, ...]]) -> Json:
         return {t.name: encode_rows(tables[t.name], t.columns) for t in self.header.schema.tables}
 
-    def stored_tables(self) -> Json | None:
-        return next(self._data_lines(), None)
-
-    def stored_tasks(self) -> Iterator[Json]:
-        lines = self._data_lines()
-        next(lines, None)
-        return lines
-
     def tasks(self) -> Iterator[Task]:
-        schema, stored = self.header.schema, self.stored_tables()
-        if stored is None:
+        """There are none if the run was stopped before it saved its data."""
+        path, schema = self.path / DATA, self.header.schema
+        if not path.exists():
             return
-        tables = {
-            table.name: decode_rows(stored[table.name], table.columns) for table in schema.tables
-        }
-        for task in self.stored_tasks():
-            rows = decode_rows(task["rows"], schema.columns)
-            (fields,) = decode_rows([task["fields"]], schema.task_columns)
-            yield Task(task["name"], rows, tuple(task["trial_starts"]), fields, tables)
+        with _reading(path), path.open(encoding="utf-8") as file:
+            stored = json.loads(file.readline())
+            tables = {t.name: decode_rows(stored[t.name], t.columns) for t in schema.tables}
+            for task in map(json.loads, file):
+                widths = {len(row) for row in task["rows"]} - {len(schema.columns)}
+                if widths or len(task["fields"]) != len(schema.task_columns):
+                    raise ValueError(f"its columns are not those of {RUN_JSON}")
+                rows = decode_rows(task["rows"], schema.columns)
+                (fields,) = decode_rows([task["fields"]], schema.task_columns)
+                yield Task(task["name"], rows, tuple(task["trial_starts"]), fields, tables)
 
-    def record(self, name: str, repeat: int) -> Json | None:
-        """None if there is none, or if a power cut left it damaged: the job then runs again."""
-        try:
-            record: Json = json.loads(self._record_path(name, repeat).read_bytes())
-        except (FileNotFoundError, ValueError):
-            return None
-        return record
+    def intact_tasks(self) -> Iterator[Task]:
+        """Those before any damage."""
+        with contextlib.suppress(DamageError):
+            yield from self.tasks()
 
-    def save_record(self, name: str, repeat: int, record: Json) -> None:
-        with replacing(self._record_path(name, repeat)) as file:
-            file.write(json.dumps(record, separators=(",", ":")))
+    def content(self, name: str, repeat: int) -> bytes | None:
+        path = self.record_path(name, repeat)
+        with _reading(path), contextlib.suppress(FileNotFoundError):
+            return path.read_bytes()
+        return None
 
-    def outcome(self, name: str) -> Outcome:
-        records = {n: self.record(name, n) or {} for n in range(self.header.settings.repeat)}
-        finished = {n: record for n, record in records.items() if record.get("finished")}
-        errors = (record["error"] for record in records.values() if "error" in record)
-        return Outcome(name, finished, tuple(dict.fromkeys(errors)))
+    def save_content(self, name: str, repeat: int, content: bytes) -> None:
+        replace_together({self.record_path(name, repeat): content})
 
-    def outcomes(self) -> Iterator[Outcome]:
-        return map(self.outcome, self.names)
+    def record_path(self, name: str, repeat: int) -> Path:
+        return self.path / DATA.parent / f"{record_key(name)}-{repeat}.json"
 
     def state_bytes(self) -> int:
-        return sum(path.stat().st_size for path in (self.path / "state").glob("*.json"))
+        return sum(path.stat().st_size for path in record_files(self.path))
 
     def publish(self) -> None:
         """Write the tables and `run.json` from the finished records, holding one task at a time."""
@@ -132,14 +127,14 @@ class RunFolder:
 
         # The tables land first, so a `run.json` that says `complete` vouches for them.
         with contextlib.closing(outcomes_as_written()) as outcomes:
-            self._write_run_json(outcomes)
+            self._write_run_json(outcomes, len(self.names))
 
-    def _write_run_json(self, outcomes: Iterator[Outcome]) -> None:
+    def _write_run_json(self, outcomes: Iterator[Outcome], task_count: int) -> None:
         totals = dict.fromkeys(TOTALS, 0)
         finished = 0
-        with replacing(self.path / "run.json") as file:
+        with replacing(self.path / RUN_JSON) as file:
             file.write("{\n")
-            for key, value in self.header.to_json().items():
+            for key, value in (self.header.to_json() | {"task_count": task_count}).items():
                 file.write(f"  {json.dumps(key)}: {json.dumps(value)},\n")
             file.write('  "tasks": {')
             separator = "\n"
@@ -150,45 +145,50 @@ class RunFolder:
                     separator = ",\n"
                     totals = {name: total + summary[name] for name, total in totals.items()}
                     finished += len(outcome.records)
-            complete = finished == len(self.names) * self.header.settings.repeat
+            complete = 0 < finished == task_count * self.header.settings.repeat
             ending = json.dumps(totals | {"complete": complete}, indent=2).removeprefix("{")
             file.write(f"\n  }},{ending}\n")
 
-    def _clear(self, old: "RunFolder") -> None:
-        """`run.json` goes last, so that a kill leaves a folder that is still known as a run."""
-        with saving(self.path):
-            shutil.rmtree(self.path / "state", ignore_errors=True)
-            for name in sheets_of(old.header):
-                (self.path / f"{name}.csv").unlink(missing_ok=True)
-            (self.path / "run.json").unlink()
 
-    def _record_path(self, name: str, repeat: int) -> Path:
-        key = hashlib.sha256(ascii(name).encode()).hexdigest()[:24]
-        return self.path / "state" / f"{key}-{repeat}.json"
-
-    def _data_lines(self) -> Iterator[Json]:
-        path = self.path / "state" / "data.jsonl"
-        if path.exists():
-            with _reading(self.path), path.open(encoding="utf-8") as file:
-                yield from map(json.loads, file)
+def record_key(name: str) -> str:
+    return hashlib.sha256(ascii(name).encode()).hexdigest()[:24]
 
 
-def read_run_json(path: Path) -> Json:
-    if not (path / "run.json").is_file():
-        raise GramcError(f"{path} is not a run folder: it has no run.json")
-    with _reading(path):
-        plain: Json = json.loads((path / "run.json").read_bytes())
-        if plain["format"] != FORMAT:
-            raise GramcError(
-                f"{path} has format {plain['format']}, and this gramc reads format {FORMAT}",
-                hint="upgrade gramc",
-            )
-    return plain
+def record_files(folder: Path) -> Iterator[Path]:
+    found = (folder / DATA.parent).glob("*.json")
+    return (path for path in found if RECORD_NAME.fullmatch(path.name))
+
+
+def read_run_json(folder: Path) -> tuple[Header, Json]:
+    """The header, and the whole of the file."""
+    path = folder / RUN_JSON
+    if not path.is_file():
+        raise GramcError(f"{folder} is not a run folder: it has no {RUN_JSON}")
+    with _reading(path, "restore it from a copy, or replace the run with `--overwrite`"):
+        plain: Json = json.loads(path.read_bytes())
+        if plain["format"] <= FORMAT:
+            summaries = plain["tasks"].values()
+            if not all({"trials", "errors"} <= summary.keys() for summary in summaries):
+                raise ValueError("a task's summary is incomplete")
+            plain["task_count"] = int(plain.get("task_count", len(summaries)))
+            return Header.from_json(plain), plain
+    raise GramcError(
+        f"{path} has format {plain['format']}, and this gramc reads format {FORMAT}",
+        hint="upgrade gramc",
+    )
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, hint: str = "") -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise GramcError(f"cannot read the run in {path}: {error!r}") from error
+    except OSError as error:
+        raise GramcError(f"cannot read {path}: {error.strerror}") from error
+    except json.JSONDecodeError as error:
+        raise DamageError(f"{path} is damaged: it is cut short, or not JSON", hint=hint) from error
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else "a part has the wrong form"
+        raise DamageError(f"{path} is damaged: {cause}", hint=hint) from error
+    except (ValueError, GramcError) as error:
+        cause = error.title if isinstance(error, GramcError) else str(error)
+        raise DamageError(f"{path} is damaged: {cause}", hint=hint) from error

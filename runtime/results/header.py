@@ -1,14 +1,17 @@
-"""What a run was asked to do: the first part of `run.json`."""
+"""What a run was asked to do: the first part of `run.json`.
 
-import dataclasses
-from dataclasses import dataclass
-from typing import Any
+Folders on users' disks depend on the keys that are spelled out here and in `saved_types.py`. A key
+may be added, if the reader does without it. Keys that the reader does not know are ignored.
+"""
 
-from gramc.compiler import description, types
+import hashlib
+from dataclasses import dataclass, replace
+
 from gramc.compiler.description import Column, Schema
-from gramc.compiler.rewriting import terms
+from gramc.compiler.imports import Import, Imports, fingerprint_of
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import decode, encode
+from gramc.runtime.results.saved_types import read_types, write_types
 from gramc.runtime.settings import Settings
 
 FORMAT = 1
@@ -16,12 +19,11 @@ FORMAT = 1
 PLAIN_READING: Json = dict.fromkeys(("by", "columns", "where", "encoding", "stage")) | {"ahead": 0}
 """The options that say how the data is read, with their values where a run does not give them."""
 
-_CLASSES: dict[str, Any] = {
-    name: value
-    for module in (types, description, terms)
-    for name, value in vars(module).items()
-    if dataclasses.is_dataclass(value) and isinstance(value, type)
-}
+SAVED_SETTINGS = (
+    *("method", "particles", "steps", "taper", "seconds", "scouting", "seed", "repeat"),
+    *("at", "top", "keep", "moves", "params"),
+)
+_SAVED_IMPORT = ("importer", "target", "path", "text")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Header:
     params: tuple[Column, ...]
     has_reals: bool
     pool_digest: str | None = None
+    imports: Imports | None = None  # None if the folder lacks their texts
+    identity: str | None = None  # each record repeats it, so that another run's is noticed
 
     @property
     def fields(self) -> tuple[Column, ...]:
@@ -47,54 +51,67 @@ class Header:
     def encoded_settings(self) -> Json:
         kinds = {param.name: param.type for param in self.params}
         params = {name: encode(value, kinds[name]) for name, value in self.settings.params.items()}
-        return vars(self.settings) | {"at": list(self.settings.at), "params": params}
+        plain = {name: getattr(self.settings, name) for name in SAVED_SETTINGS}
+        return plain | {"at": list(self.settings.at), "params": params}
+
+    def identified(self) -> "Header":
+        basis = ascii((self.fingerprint, self.encoded_settings(), self.pool_digest))
+        return replace(self, identity=hashlib.sha256(basis.encode()).hexdigest()[:16])
 
     def to_json(self) -> Json:
+        imports = self.imports and [
+            {key: getattr(each, key) for key in _SAVED_IMPORT} for each in self.imports
+        ]
         return {
             "format": FORMAT,
             "settings": self.encoded_settings() | self.reading,
             "grammar": self.text,
+            "imports": imports,
             "model": {
                 "name": self.name,
                 "folder": self.folder,
                 "fingerprint": self.fingerprint,
                 "has_reals": self.has_reals,
                 "pool_digest": self.pool_digest,
-                "types": _to_plain((self.schema, self.queries, self.params)),
+                "types": write_types((self.schema, self.queries, self.params)),
             },
+            "run": self.identity,
         }
 
     @staticmethod
     def from_json(plain: Json) -> "Header":
-        model, stored = dict(plain["model"]), dict(plain["settings"])
-        schema, queries, params = _from_plain(model.pop("types"))
-        reading = {name: stored.pop(name, absent) for name, absent in PLAIN_READING.items()}
-        values = {p.name: decode(stored["params"][p.name], p.type) for p in params}
-        stored.update(at=tuple(stored["at"]), params=values)
+        model, stored = plain["model"], plain["settings"]
+        schema, queries, params = read_types(model["types"])
+        texts = (plain["grammar"], model["name"], model["folder"])
+        if not isinstance(schema, Schema) or not all(isinstance(text, str) for text in texts):
+            raise TypeError("not the model of a run")
+        settings: Json = {name: stored[name] for name in SAVED_SETTINGS if name in stored} | {
+            "at": tuple(stored["at"]),
+            "params": {p.name: decode(stored["params"][p.name], p.type) for p in params},
+        }
         return Header(
+            name=model["name"],
             text=plain["grammar"],
-            settings=Settings(**stored),
-            reading=reading,
+            folder=model["folder"],
+            fingerprint=model["fingerprint"],
+            settings=Settings(**settings),
+            reading={name: stored.get(name, absent) for name, absent in PLAIN_READING.items()},
             schema=schema,
             queries=queries,
             params=params,
-            **model,
+            has_reals=model["has_reals"],
+            pool_digest=model["pool_digest"],
+            imports=_read_imports(plain),
+            identity=plain.get("run"),
         )
 
 
-def _to_plain(value: object) -> object:
-    if isinstance(value, tuple):
-        return [_to_plain(item) for item in value]
-    if dataclasses.is_dataclass(value):
-        parts = (getattr(value, field.name) for field in dataclasses.fields(value))
-        return {type(value).__name__: [_to_plain(part) for part in parts]}
-    return value
-
-
-def _from_plain(plain: object) -> Any:
-    if isinstance(plain, list):
-        return tuple(map(_from_plain, plain))
-    if isinstance(plain, dict):
-        ((name, parts),) = plain.items()
-        return _CLASSES[name](*map(_from_plain, parts))
-    return plain
+def _read_imports(plain: Json) -> Imports | None:
+    """Where they were not saved, the fingerprint still tells if there are none."""
+    saved = plain.get("imports")
+    imports = tuple(Import(**{key: each[key] for key in _SAVED_IMPORT}) for each in saved or ())
+    if fingerprint_of(plain["grammar"], imports) == plain["model"]["fingerprint"]:
+        return imports
+    if saved is not None:
+        raise ValueError("its grammar is not the one that was run")
+    return None

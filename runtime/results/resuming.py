@@ -1,42 +1,61 @@
 """Whether a saved run may be carried on with these settings and this data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gramc.compiler.description import Schema
 from gramc.compiler.diagnostics import GramcError
+from gramc.runtime.data import without_offsets
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import encode_task
-from gramc.runtime.results.folder import RunFolder
+from gramc.runtime.results.files import remove
+from gramc.runtime.results.folder import RunFolder, record_files, record_key
 from gramc.runtime.task import Task
 
 
 def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
-    """Refuse any change but more rows or tasks, and mark the tasks that grew as unfinished."""
+    """Refuse any change but more rows or tasks, and mark the tasks that grew as unfinished.
+
+    A task whose saved data is lost starts again, since nothing shows that its rows are the same.
+    """
     saved, header = RunFolder.open(folder.path), folder.header
 
     def refuse(reason: str) -> GramcError:
         hint = "undo the change, or start afresh in another folder or with `--overwrite`"
         return GramcError(f"cannot resume {folder.path}: {reason}", hint=hint)
 
+    if (saved.header.identity, saved.header.fingerprint) != (header.identity, header.fingerprint):
+        raise refuse("another run has just replaced it")
     if saved.header.pool_digest != header.pool_digest:
         raise refuse("the pool has changed")
     was, now = saved.header.encoded_settings(), header.encoded_settings()
     for name in was:
         if was[name] != now[name]:
             raise refuse(f"`{name}` was {was[name]}, and is now {now[name]}")
-    if saved.stored_tables() not in (None, folder.encode_tables(tasks[0].tables)):
-        raise refuse("a side table has changed")
 
     by_name = {task.name: task for task in tasks}
     grown = []
-    for old in saved.stored_tasks():
-        if old["name"] not in by_name:
-            raise refuse(f"task `{old['name']}` is no longer in the data")
-        new = encode_task(by_name[old["name"]], header.schema)
+    for number, task in enumerate(saved.intact_tasks()):
+        if task.name not in by_name:
+            raise refuse(f"task `{task.name}` is no longer in the data")
+        given = by_name[task.name]
+        if not number and saved.encode_tables(task.tables) not in (
+            folder.encode_tables(given.tables),
+            folder.encode_tables({name: without_offsets(t) for name, t in given.tables.items()}),
+        ):
+            raise refuse("a side table has changed")
+        old, new = encode_task(task, header.schema), encode_task(given, header.schema)
+        if _change(old, new, header.schema):  # a folder may hold dates in UTC, without offsets
+            rows, fields = without_offsets((given.rows, given.fields))
+            new = encode_task(replace(given, rows=rows, fields=fields), header.schema)
         if change := _change(old, new, header.schema):
-            raise refuse(f"{change} of task `{old['name']}` has changed")
+            raise refuse(f"{change} of task `{task.name}` has changed")
         if new != old:
-            grown.append(old["name"])
+            grown.append(task.name)
+    kept = set(map(record_key, saved.names))
+    for path in list(record_files(folder.path)):
+        if path.name.partition("-")[0] not in kept:
+            remove(path)
     for name in grown:
         for repeat in range(header.settings.repeat):
             if record := folder.record(name, repeat):

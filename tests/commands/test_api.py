@@ -42,14 +42,6 @@ def test_a_saved_run_loads_as_the_same_result(grammar, tmp_path):
     assert gramc.score(loaded.grammar, loaded.data, hypothesis=loaded.best()).log_likelihood < 0
 
 
-def test_a_result_without_a_folder_leaves_nothing_behind(grammar):
-    result = gramc.run(grammar, ROWS, **QUICK)
-    path = result.folder.path
-    assert path.exists()
-    del result
-    assert not path.exists()
-
-
 def test_notebook_output_is_escaped(grammar):
     rows = [row | {"who": name} for name in ("<script>", "b") for row in ROWS]
     result = gramc.run(grammar, rows, by="who", **QUICK)
