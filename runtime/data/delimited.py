@@ -8,7 +8,7 @@ from itertools import islice
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data.frame import Request
-from gramc.runtime.data.grid import Grid, best_header, usual_width
+from gramc.runtime.data.grid import Grid, best_header, is_comment, usual_width
 from gramc.runtime.data.limits import HEADER_REACH, MAX_ROWS, check_size
 from gramc.runtime.data.safe_text import allow_long_cells, unguard
 
@@ -38,13 +38,14 @@ def _merit(sample: str, delimiter: str, request: Request) -> tuple[int, bool, bo
     if not rows:
         return 0, False, False, 0
     hits, index = best_header(rows, request)
-    header, *body = rows[index:]
+    header, body = rows[index], [row for row in rows[index + 1 :] if not is_comment(row)]
     # Spaces split any title or long name, so they count only if they split the data too.
     is_split = delimiter != " " or 2 * sum(len(row) >= len(header) for row in body) >= len(body)
     if hits and is_split and not request.positions:
         uneven = sum(len(row) != len(header) for row in body)
         return hits, True, len(header) > 1 and delimiter != " ", -uneven
     width = usual_width(rows)
+    rows = [row for row in rows if not is_comment(row)] or rows
     even = sum(len(row) >= width and not any(row[width:]) for row in rows) / len(rows)
     return 0, width == len(request.positions), width > 1, even / 2 if delimiter == " " else even
 

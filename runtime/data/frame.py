@@ -41,7 +41,7 @@ class Frame:
     is_text: bool = False  # cells were typed, so that quotes and `NA` have a meaning
     quotes_all: bool = False  # so that a blank is written `""`
     expects_decimal_comma: bool = False
-    notices: Mapping[Notice, Sequence[int]] = field(default_factory=dict)  # with the rows' numbers
+    notices: dict[Notice, list[int]] = field(default_factory=dict)  # with the rows' numbers
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -147,7 +147,9 @@ class Request:
         unused = [text for text in header if text not in self.fields]
         hint = printable(did_you_mean(wanted, unused) + f" Choose one with --columns {name}=HEADER")
         if not self.hits(header):
-            hint += f", or name them all in order, as in --columns {','.join(self.fields)}"
+            hint += (
+                f". If there is no header, name them in order: --columns {','.join(self.fields)}"
+            )
         title = f"{source} has no column {shown(wanted)}; it has {listed(header)}"
         error = MissingColumnError(title, hint=hint.strip())
         error.name = name

@@ -49,7 +49,7 @@ def best_header(rows: Sequence[Sequence[str]], request: Request) -> tuple[int, i
     """The most wanted names in a row, and that row's index. A title is wordier than a header."""
     width = usual_width(rows)
     merits = [
-        (0 if _is_comment(row) and len(row) != width else request.hits(row), -sum(map(bool, row)))
+        (0 if is_comment(row) and len(row) != width else request.hits(row), -sum(map(bool, row)))
         for row in rows[:HEADER_REACH]
     ]
     best = max(merits)
@@ -58,7 +58,7 @@ def best_header(rows: Sequence[Sequence[str]], request: Request) -> tuple[int, i
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The commonest number of cells, without a last column that a trailing separator made."""
-    rows = [row for row in rows[:HEADER_REACH] if not _is_comment(row)] or rows[:1]
+    rows = [row for row in rows[:HEADER_REACH] if not is_comment(row)] or rows[:1]
     counts = Counter(map(len, rows))
     width = max(counts, key=lambda width: (counts[width], width))
     return width - (width > 2 and not any(any(row[width - 1 :]) for row in rows))
@@ -74,37 +74,33 @@ def frame_of_grid(grid: Grid, request: Request) -> Frame:
         if _is_footer(rows, first_kind, width):
             del rows[-1], numbers[-1]
     if grid.delimiter:
-        rows = [
-            _rejoined(r, grid.delimiter) if len(r) > width and any(r[width:]) else r for r in rows
-        ]
-        if (
-            rows
-            and not request.positions
-            and _has_row_names(grid, rows, numbers[0], header, request)
-        ):
+        rows = [_rejoined(row, grid.delimiter) if len(row) > width else row for row in rows]
+        if not request.positions and _has_row_names(grid, rows, header, request):
             header = ["", *header]
         _require_width(grid, rows, numbers, len(header))
 
     def column(index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in rows]
 
-    # An empty line is a row of blanks only between the rows of a single column.
-    top, end = grid.numbers[start - 1] if start else 0, grid.numbers[-1]
-    blank = [
-        n for n, cells in grid.empty.items() if n > top and (cells > 1 or (width == 1 and n < end))
-    ]
-    above = zip(grid.numbers[: max(start - 1, 0)], grid.rows, strict=False)
-    notices = {
-        Notice.SKIPPED: [] if request.where else blank,
-        Notice.ABOVE: [n for n, row in above if _looks_like_data(row, header)],
-    }
-    source = Frame(
-        grid.name, grid.unit, numbers, is_text=True, quotes_all=grid.quotes_all, notices=notices
-    )
+    source = Frame(grid.name, grid.unit, numbers, is_text=True, quotes_all=grid.quotes_all)
+    source.notices.update(_left_out(grid, header, start, request))
     frame = select(source, header, column, request)
-    return replace(
-        frame, expects_decimal_comma=_expects_decimal_comma(frame, request, grid.delimiter)
-    )
+    comma = _expects_decimal_comma(frame, request, grid.delimiter)
+    return replace(frame, expects_decimal_comma=comma)
+
+
+def _left_out(
+    grid: Grid, header: Sequence[str], start: int, request: Request
+) -> dict[Notice, list[int]]:
+    """Rows of empty cells, and those above the header that are as full as it is."""
+    top, end = grid.numbers[start - 1] if start else 0, grid.numbers[-1]
+    below = [number for number in grid.empty if number > top and not request.where]
+    # An empty line has a cell only between the rows of a single column.
+    blank = [n for n in below if grid.empty[n] > 1 or (len(header) == 1 and n < end)]
+    rows = zip(grid.numbers[: max(start - 1, 0)], grid.rows, strict=False)
+    full = sum(map(bool, header))
+    above = [n for n, row in rows if sum(map(bool, row)) >= full and not is_comment(row)]
+    return {Notice.SKIPPED: blank, Notice.ABOVE: above}
 
 
 def _expects_decimal_comma(frame: Frame, request: Request, delimiter: str) -> bool:
@@ -130,7 +126,7 @@ def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
     if request.positions and (most := max(map(len, rows))) < len(request.positions):
         count = len(request.positions)
         raise GramcError(f"--columns names {count} columns, but {grid.name} has {most}")
-    for row in () if request.positions else filter(_is_comment, rows[:start]):
+    for row in () if request.positions else filter(is_comment, rows[:start]):
         words = re.findall(r"[^\s,;|]+", " ".join(row)[1:])  # numpy's header has its own separator
         if len(words) == width and request.hits(words):
             return words, start
@@ -145,16 +141,12 @@ def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
     return names, start
 
 
-def _is_comment(row: Sequence[str]) -> bool:
+def is_comment(row: Sequence[str]) -> bool:
     return row[0].startswith("# ")
 
 
 def _is_remark(row: Sequence[str]) -> bool:
     return row[0].startswith("#") or not any(row[1:])
-
-
-def _looks_like_data(row: Sequence[str], header: Sequence[str]) -> bool:
-    return not _is_comment(row) and sum(map(bool, row)) >= sum(map(bool, header))
 
 
 def _refuses_names(kind: Type | None) -> bool:
@@ -166,7 +158,7 @@ def _is_header(grid: Grid, index: int, kinds: Sequence[Type], request: Request) 
     """Whether the first row, whose columns have these types, holds names of its own."""
     row = grid.rows[index]
     typed = list(zip(row, kinds, strict=False))
-    numbered = list(row[not fold(row[0]) :])
+    numbered = list(row[len(row) > 1 and row[0] in ("", '""') :])
     if numbered == [str(number) for number in range(len(numbered))]:
         if all(fits([cell], kind) for cell, kind in typed):
             raise GramcError(
@@ -218,7 +210,10 @@ def _body(
     rows, width, rest = grid.rows, len(header), tuple(header[1:])
     more = [i for i, row in enumerate(rows[start : start + 2]) if _QUALTRICS.match(row[0])]
     start += max(more, default=-1) + 1
-    may_be_data = is_textual(first_kind or INT) or all(map(_is_comment, islice(rows, start, None)))
+    is_text = is_textual(first_kind or INT)
+    if is_text and grid.delimiter == " ":  # the first cell may be the text `#`
+        rows = [w if is_comment(r) and len(w := r[0].split()) == width else r for r in rows]
+    may_be_data = is_text or all(map(is_comment, islice(rows, start, None)))
     kept = [
         index
         for index, row in enumerate(islice(rows, start, None), start)
@@ -251,23 +246,20 @@ def _adds_up(rows: Sequence[Sequence[str]], index: int) -> bool:
 
 
 def _has_row_names(
-    grid: Grid, rows: Sequence[Sequence[str]], line: int, header: Sequence[str], request: Request
+    grid: Grid, rows: Sequence[Sequence[str]], header: Sequence[str], request: Request
 ) -> bool:
     """R's `write.table` names the rows, in quotes, in a column that the header leaves out."""
-    if any(len(row) != len(header) + 1 for row in rows) or len({row[0] for row in rows}) < len(
-        rows
-    ):
+    if {*map(len, rows)} != {len(header) + 1} or len({row[0] for row in rows}) < len(rows):
         return False
     is_numbered, ends_blank = all(r[0].isdigit() for r in rows), not any(r[-1] for r in rows)
     if grid.quotes_first and (not ends_blank or (is_numbered and not grid.quotes_all)):
         return True
-    # A separator at the end of each row is told from an empty last column if that one is wanted.
-    if (grid.quotes_first or is_numbered) and not (ends_blank and request.hits(header[-1:])):
+    # If the last column is wanted, a blank at the end of every row comes from a spare separator.
+    if ends_blank and (grid.quotes_first or is_numbered) and not request.hits(header[-1:]):
         raise GramcError(
-            f"{grid.name}, line {line}: {len(header) + 1} cells, but there are {len(header)} "
-            "columns. Each row has one too many, which may be a row name, as R writes first",
-            hint="give every column a name in the header, or put double quotes around a cell "
-            f"that holds {shown(grid.delimiter)}",
+            f"{grid.name}: each row has one cell more than the header, so it either starts with "
+            "a row name, as R writes, or ends in a spare separator",
+            hint="add a name at the start of the header, or a separator at its end",
         )
     return False
 
@@ -290,7 +282,10 @@ def _require_width(
 ) -> None:
     for row, number in zip(rows, numbers, strict=True):
         if len(row) != width and (any(row[width:]) or (len(row) < width and grid.delimiter == " ")):
-            hint = f"put double quotes around a cell that holds {shown(grid.delimiter)}"
+            hint = (
+                f"put double quotes around a cell that holds {shown(grid.delimiter)}; "
+                "if each row starts with R's row name, add a name at the start of the header"
+            )
             if len(row) < width:
                 hint = "spaces cannot show which cell is missing, so write NA there"
             fault = f"{grid.name}, line {number}: {len(row)} cells, but there are {width} columns"

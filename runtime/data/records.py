@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any
 
 from gramc.compiler.diagnostics import GramcError
@@ -87,17 +87,21 @@ def frame_of_object(name: str, data: Any, request: Request) -> Frame:
 
 def _of_mapping(name: str, data: Mapping[object, Any], request: Request) -> Frame:
     """Columns by name, where a single value stands for a column that repeats it."""
-    listed: dict[object, Any] = {
+    lists: dict[object, Any] = {
         key: value
         for key, value in data.items()
         if isinstance(value, Collection) and not isinstance(value, str)
         if request.positions or request.hits([str(key)])
-        if not _is_one_list(value, request.type_of(str(key)))
     }
+    listed = {k: v for k, v in lists.items() if not _is_one_list(v, request.type_of(str(k)))}
     if listed and all(isinstance(value, Mapping) for value in listed.values()):
         index = dict.fromkeys(row for value in listed.values() for row in value)
         listed = {key: [*map(value.get, index)] for key, value in listed.items()}
     length = max(map(len, listed.values()), default=1)
+    for key, value in lists.items():
+        if key not in listed and len(value) == length > 1 and not isinstance(value, Set):
+            title = f"{name}: {shown(key)} could be one list for every row, or one item a row"
+            raise GramcError(title, hint="give it a list for each row")
     for key, value in listed.items():
         if len(value) != length or isinstance(value, Mapping | set):
             raise GramcError(f"{name}: the column {shown(key)} must be a list of {length} values")

@@ -40,12 +40,11 @@ def select(source: Frame, header: Sequence[str], column: Cells, request: Request
     skipped, kept = _blank_rows(frame, rows, sorted(others), column, request)
     if len(skipped) == len(rows):
         raise GramcError(f"{frame.name} has no rows of data: each is blank in the model's columns")
-    notices = {notice: [*numbers] for notice, numbers in frame.notices.items()}
     for notice, members in (Notice.SKIPPED, skipped), (Notice.KEPT, kept):
-        notices.setdefault(notice, []).extend(frame.numbers[row] for row in members)
+        frame.notices.setdefault(notice, []).extend(frame.numbers[row] for row in members)
     if skipped or len(rows) < len(frame):
-        frame = frame.taking([row for row in rows if row not in skipped])
-    return replace(frame, notices=notices)
+        return frame.taking([row for row in rows if row not in skipped])
+    return frame
 
 
 def _place_of(name: str, source: str, header: Sequence[str], column: Cells) -> int:

@@ -54,8 +54,8 @@ def test_exports_are_read(rows, kind):
         ("X,t,y\n3,5,7\n8,6,9\n", XY, (), "no column `x`"),
         ('"","X","T","Y"\n"1",1,5,7\n', XY, (), "no column `x`"),
         ("x,x.1,y\n1,2,3\n", {"x1": REAL, "y": REAL}, (), "no column `x1`"),
-        ("x\ty\tnote\n1\t5\t7\t\n2\t6\t9\t\n", XY, (), "line 2: .* may be a row name"),
-        ("x,y\n1,5,5\n2,6,5\n", XY, (), "3 cells, but there are 2 columns"),
+        ("x\ty\tnote\n1\t5\t7\t\n2\t6\t9\t\n", XY, (), "starts with a row name"),
+        ("x,y\n1,5,5\n2,6,5\n", XY, (), "(?s)line 2: 3 cells.*R's row name"),
         ("0,1\n5,7\n6,9\n", XY, (), "line 1: `0,1` could be a row of data, or the header"),
         ("0,1\n5,7\n6,9\n", XY, ("x", "y"), "could be a row of data"),
         (",0,1\n0,5,7\n", XY, ("_", "x", "y"), "could be a row of data"),
@@ -75,6 +75,12 @@ def test_numbered_and_odd_columns_can_be_chosen(rows):
     assert rows("0,1\n5,7\n6,9\n", XY, columns=["x=0", "y=1"]) == POINTS
     assert rows("X,t,y\n5,0,7\n6,0,9\n", XY, columns=["x=X"]) == POINTS
     assert len(rows("0,1\n2024-01-01,7\n", {"date": DATE, "y": REAL}, columns=["date", "y"])) == 1
+
+
+def test_a_hash_may_be_text(rows):
+    fields = {"x": STRING, "y": INT}
+    assert rows("x y\n# 1\n# a long comment\n+ 2\n", fields) == [("#", 1), ("+", 2)]
+    assert rows("x,y\n# 1,1\n# a comment\n", fields) == [("# 1", 1)]
 
 
 def test_a_task_named_sum_keeps_its_last_row(rows):

@@ -70,7 +70,9 @@ def test_python_objects(rows):
     gaps = pd.DataFrame({"x": [1, 2, None], "y": pd.array([None, 3, None], dtype="Int64")})
     assert rows(gaps, {"x": INT, "y": INT}) == [(1, BLANK), (2, 3)]
     assert rows([{"y": np.arange(2)}], {"y": INTS}) == [((0, 1),)]
-    assert rows({"x": [1, 2], "y": [4, 8]}, {"x": INT, "y": INTS}) == [(1, (4, 8)), (2, (4, 8))]
+    assert rows({"x": [1, 2], "y": [4]}, {"x": INT, "y": INTS}) == [(1, (4,)), (2, (4,))]
+    with pytest.raises(GramcError, match="one list for every row, or one item a row"):
+        rows({"x": [[1], [2]], "y": [4, 8]}, {"x": INTS, "y": INTS})
     with pytest.raises(GramcError, match="dtype=str"):
         rows(pd.DataFrame({"y": [101]}), {"y": STRING})
 
