@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +18,7 @@ from gramc.reports.report_files import IN_A_RUN, files_of_report
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.claiming import Claim
 from gramc.runtime.results.files import exclusive
-from gramc.runtime.results.folder import RunFolder
+from gramc.runtime.results.folder import RunFolder, read_run_json
 from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.outcome import ranked_hypotheses
 from gramc.runtime.results.sheets import TASK, free_name, sheets_of
@@ -146,24 +145,31 @@ class Result(Page):
         """Write the run folder that `out=` would have written."""
         copy = RunFolder(Path(path), self.folder.header, self.folder.names)
         with exclusive(copy.path):
-            if self._is_saved_in(copy.path):
-                return
-            reports = files_of_report(copy.path / IN_A_RUN) if overwrite else ()
-            Claim(copy, self.tasks, overwrite=overwrite, reports=reports).take()
+            if not self._may_complete(copy.path):
+                reports = files_of_report(copy.path / IN_A_RUN) if overwrite else ()
+                Claim(copy, self.tasks, overwrite=overwrite, reports=reports).take()
+            elif self.tasks:
+                copy.write_data(self.tasks)
             for name, repeat, content in self.folder.contents():
                 copy.save_content(name, repeat, content)
             copy.publish()
 
-    def _is_saved_in(self, path: Path) -> bool:
-        """Whether it came from that folder, which has not changed since."""
-        if self.folder.path is None or self.folder.path.resolve() != path.resolve():
-            return False
+    def _may_complete(self, path: Path) -> bool:
+        """Whether that is its own folder, or a save that was cut short, and holds nothing else."""
+        ours = self.folder
         try:
+            is_own = ours.path is not None and ours.path.resolve() == path.resolve()
+            if read_run_json(path)[1].get("complete") and not is_own:
+                return False
             there = read_run(path)
         except GramcError:
             return False
-        pairs = itertools.zip_longest(there.contents(), self.folder.contents())
-        return there.names == self.folder.names and all(theirs == ours for theirs, ours in pairs)
+        records = there.contents()
+        return (
+            there.header == ours.header
+            and all(ours.content(name, repeat) == content for name, repeat, content in records)
+            and _rows_of(there.tasks) in ([], _rows_of(ours.tasks))
+        )
 
     def sections(self) -> Iterator[str | Table]:
         return overview(cast(RunFolder, self.folder))
@@ -177,6 +183,10 @@ class Result(Page):
 def load(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Result:
     """The run saved in a folder, finished or not. Nothing is compiled until it is needed."""
     return Result(read_run(Path(path)), functions=functions)
+
+
+def _rows_of(tasks: Sequence[Task]) -> list[object]:
+    return [(task.name, task.rows, task.fields, task.tables) for task in tasks]
 
 
 class _Functions(dict[str, Callable[..., Any]]):

@@ -22,7 +22,7 @@ from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.task import Task
 
-_OPENING = b'{\n  "format": 1,\n  "settings"'
+_OPENINGS = {RUN_JSON: b'{\n  "format": 1,\n  "settings"', "hypotheses.csv": b"task,trials,rank,"}
 _TABLES = ("hypotheses", "predictions", "scores", "forecasts")
 _ANY_RUNS_TABLES = (*_TABLES, *(f"{name}_by_repeat" for name in _TABLES), "pool")
 
@@ -138,11 +138,8 @@ def _is_damaged_run(folder: Path) -> bool:
         plain = json.loads((folder / RUN_JSON).read_bytes())
         if isinstance(plain, dict) and plain and not plain.keys() & {"format", "grammar"}:
             return False
-    return (
-        (folder / DATA).exists()
-        or any(record_files(folder))
-        or _begins(folder / RUN_JSON, _OPENING)
-    )
+    has_state = (folder / DATA).exists() or any(record_files(folder))
+    return has_state or any(_begins(folder / name, start) for name, start in _OPENINGS.items())
 
 
 def _begins(path: Path, opening: bytes) -> bool:

@@ -176,6 +176,23 @@ def test_a_full_disk_keeps_the_old_report_and_blocks_no_later_one(files_that_fit
         assert listing(folder).keys() == {"index.html", "paths.svg"}
 
 
+def test_a_save_that_a_full_disk_cut_short_can_be_repeated(grammar, old, tmp_path, monkeypatch):
+    result, path = gramc.load(old), tmp_path / "copy"
+    with monkeypatch.context() as patch, pytest.raises(gramc.GramcError, match="No space"):
+        fill_disk(patch, 2)
+        result.save(path)
+    other = gramc.run(grammar, PEOPLE[:-1], by="who", repeat=2, **QUICK)
+    with pytest.raises(gramc.GramcError, match="already holds a run"):
+        other.save(path)
+    result.save(path)
+    assert outputs(path) == outputs(old)
+    with pytest.raises(gramc.GramcError, match="already holds a run"):
+        result.save(path)
+    before = listing(old)
+    result.save(old)
+    assert listing(old) == before
+
+
 def test_an_empty_page_does_not_block_a_report(tmp_path):
     (tmp_path / "index.html").touch()
     assert "A run" in report_of("paths").save(tmp_path).read_text()
