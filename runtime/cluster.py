@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import importlib
+import logging
 import pickle
 import threading
 from collections.abc import Callable, Iterator
@@ -44,6 +45,7 @@ def connected(scheduler: Any, model: Model) -> Iterator[Any]:
                 )
             except (OSError, ValueError) as error:
                 raise GramcError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+            stack.enter_context(_without_logged_tracebacks())
             stack.enter_context(client)
         elif not isinstance(client, distributed.Client):
             given = type(scheduler).__name__
@@ -54,6 +56,21 @@ def connected(scheduler: Any, model: Model) -> Iterator[Any]:
         for answer in answers.values():
             _raise_if_unfit(answer)
         yield client
+
+
+@contextlib.contextmanager
+def _without_logged_tracebacks() -> Iterator[None]:
+    """A client that loses its scheduler logs several, and our own error says it all."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    with contextlib.ExitStack() as stack:
+        for name in ("distributed", "distributed.client"):
+            for handler in logging.getLogger(name).handlers:
+                handler.addFilter(is_plain)
+                stack.callback(handler.removeFilter, is_plain)
+        yield
 
 
 def run_on_cluster(jobs: Iterator[Job], outbox: Outbox, client: Any) -> None:
