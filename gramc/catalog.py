@@ -44,11 +44,15 @@ def _file_at(path: str, name: str) -> GrammarFile:
     return GrammarFile(Path(path), name)
 
 
-def file_of_run(folder: str, name: str) -> GrammarFile:
-    """Where a saved run's grammar lay. A bundled one has moved with gramc's installation."""
+def file_of_run(folder: str, name: str, is_bundled: bool | None) -> GrammarFile:
+    """Where a saved run's grammar is. A bundled one has moved with gramc's installation.
+
+    If the run does not say, it is bundled unless it still lies outside any Python package.
+    """
     path = Path(folder, Path(name).name)
-    is_own = os.path.exists(path) and not (path.parent / "__init__.py").exists()
-    if not is_own and name in {each.name for each in _bundled().values()}:
+    if is_bundled is None:
+        is_bundled = not os.path.exists(path) or (path.parent / "__init__.py").exists()
+    if is_bundled and name in {each.name for each in _bundled().values()}:
         path = _BUNDLED / name
     return GrammarFile(path, name)
 
@@ -109,7 +113,7 @@ def new(file: str | os.PathLike[str], source: str = "boolean") -> list[Path]:
         contents = {copy: original.read_bytes() for copy, original in copies.items()}
     except OSError as error:
         raise GramcError(f"cannot read {error.filename}: {error.strerror}") from None
-    with saving(target):
+    with saving(target.parent):
         target.parent.mkdir(parents=True, exist_ok=True)
     replace_together(contents)
     return list(copies)

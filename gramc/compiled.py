@@ -122,7 +122,7 @@ def compile(grammar: GrammarLike, *, functions: Functions | None = None) -> Comp
 
 def saved_grammar(header: "Header", functions: Functions | None = None) -> CompiledGrammar:
     """The grammar of a run. Imports whose texts it lacks are read from where they lay."""
-    file = file_of_run(header.folder, header.name)
+    file = file_of_run(header.folder, header.name, header.is_bundled)
     compiled = _compiled(file, header.text, header.imports, functions)
     if compiled.fingerprint != header.fingerprint:
         raise GramcError(

@@ -159,6 +159,7 @@ def run(
         has_reals=description.has_reals,
         pool_digest=pool_digest,
         imports=compiled.imports,
+        is_bundled=compiled.file.is_bundled,
         identity=earlier.identity if earlier else None,
     )
 
@@ -194,11 +195,14 @@ def run(
 
 def _as_it_was(grammar: GrammarLike, earlier: Header | None) -> CompiledGrammar:
     """An upgrade may change a bundled grammar, and the user cannot undo that."""
-    is_compiled = isinstance(grammar, CompiledGrammar)
+    given = grammar if isinstance(grammar, CompiledGrammar) else None
     file = grammar.file if isinstance(grammar, CompiledGrammar) else locate(grammar)
-    if earlier is None or not file.is_bundled or file_of_run(earlier.folder, earlier.name) != file:
-        return compile(grammar)
-    if earlier.text == (compile(grammar).description.text if is_compiled else file.read()):
+    if (
+        earlier is None
+        or not file.is_bundled
+        or file != file_of_run(earlier.folder, earlier.name, earlier.is_bundled)
+        or earlier.text == (given.description.text if given else file.read())
+    ):
         return compile(grammar)
     warnings.warn(
         f"the bundled `{file.path.stem}` has changed since the earlier run, "

@@ -42,6 +42,7 @@ class Header:
     has_reals: bool
     pool_digest: str | None = None
     imports: Imports | None = None  # None if the folder lacks their texts
+    is_bundled: bool | None = None  # None if the folder does not say
     identity: str | None = None  # each record repeats it, so that another run's is noticed
 
     @property
@@ -67,6 +68,7 @@ class Header:
             "settings": self.encoded_settings() | self.reading,
             "grammar": self.text,
             "imports": imports,
+            "bundled": self.is_bundled,
             "model": {
                 "name": self.name,
                 "folder": self.folder,
@@ -102,6 +104,7 @@ class Header:
             has_reals=model["has_reals"],
             pool_digest=model["pool_digest"],
             imports=_read_imports(plain),
+            is_bundled=plain.get("bundled"),
             identity=plain.get("run"),
         )
 

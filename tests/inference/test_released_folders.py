@@ -122,6 +122,7 @@ def test_a_users_own_edited_file_is_refused_though_it_has_a_bundled_name(enter):
     with pytest.raises(gramc.GramcError, match="has changed"):
         run("regression.gram", out="run", resume=True)
     run("regression.gram", out="own", particles=2, steps=2)
+    Path("regression.gram").unlink()
     (catalog._BUNDLED / "regression.gram").write_text(saved()["grammar"], encoding="utf-8")
     with pytest.raises(gramc.GramcError, match="has changed"):
         run("regression", out="own", resume=True)
