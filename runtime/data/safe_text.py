@@ -1,6 +1,7 @@
 """Keeps users' text from being run, by a spreadsheet as a formula or by a terminal as a command."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +9,7 @@ from itertools import chain
 from typing import TextIO
 
 from gramc.runtime.data.limits import MAX_BYTES
+from gramc.runtime.results.files import write_file
 
 # Text that already looks guarded is guarded again, so that `unguard` is an exact inverse.
 _FORMULA = re.compile(r"'* *[=+\-@\t\r]")
@@ -53,8 +55,8 @@ def write_csv(
 ) -> None:
     """Write to a path or an open text file. A `header` of None writes the rows alone."""
     if isinstance(file, str | os.PathLike):
-        with open(file, "w", encoding="utf-8", newline="") as opened:
-            write_csv(opened, header, rows)
+        write_csv(text := io.StringIO(newline=""), header, rows)
+        write_file(file, text.getvalue().encode())
         return
     for row in chain([] if header is None else [header], rows):
         file.write(",".join(map(_written, row)) + "\n")

@@ -77,12 +77,15 @@ def replace_together(
 
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> None:
-    """To a path that a user chose, which may be a link, or a device such as /dev/stdout."""
-    if os.path.exists(path) and not os.path.isfile(path):
+    """To a path that a user chose. A link is followed, and a stream or a protected file stays."""
+    real = Path(os.path.realpath(path))
+    is_stream = os.fspath(path).startswith(("/dev/std", "/dev/fd/"))  # may lead to a plain file
+    is_free = os.path.isfile(real) and all(os.access(each, os.W_OK) for each in (real, real.parent))
+    if is_stream or (os.path.exists(path) and not is_free):
         with saving(Path(path)):
             Path(path).write_bytes(content)
     else:
-        replace_together({Path(os.path.realpath(path)): content})
+        replace_together({real: content})
 
 
 def remove(path: Path) -> None:

@@ -193,6 +193,16 @@ def test_a_save_that_a_full_disk_cut_short_can_be_repeated(grammar, old, tmp_pat
     assert listing(old) == before
 
 
+def test_a_full_disk_keeps_the_table_that_was_to_be_replaced(grammar, tmp_path, monkeypatch):
+    (tmp_path / "table.csv").write_text("old")
+    with monkeypatch.context() as patch, pytest.raises(gramc.GramcError, match="No space"):
+        fill_disk(patch, 0)
+        grammar.productions.to_csv(tmp_path / "table.csv")
+    assert listing(tmp_path) == {"table.csv": b"old"}
+    grammar.productions.to_csv(tmp_path / "table.csv")
+    assert listing(tmp_path)["table.csv"].startswith(b"grammar,probability,production\nRule,")
+
+
 def test_an_empty_page_does_not_block_a_report(tmp_path):
     (tmp_path / "index.html").touch()
     assert "A run" in report_of("paths").save(tmp_path).read_text()
