@@ -1,7 +1,8 @@
 """What the compiler tells the runtime about a model, besides its code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from gramc.compiler.diagnostics import Span
 from gramc.compiler.rewriting.terms import RuleSpace, Signature
 from gramc.compiler.types import Type, Value
 
@@ -158,6 +159,11 @@ class Description:
     observes_task: bool  # an `observe` of something other than a row, scored even at 0 trials
     carries: bool = False  # it has a `carry`, for one stage to hand something to the next
     signatures: tuple[Signature, ...] = ()
+    has_relative_reals: bool = False  # some constant may be of any order of magnitude
+    most_prior_terms: float = 0.0  # that `prior` statements can add under default params
+    places: tuple[Span, ...] = field(default=(), repr=False)  # where failures arise, from 1
+    observe_spans: tuple[Span | None, ...] = field(default=(), repr=False)  # one for each column
+    production_spans: tuple[Span, ...] = field(default=(), repr=False)
 
     @property
     def is_fittable(self) -> bool:

@@ -1,5 +1,6 @@
 """What typed code can reach and do."""
 
+import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
@@ -7,6 +8,45 @@ from gramc.compiler import typed as t
 
 Reachable = t.Function | t.Global
 F = TypeVar("F")
+
+
+class Deed(enum.Enum):
+    """Something that code does, in the words of a message."""
+
+    DRAWS = "draws a random number"
+    READS_DATA = "reads the data"
+    COUNTS_ROWS = "counts the rows to score"
+    TAKES_ROW = "takes a row"
+    OBSERVES = "observes"
+    READS_UNKNOWN = "reads an unknown"
+    READS_STATE = "reads `state`"
+
+
+_LIBRARY_DEEDS = {
+    "_random_bits": Deed.DRAWS,
+    "_complete_rows": Deed.READS_DATA,
+    "_trials": Deed.READS_DATA,
+    "rows_to_score": Deed.COUNTS_ROWS,
+    "next_row": Deed.TAKES_ROW,
+    "_count_observation": Deed.OBSERVES,
+    "_score": Deed.OBSERVES,
+    "_constant": Deed.READS_UNKNOWN,
+    "_latent": Deed.READS_UNKNOWN,
+}
+
+
+def deeds_of(reached: Iterable[Reachable]) -> list[Deed]:
+    found = []
+    for item in reached:
+        if isinstance(item, t.Global):
+            found += [Deed.READS_STATE] * is_state(item)
+        elif item.library_name in _LIBRARY_DEEDS:
+            found.append(_LIBRARY_DEEDS[item.library_name])
+    return found
+
+
+def is_state(item: object) -> bool:
+    return isinstance(item, t.Global) and item.kind == "state" and item.mutable
 
 
 class Graph:
@@ -56,18 +96,54 @@ def is_invariant(expression: t.Expression) -> bool:
     """Whether the value is the same wherever in one evaluation it is computed."""
     if any(isinstance(node, t.Local) for node in t.walk(expression)):
         return False
-    return not any(
-        item.mutable if isinstance(item, t.Global) else item.name in ("next_row", "_score")
-        for item in Graph({}).reach_from(expression)
-    )
+    reached = Graph({}).reach_from(expression)
+    if any(isinstance(item, t.Global) and item.mutable for item in reached):
+        return False
+    return {Deed.TAKES_ROW, Deed.OBSERVES}.isdisjoint(deeds_of(reached))
 
 
 def is_fixed(expression: t.Expression) -> bool:
     """Whether the value is the same for every hypothesis."""
-    return not any(
-        item.kind == "state" if isinstance(item, t.Global) else item.name == "_constant"
-        for item in Graph({}).reach_from(expression)
-    )
+    reached = Graph({}).reach_from(expression)
+    if any(isinstance(item, t.Global) and item.kind == "state" for item in reached):
+        return False
+    return Deed.READS_UNKNOWN not in deeds_of(reached)
+
+
+def variables_read(expression: t.Expression) -> set[t.Expression]:
+    """The local variables that it mentions, and the `state` that it can reach."""
+    local = {node for node in t.walk(expression) if isinstance(node, t.Local)}
+    reached = Graph({}).reach_from(expression)
+    return {*local, *(item for item in reached if isinstance(item, t.Global) and is_state(item))}
+
+
+def variables_changed(expression: t.Expression) -> set[t.Expression]:
+    """The local variables from outside it, and the `state`, that it can assign."""
+    graph, own = Graph({}), list(t.walk(expression))
+    declared = {node.variable for node in own if isinstance(node, t.Let)}
+    roots = {t.root(node.place) for node in own if isinstance(node, t.Assign)} - declared
+    return {root for root in roots if isinstance(root, t.Local)} | {
+        t.root(node.place)
+        for item in graph.reach_from(expression)
+        if isinstance(item, t.Function)
+        for node in graph.nodes(item)
+        if isinstance(node, t.Assign) and is_state(t.root(node.place))
+    }
+
+
+def affects_later_code(expression: t.Expression) -> bool:
+    """Whether the code after it could tell, failure aside, that it had run."""
+    if variables_changed(expression) or _leaves(expression, in_loop=False):
+        return True
+    deeds = deeds_of(Graph({}).reach_from(expression))
+    return Deed.TAKES_ROW in deeds or Deed.OBSERVES in deeds
+
+
+def _leaves(node: t.Expression, *, in_loop: bool) -> bool:
+    if isinstance(node, t.Return) or (isinstance(node, t.Jump) and not in_loop):
+        return True
+    in_loop |= isinstance(node, t.Loop)
+    return any(_leaves(operand, in_loop=in_loop) for operand in t.operands(node))
 
 
 def is_pure(expression: t.Expression) -> bool:

@@ -19,7 +19,8 @@ from gramc.compiler.diagnostics import GramcError
 SYMBOL_PREFIX = "gramc_"
 
 _C_FUNCTIONS = (
-    "atan2 ceil cos erfc exp2 floor fma hypot ldexp log log1p memcpy memmove memset pow sin trunc"
+    "atan2 ceil cos erfc exp2 floor fma fmod hypot ldexp log log1p memcpy memmove memset pow sin "
+    "trunc"
 )
 # What generated code calls on Windows, by its own choice or by LLVM's, and where each is found.
 WINDOWS_FUNCTIONS = {

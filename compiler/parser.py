@@ -122,6 +122,8 @@ class _Builder:
             return s.Literal(span, (int(text, 16) + 2**63) % 2**64 - 2**63)
         if text.isdigit() and len(text) <= 19 and int(text) < 2**63:
             return s.Literal(span, int(text))
+        if text == str(2**63) and span.source.text[: span.start].endswith("-"):
+            return s.Literal(span, -(2**63))  # which the minus sign wraps around to itself
         if text.isdigit() or text.startswith("0x") or math.isinf(float(text)):
             raise GramcError("this number is too large", span, "an Int has 64 bits, as has a Real")
         return s.Literal(span, float(text))

@@ -17,6 +17,7 @@ class Guards:
     leave_function: t.Function
     enter_hypothesis: t.Function
     leave_hypothesis: t.Function
+    enter_child: t.Function
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,4 @@ class Program:
     records: Mapping[str, RecordType]
     faults: tuple[GramcError, ...]
     callbacks: tuple[Callback, ...]
+    size_limit: int = 0  # of an expression, and so the deepest that productions can nest

@@ -70,6 +70,11 @@ class Function:
     is_recursive: bool = False  # it was called while being checked: every cycle has one such
     free_calls: int = 0  # the calls of the user's functions that it makes without paying fuel
 
+    @property
+    def library_name(self) -> str:
+        """Its name if it is the library's own, since a user's function may have any name."""
+        return self.name if self.span is not None and self.span.source.trusted else ""
+
 
 @dataclass(frozen=True, eq=False)
 class Make(Expression):
@@ -108,6 +113,7 @@ class Operation(Expression):
 class Call(Expression):
     function: Function
     arguments: tuple[Expression, ...] = ()
+    place: int = field(default=0, kw_only=True)  # see `Checker.place`
 
 
 @dataclass(frozen=True, eq=False)

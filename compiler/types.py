@@ -79,7 +79,7 @@ class OptionalType:
 
 @dataclass(frozen=True)
 class RecordType:
-    """A `tuple` of the fields in order; a naive `datetime.datetime` for `DATE`."""
+    """A `tuple` of the fields in order; a `datetime.datetime` for `DATE`."""
 
     name: str
     fields: tuple[tuple[str, "Type"], ...]

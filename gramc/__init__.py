@@ -1,6 +1,7 @@
 """A language and compiler for cognitive grammars. `docs/python.md` is the manual of this API."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,15 +21,21 @@ if TYPE_CHECKING:
     from gramc.result import Result as Result
     from gramc.result import load as load
     from gramc.running import run as run
+    from gramc.runtime.data import DataWarning as DataWarning
     from gramc.sampling import sample as sample
     from gramc.sampling import simulate as simulate
     from gramc.scoring import Score as Score
     from gramc.scoring import score as score
 
+# In a clone, `compiler`, `runtime`, `stdlib` and `grammars` lie beside this folder and not in it.
+if not os.path.isdir(os.path.join(__path__[0], "compiler")):
+    __path__.append(os.path.dirname(__path__[0]))
+
 # Names load on first use, so that `import gramc` and `gramc --help` need neither numpy nor LLVM.
 _HOMES = {
     "Check": "checking",
     "CompiledGrammar": "compiled",
+    "DataWarning": "runtime.data",
     "Fit": "fitting.outcome",
     "GramcError": "compiler.diagnostics",
     "Report": "reports.page",

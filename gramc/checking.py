@@ -8,13 +8,14 @@ from gramc.compiler.diagnostics import GramcError
 from gramc.display import Page, Table, counted
 from gramc.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
 from gramc.runtime.checking import run_checks
-from gramc.runtime.checking.bench import Bench
+from gramc.runtime.checking.bench import Bench, Finding
+from gramc.runtime.native.calls import with_stack_room
 from gramc.runtime.settings import require_count
 from gramc.runtime.streams import Streams
 
 _MOST_EFFORT = 1_000
 
-_PASSED, _FAILED, _UNTESTED = "ok", "FAILED", "untested"
+_PASSED, _FAILED, _UNTESTED, _WARNED = "ok", "FAILED", "untested", "warning"
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +45,7 @@ class Check(Page):
             rows.append((check or None, row["of"], row["result"], cases or None))
             previous = row["check"]
         yield Table.of(f"Checks of {self.name}", "check,of,result,on", rows)
+        yield from (f"Warning: {r['problem']}" for r in self.findings if r["result"] == _WARNED)
         yield from (f"FAILED: {failure}" for failure in self.failures)
         results = [row["result"] for row in self.findings]
         if self.passed:
@@ -52,6 +54,13 @@ class Check(Page):
             yield f"{verdict}, and {untested} met no case to test." if untested else f"{verdict}."
 
 
+def _result(found: Finding) -> str:
+    if found.problem:
+        return _WARNED if found.is_warning else _FAILED
+    return _PASSED if found.cases else _UNTESTED
+
+
+@with_stack_room
 def check(
     grammar: GrammarLike,
     data: Data | None = None,
@@ -81,7 +90,7 @@ def check(
         (
             name,
             found.subject,
-            _FAILED if found.problem else _PASSED if found.cases else _UNTESTED,
+            _result(found),
             found.cases,
             found.unit or None,
             found.p_value,

@@ -1,13 +1,16 @@
 """Tables and pages, which show as text in a terminal and as HTML in a notebook."""
 
 import html
+import io
+import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TextIO, overload
 
 from gramc.compiler.description import Column
 from gramc.compiler.types import INT, REAL, STRING, Value
 from gramc.runtime.data import format_value, printable, to_python, write_csv
+from gramc.runtime.results.files import write_file
 from gramc.runtime.task import BLANK
 
 _ROWS_SHOWN = 60
@@ -43,6 +46,7 @@ class Table(Sequence[dict[str, Any]]):
         self.title = title
         self._columns = tuple(columns)
         self._rows = list(rows)
+        self.resolutions: Mapping[str, float] = {}  # by column, a difference that must show
 
     @staticmethod
     def of(title: str, names: str, rows: Iterable[Sequence[object]]) -> "Table":
@@ -69,7 +73,9 @@ class Table(Sequence[dict[str, Any]]):
     def __getitem__(self, index: slice) -> "Table": ...
     def __getitem__(self, index: int | slice) -> "dict[str, Any] | Table":
         if isinstance(index, slice):
-            return Table(self._columns, self._rows[index], self.title)
+            part = Table(self._columns, self._rows[index], self.title)
+            part.resolutions = self.resolutions
+            return part
         cells = zip(self._columns, self._rows[index], strict=True)
         return {column.name: to_python(cell, column.type) for column, cell in cells}
 
@@ -89,7 +95,12 @@ class Table(Sequence[dict[str, Any]]):
 
     def to_csv(self, file: TextIO | str | os.PathLike[str]) -> None:
         kinds = [column.type for column in self._columns]
-        write_csv(file, self.names, (list(map(format_value, row, kinds)) for row in self._rows))
+        rows = (list(map(format_value, row, kinds)) for row in self._rows)
+        if isinstance(file, str | os.PathLike):
+            write_csv(text := io.StringIO(newline=""), self.names, rows)
+            write_file(file, text.getvalue().encode())
+        else:
+            write_csv(file, self.names, rows)
 
     def text(self) -> str:
         """Every row. Lines are never wrapped, so that a hypothesis can be copied whole."""
@@ -126,13 +137,41 @@ class Table(Sequence[dict[str, Any]]):
         return [f"... and {hidden:,} more rows"] if hidden > 0 else []
 
     def _spelled(self) -> Iterator[list[str]]:
+        resolutions = [
+            self.resolutions.get(column.name) or _spread([row[at] for row in self._rows])
+            for at, column in enumerate(self._columns)
+        ]
         for row in self._rows:
-            yield [_spell(cell, column) for cell, column in zip(row, self._columns, strict=True)]
+            yield list(map(_spell, row, self._columns, resolutions))
 
 
-def _spell(cell: Value, column: Column) -> str:
+def _spread(cells: Sequence[Value]) -> float:
+    """The range of the middle half, or of them all. Rounding errors make no spread."""
+    numbers = sorted(x for x in cells if isinstance(x, float) and math.isfinite(x))
+    quarter = len(numbers) // 4
+    ends = ((numbers[at], numbers[-1 - at]) for at in (quarter, 0) if numbers)
+    return next((high - low for low, high in ends if high - low > 1e-12 * abs(high)), math.inf)
+
+
+def _spell_real(number: float, resolution: float) -> str:
+    """Three decimals or three digits, and more if it takes more to show `resolution` to two."""
+    if not number or not math.isfinite(number):
+        return f"{number:.3f}"
+    size = math.floor(math.log10(abs(number)))
+    finest = math.floor(math.log10(resolution)) - 1 if resolution < math.inf else size
+    digits = min(max(size - finest + 1, 3), 17)
+    if -3 <= size < 7:
+        return f"{number:.{max(3, min(-finest, 16 - size))}f}"
+    return (
+        f"{number:.{max(digits - size - 1, 0)}f}"
+        if 0 < size < 15 and digits > 5
+        else f"{number:.{digits}g}"
+    )
+
+
+def _spell(cell: Value, column: Column, resolution: float) -> str:
     if isinstance(cell, float):
-        return f"{cell:.3f}" if 1e-3 <= abs(cell) < 1e7 or not cell else f"{cell:.3g}"
+        return _spell_real(cell, resolution)
     if isinstance(cell, str) and cell:
         return printable(cell)
     return printable(format_value(cell, column.type))

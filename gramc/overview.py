@@ -9,10 +9,10 @@ from gramc.compiler.description import Column
 from gramc.display import Table, counted
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import Stored, decode
-from gramc.runtime.results.folder import RunFolder
 from gramc.runtime.results.intervals import COVERAGE
-from gramc.runtime.results.outcome import Outcome, ranked_hypotheses
+from gramc.runtime.results.outcome import Outcome, ranked_hypotheses, shown_text
 from gramc.runtime.results.sheets import HYPOTHESIS, TASK, sheets_of
+from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.results.summary import TOTALS, WARNINGS, summarise
 
 _TASKS_IN_FULL = 3
@@ -39,7 +39,9 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
     """One task's scores, by row, or by stretches of rows where there are many."""
     title = f"Each row, as predicted from {source}"
     if len(scores) <= _ROWS_LISTED:
-        return scores.select(["row", *scores.names[3:], "log_density"], title)
+        shown = scores.select(["row", *scores.names[3:], "log_density"], title)
+        shown.resolutions = {"log_density": 1.0}
+        return shown
     size = math.ceil(len(scores) / _BLOCKS)
     blocks = [list(scores[start : start + size]) for start in range(0, len(scores), size)]
     rows = (
@@ -49,7 +51,7 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
     return Table.of(title, "rows,mean log_density", rows)
 
 
-def overview(folder: RunFolder) -> Iterator[str | Table]:
+def overview(folder: StoredRun) -> Iterator[str | Table]:
     """It holds one task at a time, however many there are."""
     header, count = folder.header, len(folder.names)
     digest = _Digest()
@@ -65,7 +67,7 @@ def overview(folder: RunFolder) -> Iterator[str | Table]:
             best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[0]
             density = _mean(row["log_density"] for row in outcome.rows())
             facts = (summary["trials"], summary["log_evidence"], density, best["posterior"])
-            listed.append((outcome.name, *facts, best["rounded"]))
+            listed.append((outcome.name, *facts, shown_text(best)))
     if listed:
         title = "Each task" if count <= _TASKS_LISTED else f"The first {len(listed)} tasks"
         names = "task,trials,log_evidence,mean log_density,posterior,best hypothesis"
@@ -81,7 +83,7 @@ def failures(errors: dict[str, str], tasks: int) -> str:
     return "\n".join([f"{len(errors):,} of {tasks:,} tasks failed", *lines])
 
 
-def _one_task(folder: RunFolder, outcome: Outcome, summary: Json) -> Iterator[Table]:
+def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[str | Table]:
     header = folder.header
     title = f"Best hypotheses after {counted(summary['trials'], 'trial')}"
     if len(folder.names) > 1:
@@ -89,10 +91,15 @@ def _one_task(folder: RunFolder, outcome: Outcome, summary: Json) -> Iterator[Ta
     if summary["log_evidence"] is not None:
         title += f" (log evidence {summary['log_evidence']:.2f})"
     best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[: header.settings.top]
-    rows = ((e["posterior"], e["log_prior"], e["log_likelihood"], e["rounded"]) for e in best)
-    yield Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
+    rows = ((e["posterior"], e["log_prior"], e["log_likelihood"], shown_text(e)) for e in best)
+    listing = Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
+    listing.resolutions = dict.fromkeys(listing.names, 1.0)
+    yield listing
     sheets = sheets_of(header)
-    if scores := stored_table(sheets["scores"].columns, sheets["scores"].rows(outcome)):
+    scored = sheets["scores"].rows(outcome)
+    if "forecasts" in sheets and not header.queries:  # rows with nothing to score are shown there
+        scored = (row for row in scored if row[2] is not None)
+    if scores := stored_table(sheets["scores"].columns, scored):
         at = header.settings.at
         if not at or "all" in at:
             yield prediction_quality(scores)
@@ -101,7 +108,22 @@ def _one_task(folder: RunFolder, outcome: Outcome, summary: Json) -> Iterator[Ta
     if (sheet := sheets.get("forecasts")) and (
         forecasts := stored_table(sheet.columns, sheet.rows(outcome))
     ):
-        yield forecasts.select(forecasts.names[1:], f"Forecasts, with {COVERAGE:.0%} intervals")
+        yield _with_widths_shown(forecasts)
+    elif header.has_blanks and not any(row["log_density"] is not None for row in outcome.rows()):
+        yield "There are no forecasts, since they would rest on the prior alone."
+
+
+def _with_widths_shown(forecasts: Table) -> Table:
+    resolutions: dict[str, float] = {}
+    for at, name in enumerate(forecasts.names):
+        if name.endswith("_high") and at > 2 and forecasts.names[at - 1].endswith("_low"):
+            middle, low, _ = names = forecasts.names[at - 2 : at + 1]
+            widths = (row[name] - row[low] for row in forecasts if row[middle] is not None)
+            resolutions |= dict.fromkeys(names, min(filter(None, widths), default=0) / 10)
+    title = f"Forecasts, with {COVERAGE:.0%} intervals" if resolutions else "Forecasts"
+    shown = forecasts.select(forecasts.names[1:], title)
+    shown.resolutions = resolutions
+    return shown
 
 
 def _mean(numbers: Iterable[float | None]) -> float | None:
@@ -120,6 +142,7 @@ class _Digest:
         self._listings: list[tuple[float, int]] = []
         self._warned: dict[str, list[str]] = defaultdict(list)
         self._unfinished = 0
+        self._failing: list[str] = []
 
     def add(self, outcome: Outcome, summary: Json, repeats: int) -> None:
         self._totals = {name: total + summary[name] for name, total in self._totals.items()}
@@ -132,11 +155,12 @@ class _Digest:
             self._swap_rates.append(found["swap_rate"])
         if "prior_mass" in found:
             self._listings.append((found["prior_mass"], found["enumerated"]))
+        self._failing += found.get("failing_productions", ())
         for warning in summary["warnings"]:
             self._warned[warning].append(outcome.name)
         self._unfinished += len(outcome.records) < repeats
 
-    def lines(self, folder: RunFolder) -> Iterator[str]:
+    def lines(self, folder: StoredRun) -> Iterator[str]:
         settings, totals, count = folder.header.settings, self._totals, len(folder.names)
         proposed, accepted = self._counters["proposed"], self._counters["accepted"]
         repeated = f", each {settings.repeat} times," if settings.repeat > 1 else ""
@@ -162,6 +186,8 @@ class _Digest:
         if hits := self._counters["limits_hit"]:
             shares = (f"{name} {n:,} times" for name, n in hits.items())
             yield f"Limits hit: {', '.join(shares)}."
+        yield from (f"Warning: {text}" for text in self._failing)
+        self._warned.pop("failing", None)
         for warning, names in self._warned.items():
             shown = ", ".join(names[:_NAMES_IN_WARNING]) + ", ..." * (
                 len(names) > _NAMES_IN_WARNING

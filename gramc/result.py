@@ -6,7 +6,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from gramc.compiled import CompiledGrammar, Functions, saved_grammar
 from gramc.compiler.description import Column
@@ -172,7 +172,7 @@ class Result(Page):
         )
 
     def sections(self) -> Iterator[str | Table]:
-        return overview(cast(RunFolder, self.folder))
+        return overview(self.folder)
 
     def _repr_html_(self) -> str:
         from gramc.reports.assembly import glance

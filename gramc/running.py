@@ -160,6 +160,7 @@ def run(
         pool_digest=pool_digest,
         imports=compiled.imports,
         is_bundled=compiled.file.is_bundled,
+        has_blanks=any(task.has_blanks for task in tasks),
         identity=earlier.identity if earlier else None,
     )
 

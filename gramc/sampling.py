@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from itertools import islice
 
-from gramc.compiled import CompiledGrammar, GrammarLike, compile
+from gramc.compiled import GrammarLike, compile
 from gramc.compiler.description import Column, Schema
 from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.types import INT, STRING, Value
@@ -24,16 +24,19 @@ from gramc.inputs import (
 )
 from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.interface import Hypothesis, Machine
-from gramc.runtime.prior import prior_draws
+from gramc.runtime.native.calls import with_stack_room
+from gramc.runtime.prior import PriorSampler
 from gramc.runtime.results.sheets import free_name
 from gramc.runtime.settings import require_count
 from gramc.runtime.streams import Streams
 from gramc.runtime.task import BLANK, Row, Task
+from gramc.scoring import parse_given
 
 _DEFAULT_ROWS = 20
 _MOST_ATTEMPTS = 1_000
 
 
+@with_stack_room
 def sample(
     grammar: GrammarLike,
     data: Data | None = None,
@@ -54,11 +57,13 @@ def sample(
         task = load_tasks(
             compiled, data, where=where, encoding=encoding, tables=tables, need_observed=False
         )[0]
-    machine = compiled.model.machine(task, read_params(compiled.description, params))
-    draws = islice(prior_draws(compiled.model, machine, Streams((seed, "sample"))), n)
+    values, streams = read_params(compiled.description, params), Streams((seed, "sample"))
+    machine = compiled.model.machine(task, values)
+    draws = islice(PriorSampler(compiled.model, machine, values, streams, n).draws(streams), n)
     return Table.of("", "log_prior,hypothesis", ((p, machine.format(h)) for h, p in draws))
 
 
+@with_stack_room
 def simulate(
     grammar: GrammarLike,
     data: Data | None = None,
@@ -116,10 +121,12 @@ def simulate(
     def lines() -> Iterator[tuple[Value, ...]]:
         for task in templates:
             machine = compiled.model.machine(task, values)
+            given = None if hypothesis is None else parse_given(machine, hypothesis)
+            streams = Streams((seed, "simulate", task.name))
+            prior = PriorSampler(compiled.model, machine, values, streams, n * (given is None))
             for copy in range(1, n + 1):
                 name = task.name if n == 1 else f"{task.name}/{copy}".removeprefix(f"{SOLE_TASK}/")
-                streams = Streams((seed, "simulate", task.name, copy))
-                drawn, source = _draw_rows(compiled, machine, hypothesis, streams)
+                drawn, source = _draw_rows(prior, machine, given, streams.within(copy))
                 text = machine.format(source)
                 for trial in range(task.trials):
                     labels = (name, trial) if numbers_trials else (name,)
@@ -130,11 +137,10 @@ def simulate(
 
 
 def _draw_rows(
-    compiled: CompiledGrammar, machine: Machine, text: str | None, streams: Streams
+    prior: PriorSampler, machine: Machine, given: Hypothesis | None, streams: Streams
 ) -> tuple[list[Row], Hypothesis]:
     """A run that fails gives no data, so it is drawn again."""
-    given = None if text is None else machine.parse(text)
-    draws = prior_draws(compiled.model, machine, streams)
+    draws = prior.draws(streams)
     for seed in streams.within("rows").seeds(_MOST_ATTEMPTS).tolist():
         hypothesis = next(draws)[0] if given is None else given
         if (rows := machine.simulate(hypothesis, seed)) is not None:

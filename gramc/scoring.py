@@ -1,18 +1,25 @@
 """`score`: one hypothesis against data."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from gramc.compiled import GrammarLike, compile
 from gramc.compiler.diagnostics import GramcError
-from gramc.display import Page, Table
+from gramc.display import Page, Table, counted
 from gramc.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
 from gramc.overview import prediction_quality, stored_table
+from gramc.runtime.explaining import in_words, why_impossible
+from gramc.runtime.interface import Hypothesis, Machine, Model
+from gramc.runtime.native.calls import with_stack_room
 from gramc.runtime.predictive import forecast, predicted_fields
 from gramc.runtime.results import sheets
 from gramc.runtime.results.cells import Stored, encode_forecasts
 from gramc.runtime.stops import choose_stops
+from gramc.runtime.task import Task
+
+_REASONS_SHOWN = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +31,7 @@ class Score(Page):
     predictions: Table
     scores: Table
     traces: Table  # with `trace`: task, trace, step and term
+    reasons: dict[str, str]  # by task: why the hypothesis is impossible, or which limit it met
 
     @property
     def log_prior(self) -> float:
@@ -41,6 +49,14 @@ class Score(Page):
             f"log prior       {self.log_prior:.6f}\n"
             f"log likelihood  {self.log_likelihood:.6f}"
         )
+        for name, reason in list(self.reasons.items())[:_REASONS_SHOWN]:
+            yield (
+                f"Task `{name}`: {reason}"
+                if len(self.tasks) > 1
+                else reason[0].upper() + reason[1:]
+            )
+        if len(self.reasons) > _REASONS_SHOWN:
+            yield f"... and {counted(len(self.reasons) - _REASONS_SHOWN, 'more task')} like these."
         if len(self.tasks) > 1:
             yield self.tasks
         elif self.scores:
@@ -49,6 +65,30 @@ class Score(Page):
             yield "\n  -> ".join(step["term"] for step in steps)
 
 
+def parse_given(machine: Machine, hypothesis: object) -> Hypothesis:
+    if not isinstance(hypothesis, str):
+        title = f"`hypothesis` is the text of one hypothesis, not a {type(hypothesis).__name__}"
+        raise GramcError(
+            title, hint="for several, call this once for each, or run with `pool=[...]`"
+        )
+    return machine.parse(hypothesis)
+
+
+def _reason(
+    model: Model, machine: Machine, hypothesis: Hypothesis, task: Task, score: float
+) -> str | None:
+    if score == -math.inf:
+        return in_words(why_impossible(model, machine, hypothesis, task.trials))
+    if not (met := machine.take_counters().limits_hit):
+        return None
+    caught = machine.failure(hypothesis, task.trials)
+    words = (
+        in_words(caught) if caught and caught.limit else f"the limit on {next(iter(met))} was met"
+    )
+    return f"the model went on after {words}"
+
+
+@with_stack_room
 def score(
     grammar: GrammarLike,
     data: Data | None = None,
@@ -76,7 +116,7 @@ def score(
     if trace and not description.signatures:
         raise GramcError("only rewriting leaves a trace, and this grammar has no `signature`")
     stages = (after,) if isinstance(after, str) else tuple(after)
-    totals, steps = [], []
+    totals, steps, reasons = [], [], {}
     predictions: list[list[Stored]] = []
     scores: list[list[Stored]] = []
     tasks = load_tasks(
@@ -92,10 +132,12 @@ def score(
     for task in tasks:
         machine = compiled.model.machine(replace(task, after=stages), values)
         population = compiled.model.population(1)
-        population[0] = parsed = machine.parse(hypothesis)
+        population[0] = parsed = parse_given(machine, hypothesis)
         machine.score(population, range(1), task.trials)
         log_prior, log_likelihood = population.log_prior.item(), population.log_likelihood.item()
         totals.append((task.name, log_prior, log_likelihood))
+        if reason := _reason(compiled.model, machine, parsed, task, log_prior + log_likelihood):
+            reasons[task.name] = reason
         for number, terms in enumerate(machine.traces(parsed) if trace else ()):
             steps += [(task.name, number, step, term) for step, term in enumerate(terms)]
         for start, end in pairwise([*choose_stops(task, description.schema, ()), task.trials]):
@@ -109,4 +151,5 @@ def score(
         stored_table(sheets.prediction_columns(fields), predictions),
         stored_table(sheets.score_columns(fields), scores),
         Table.of("", "task,trace,step,term", steps),
+        reasons,
     )

@@ -1,6 +1,6 @@
 """How many steps each phase of a method gets: by count, by CPU time, or as a past run had them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from gramc.compiler.diagnostics import GramcError
@@ -11,6 +11,12 @@ Advance = Callable[[int], None]
 _FULL_STEPS_UP_TO_ROWS = 20
 _LEAST_TAPERED_SHARE = 0.005
 _LEAST_FIRST_SHARE = 0.1  # chains that come straight from the prior have further to go
+
+_MAIN_SHARE = 0.1
+_KEPT_SHARE = 0.5  # of a phase's time, whatever those before it took
+_GROWTH = 2.0
+_SHORT_SECONDS = 0.002  # too little to be worth another measurement
+_MOST_STEPS = 10**14  # only steps that have nothing left to do come to this
 
 
 class Budget(Protocol):
@@ -60,38 +66,46 @@ class StepBudget:
 
 
 class TimeBudget:
-    """Shares what is left of `seconds` equally among the visits to come."""
+    """Each visit gets the seconds that `allow` last gave. `spare` sums those spent by choice."""
 
-    def __init__(self, seconds: float, visits: Iterable[int], clock: Callable[[], float]) -> None:
-        self._seconds = seconds
+    def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
-        self._visits_left = {trials: n + 1 for n, trials in enumerate(sorted(visits, reverse=True))}
-        self._allowance = self._deadline = 0.0
+        self._allowance = self._deadline = self._spent_share = 0.0
+        self.spare = 0.0
+
+    def allow(self, seconds: float) -> None:
+        self._allowance, self._deadline = seconds, self._clock() + seconds
 
     def begin(self, trials: int, new_rows: range) -> None:
-        now = self._clock()
-        self._allowance = (self._seconds - now) / self._visits_left[trials]
-        self._deadline = now + self._allowance
+        self._spent_share = 0.0
 
     def spend(self, share: float, advance: Advance, made: int) -> int:
+        """A main phase makes one step however little time is left."""
         started = self._clock()
         seconds = min(share * self._allowance, self._deadline - started)
-        steps, batch = 0, int(seconds > 0)
-        while batch:
+        self._spent_share += share
+        steps, batch, forced = 0, int(seconds > 0 or share >= _MAIN_SHARE), 0.0
+        used = 0.0
+        while batch and steps < _MOST_STEPS:
             advance(batch)
-            steps += batch
             used = max(self._clock() - started, 1e-7)
-            if used >= 0.97 * seconds:
+            forced, steps = forced or used * (share >= _MAIN_SHARE), steps + batch
+            # Steps may turn dearer at any moment, so stake little on the cost of those so far.
+            left = seconds - used
+            batch = int(steps * min(_GROWTH, min(left, max(seconds / 4, _SHORT_SECONDS)) / used))
+            if left < 0.03 * seconds or batch < 0:
                 break
-            # Never stake more than a few times the work measured so far on the measurement.
-            batch = int(steps * min(8.0, (seconds - used) / used))
+        self.spare += used - forced
         return made + steps
 
     def skip(self, steps: int) -> None:
         pass
 
     def reopen(self) -> None:
-        self._allowance = max(0.0, self._deadline - self._clock())
+        """If earlier phases overran, later visits pay for it, so that the next phases still run."""
+        now, least = self._clock(), _KEPT_SHARE * (1 - self._spent_share) * self._allowance
+        self._allowance = max(least, self._deadline - now)
+        self._deadline = now + self._allowance
 
 
 class ReplayBudget:

@@ -1,11 +1,12 @@
 """One task's machines at work on particles: in short calls, on as many threads as are free."""
 
-import functools
+import contextlib
 import math
+import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -17,6 +18,9 @@ from gramc.runtime.task import Task
 _CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
 _CHUNKS_PER_THREAD = 10  # particles differ in cost, so threads take them a few at a time
 _WORTH_SHARING = 0.025  # of a call; less work than this is slower on two threads
+
+# On Windows a thread's CPU time moves in steps of 16 ms, which is longer than most phases.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 _Work = Callable[[Machine, range, int], None]
 
@@ -49,16 +53,14 @@ class Crew:
         control: Control,
         moves: Sequence[str] = (),
     ) -> None:
-        self._started = time.thread_time()
         chosen = {"moves": dict.fromkeys(moves, 1.0)} if moves else {}
-        self._new_machine = functools.partial(model.machine, task, params, keep=keep, **chosen)
         self.is_searching = False  # see `Machine.search`
         self._control = control
         self._keep = keep
-        self.machine = self._new_machine()
+        self.machine = model.machine(task, params, keep=keep, **chosen)
         self._machines = [self.machine]
         self._helpers: list[ThreadPoolExecutor] = []
-        self._helper_seconds = 0.0
+        self._offset = -_clock()  # what to add to this thread's clock
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
         self._guide: Sequence[Hypothesis] = ()
@@ -70,7 +72,14 @@ class Crew:
 
     def cpu_seconds(self) -> float:
         """On all its threads, since the crew was made."""
-        return time.thread_time() - self._started + self._helper_seconds
+        return _clock() + self._offset
+
+    @contextlib.contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Stop the clock, for what is no inference: compiling, loading and waiting."""
+        started = _clock()
+        yield
+        self._offset -= _clock() - started
 
     def draw(self, population: Population) -> None:
         self._share("draw", len(population), 1, lambda m, which, _: m.draw(population, which))
@@ -152,13 +161,13 @@ class Crew:
                 return range(first, taken)
 
         def labour(machine: Machine) -> float:
-            started = time.thread_time()
+            started = _clock()
             while which := take():
                 self._in_calls(kind, machine, which, steps, work)
-            return time.thread_time() - started
+            return _clock() - started
 
         while len(self._machines) < threads:
-            self._machines.append(self._new_machine())
+            self._machines.append(self.machine.sibling())
             self._machines[-1].guide(self._guide)
             self._helpers.append(worker_threads(1))
         helping = [
@@ -168,8 +177,9 @@ class Crew:
             labour(self.machine)
         finally:
             if helping:
-                wait(helping)
-        self._helper_seconds += sum(helper.result() for helper in helping)
+                with self.uncounted():
+                    wait(helping)
+        self._offset += sum(helper.result() for helper in helping)
 
     def _in_calls(self, kind: str, machine: Machine, which: range, steps: int, work: _Work) -> None:
         while steps:

@@ -6,15 +6,15 @@ L_t is the likelihood of the first t trials. A *machine* is one thread's instanc
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gramc.compiler.description import Description
+from gramc.compiler.diagnostics import Span
 from gramc.compiler.types import Value
 from gramc.runtime.task import Row, Task
 
@@ -70,6 +70,23 @@ class Prediction(NamedTuple):
     log_density: float
 
 
+Cloud = NDArray[np.void]
+"""Points for blank Real cells: `row`, `column`, `weight`, `value`, and a normal's `scale` or 0."""
+
+
+class Failure(NamedTuple):
+    """Why an evaluation, or a part of it that a `try` caught, came to nothing."""
+
+    cause: str
+    span: Span | None = None
+    row: int | None = None
+    production: int | None = None  # the innermost one that it ended
+    limit: str | None = None
+    times_caught: int = (
+        0  # if the evaluation went on, the failures in it, of which this is the last
+    )
+
+
 @dataclass
 class Counters:
     """Work done. All of it is the same on any number of threads."""
@@ -77,7 +94,7 @@ class Counters:
     proposed: Counter[str]  # by move
     accepted: Counter[str]  # by move; a proposal equal to the current state is not counted
     evaluations: int  # proposals whose scoring began
-    limits_hit: Counter[str]  # proposals that met a limit, by the name of the limit
+    limits_hit: Counter[str]  # draws, proposals, scores and predictions that met each limit
 
 
 class Trip(NamedTuple):
@@ -105,6 +122,36 @@ class Enumeration(Protocol):
         """Write the next hypotheses, unscored, and count them. It may stop short, to stay brief."""
 
 
+class Predictor(Protocol):
+    """What hypotheses expect of open cells: blank ones, and those of the trials to predict.
+
+    Each method is about `trials`, given the trials before the first of them. If `trials` is empty,
+    it is about the blank cells before it instead, given all the known cells there.
+
+    A model that reads open cells is run along about `paths` paths, each with its own values for
+    them. A row that a path fails to reach has no entries.
+    """
+
+    def by_path(
+        self, hypothesis: Hypothesis, trials: range, *, paths: int, seed: int
+    ) -> Iterator[tuple[float, list[Prediction]]]:
+        """The weights sum to 1. On one path, a row's fields are independent."""
+
+    def scatter(
+        self,
+        mixture: Mapping[Hypothesis, float],
+        trials: range,
+        *,
+        paths: int,
+        points: int,
+        seed: int,
+    ) -> Cloud:
+        """About `points` for each cell. The hypotheses share them, and the paths, by weight."""
+
+    def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
+        """By particle and row, a hash that is equal only where the predictions are."""
+
+
 class Machine(Protocol):
     """A model bound to one task and one set of params. Use it from one thread at a time.
 
@@ -113,10 +160,14 @@ class Machine(Protocol):
     into calls. A fault of the model itself, such as a field observed twice, raises `GramcError`.
     """
 
-    def draw(self, population: Population, which: range) -> None:
+    @property
+    def predictor(self) -> Predictor: ...
+
+    def draw(self, population: Population, which: range, *, keeps_any: bool = False) -> None:
         """Draw from the grammar, given the size limit and `require`, and set the log priors.
 
         `prior` statements do not shape the draw: `log_prior_terms` is its importance log weight.
+        With `keeps_any`, nor does `require`.
         """
 
     def score(self, population: Population, which: range, trials: int) -> None:
@@ -157,16 +208,24 @@ class Machine(Protocol):
         """
 
     def take_counters(self) -> Counters:
-        """The work done by `advance` since the last call."""
+        """The work done since the last call."""
+
+    def sibling(self) -> "Machine":
+        """Another machine like this one, for another thread. It shares the task's data."""
 
     def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
-        """Predict these trials from the trials before the first of them.
+        """Each field by itself, over all of `Predictor.by_path`."""
 
-        A row that the hypothesis fails to reach has no entries.
-        """
+    def digests(self, population: Population, trials: range) -> NDArray[np.int64]: ...
 
-    def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
-        """By particle and row, a hash of what `predict` would give."""
+    def failure(self, hypothesis: Hypothesis, trials: int) -> Failure | None:
+        """Why prior * L_trials is zero, or else the last failure that the model caught."""
+
+    def productions(self, hypothesis: Hypothesis) -> list[int]:
+        """The number of each node's production, in prefix order."""
+
+    def rounded(self, hypothesis: Hypothesis, digits: int) -> Hypothesis:
+        """With its reals rounded to that many significant digits."""
 
     def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
         """For each normal form that the model asks for, the term at first and after each step."""
@@ -174,8 +233,8 @@ class Machine(Protocol):
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
         """The task's rows with every observed field drawn afresh; None if the hypothesis fails."""
 
-    def format(self, hypothesis: Hypothesis, *, digits: int | None = None) -> str:
-        """Text that `parse` reads back exactly, unless reals are rounded to `digits`."""
+    def format(self, hypothesis: Hypothesis) -> str:
+        """Text that `parse` reads back exactly."""
 
     def parse(self, text: str) -> Hypothesis: ...
 
@@ -222,10 +281,6 @@ class Machine(Protocol):
 
 class Model(Protocol):
     """A compiled `.gram` file."""
-
-    @property
-    def imports(self) -> Mapping[Path, str]:
-        """The text of the user's own files that it imports."""
 
     @property
     def description(self) -> Description: ...

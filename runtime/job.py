@@ -2,10 +2,11 @@
 
 A record is plain JSON:
 
-    stops        one for each stop: see `_Progress._report`
+    stops        one for each stop: see `reporting.py`
     after        the best hypothesis of each earlier stage
     counters     the work done; `cpu_seconds` is beside it
     checkpoint   a state on the way to stop number `stops`, and a digest of what it rests on
+    failing      the productions that nearly always fail, in a run's first job
     finished     true once it is done
     error        why it failed, if it did
 """
@@ -13,6 +14,7 @@ A record is plain JSON:
 import contextlib
 import functools
 import hashlib
+import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -20,25 +22,27 @@ from dataclasses import dataclass
 from typing import Any
 
 from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.budget import Budget, ReplayBudget, StepBudget, TimeBudget
+from gramc.runtime import explaining
+from gramc.runtime.budget import Budget, ReplayBudget, StepBudget
 from gramc.runtime.crew import Control, Crew, Interrupted
 from gramc.runtime.interface import Hypothesis, Model
 from gramc.runtime.methods import method_named
 from gramc.runtime.methods.base import Json, Workspace
 from gramc.runtime.phases import Phases, State
 from gramc.runtime.posterior import Pool, Posterior
-from gramc.runtime.predictive import forecast
-from gramc.runtime.results.cells import encode_forecasts, encode_rows
+from gramc.runtime.reporting import Reporter
+from gramc.runtime.results.cells import encode_rows
 from gramc.runtime.results.files import Pacer, SaveError
 from gramc.runtime.scouts import Scouts
 from gramc.runtime.settings import Settings
 from gramc.runtime.stops import EVERY_TRIAL_UP_TO, choose_stops, informs, with_doublings
 from gramc.runtime.streams import Streams
 from gramc.runtime.task import Task
+from gramc.runtime.timetable import Timetable
 
-SHOWN_DIGITS = 3
 _TEXT = "h"  # the only key of a hypothesis in a checkpoint
-_PREDICTORS_OF_LONG_DATA = 10  # for the many rows between sparse default stops
+_SURVEY_SHARE = 0.04  # of a timed run
+_SURVEY_DRAWS_A_SECOND = 2_000
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,10 @@ class Job:
     settings: Settings
     earlier: Json | None = None  # a record to carry on from, as far as it still holds
     pool: Sequence[str] = ()  # for the method that rescores
-    replay: Mapping[str, Sequence[int]] | None = None
+    replay: Mapping[str, Sequence[int]] | None = None  # the steps of each visit
+    efforts: Mapping[str, list[int]] | None = None  # to replay: that of each stop's report
     resumable: bool = False
+    is_first: bool = False  # of its run, and so the one to look for productions that fail
 
 
 def run_job(
@@ -65,7 +71,10 @@ def run_job(
         moves = list(filter(None, job.settings.moves.split(",")))
         crew = Crew(job.model, job.task, job.settings.params, job.settings.keep, control, moves)
         with contextlib.closing(crew):
-            return _Progress(job, crew, control, save).run(report)
+            with crew.uncounted():
+                progress = _Progress(job, crew, control, save)
+            with contextlib.closing(progress):
+                return progress.run(report)
     except (Interrupted, SaveError):
         raise
     except GramcError as error:
@@ -84,11 +93,17 @@ class _Progress:
         settings, schema = job.settings, self._description.schema
         method = method_named(settings.method)
         self._stops = choose_stops(job.task, schema, settings.at)
-        self._visits = with_doublings(self._stops) if method.gradual else self._stops
+        self._all_stops = frozenset(self._stops)
+        self._is_gradual = method.gradual
+        if job.efforts:
+            self._stops = [stop for stop in self._stops if str(stop) in job.efforts]
 
         checkpoint = (job.earlier or {}).get("checkpoint")
-        if checkpoint and checkpoint["digest"] != self._digest(checkpoint["stops"]):
-            checkpoint = None
+        if checkpoint:
+            whole, skipped = self._stops, set(checkpoint.get("skipped", ()))
+            self._stops = [stop for stop in whole if stop not in skipped]
+            if checkpoint["digest"] != self._digest(checkpoint["stops"]):
+                self._stops, checkpoint = whole, None
         self._checkpoint: Json | None = checkpoint
         self._done: list[Json] = []
         self._visited: Json = {"steps": {}, "diagnostics": {}}  # on the way to the next stop
@@ -101,10 +116,9 @@ class _Progress:
                 job.earlier["cpu_seconds"],
             )
             self._visited = {key: dict(part) for key, part in checkpoint["visited"].items()}
-        self._pooled = {text for stop in self._done for text in stop["pool"]}
-
-        # The crew's clock when the visit began, which is negative if an earlier run began it.
-        self._visit_began = -checkpoint["seconds"] if checkpoint else 0.0
+        self._visits = self._with_visits_between()
+        self._visit_began = 0.0
+        self._timetable: Timetable | None = None
 
         streams, budget = Streams((settings.seed, job.task.name, job.repeat)), self._budget()
         self._phases = Phases(budget, crew, self._offer if job.resumable else None)
@@ -112,6 +126,8 @@ class _Progress:
             job.model, job.task, settings, streams, crew, budget, self._phases, job.pool
         )
         self._method = method(self._workspace)
+        pooled = {text for stop in self._done for text in stop["pool"]}
+        self._reporter = Reporter(self._workspace, control.check, pooled)
         self._pool = Pool(self._workspace)
         self._scouts = Scouts(self._workspace, self._pool)
         self._is_scouted = method.scouted and settings.scouting > 0 and not settings.moves
@@ -130,15 +146,41 @@ class _Progress:
         # The finished record keeps the last checkpoint that appended rows would leave valid: they
         # may lengthen the last trial, or move a last stop that lies off the usual spacing.
         fragile = self._description.schema.trial_column or self._stops[-1] > EVERY_TRIAL_UP_TO
-        lasting = len(self._stops) - (2 if fragile else 1)
+        failing = self._failing_productions() if self._job.is_first else []
         while len(self._done) < len(self._stops):
             self._done.append(self._reach(len(self._done)))
             report(len(self._done) / len(self._stops))
-            if self._job.resumable and len(self._done) == lasting:
-                self._checkpoint = self._state([])
+            if self._job.resumable and len(self._stops) - len(self._done) == (2 if fragile else 1):
+                with self._crew.uncounted():
+                    self._checkpoint = self._state([])
             if self._job.resumable and len(self._done) < len(self._stops):
                 self._pacer.run_if_due(lambda: self._save(self._record(self._state([]))))
-        return self._record(self._checkpoint) | {"finished": True}
+        steps = [made for stop in self._done for visit in stop["steps"].values() for made in visit]
+        if self._timetable and steps and self._description.grammar.latents:
+            self._timetable.require_answer(sum(steps))
+        record = self._record(self._checkpoint) | {"finished": True}
+        if skipped := len(self._all_stops) - len(self._stops):
+            record["stops_skipped"] = skipped
+        return record | {"failing": failing} if failing else record
+
+    def close(self) -> None:
+        """The phases refer back to this object, which would keep the task's memory mapped."""
+        self._phases.close()
+
+    def _failing_productions(self) -> list[str]:
+        job, crew, seconds = self._job, self._crew, self._job.settings.seconds or math.inf
+        found = explaining.failing_productions(
+            job.model,
+            crew.machine.sibling(),
+            job.task.trials,
+            self._workspace.streams.within("survey"),
+            draws=math.ceil(min(explaining.DRAWS, _SURVEY_DRAWS_A_SECOND * seconds)),
+            may_go_on=lambda: crew.cpu_seconds() < _SURVEY_SHARE * seconds,
+        )
+        return list(map(str, found))
+
+    def _with_visits_between(self) -> list[int]:
+        return with_doublings(self._stops) if self._is_gradual else self._stops
 
     def _offer(self) -> None:
         self._pacer.run_if_due(lambda: self._save(self._record(self._state(self._phases.save()))))
@@ -149,8 +191,20 @@ class _Progress:
             return ReplayBudget(job.replay)
         if settings.seconds is None:
             return StepBudget(settings.steps, taper=settings.taper)
-        seconds = settings.seconds * (1 - self._visits_made() / len(self._visits))
-        return TimeBudget(seconds + self._visit_began, self._visits, self._crew.cpu_seconds)
+        # A run that grew, or was cut short, has its share of the time for the visits that remain.
+        share = 1 - self._visits_made() / len(self._visits)
+        spent = self._checkpoint["seconds"] if self._checkpoint else 0.0
+        asked = {min(stop, job.task.trials) for stop in settings.at if isinstance(stop, int)}
+        crew, used, self._visit_began = self._crew, settings.seconds * (1 - share) + spent, -spent
+        self._timetable = Timetable(
+            settings.seconds,
+            job.task,
+            {*asked, self._stops[-1]},
+            is_gradual=self._is_gradual,
+            has_blanks=job.task.has_blanks,
+            clock=lambda: crew.cpu_seconds() + used,
+        )
+        return self._timetable.budget
 
     def _visits_made(self) -> int:
         stopped = bisect_right(self._visits, self._done[-1]["trials"]) if self._done else 0
@@ -159,12 +213,20 @@ class _Progress:
     def _reach(self, index: int) -> Json:
         visits, first = self._visits, self._visits_made()
         starts, before = self._job.task.trial_starts, visits[max(0, first - 1)]
-        for trials in visits[first : bisect_right(visits, self._stops[index])]:
+        timetable = self._timetable
+        for at in range(first, bisect_right(visits, self._stops[index])):
+            trials = visits[at]
+            if timetable:
+                timetable.begin(visits[at:])
+            is_timed = self._job.settings.seconds is not None
+            self._workspace.must_use_time = is_timed and at + 1 == len(visits)
             self._phases.begin(trials, range(starts[before], starts[trials]), self._saved_phases)
             self._scout(range(before, trials))
             before = trials
             estimate = self._method.learn(trials)
             posterior = self._pool.update(estimate, trials)
+            if timetable:
+                timetable.end(trials)
             self._visited["steps"][str(trials)] = self._phases.spent()
             self._visited["diagnostics"][str(trials)] = estimate.diagnostics
             self._saved_phases, self._visit_began = [], self._crew.cpu_seconds()
@@ -188,54 +250,37 @@ class _Progress:
 
     def _report(self, index: int, posterior: Posterior) -> Json:
         """The hypotheses after one stop, and their predictions as far as the next."""
-        job, description, text = self._job, self._description, self._workspace.text
-        machine, settings, trials = self._crew.machine, job.settings, self._stops[index]
-        last = index + 1 == len(self._stops)
-        listed = trials or last or 0 in settings.at or description.observes_task
-        # Repeats are averaged later, and each needs the others' best among its own.
-        count = settings.keep if settings.repeat > 1 else settings.top
-        hypotheses = [
-            {
-                "hypothesis": text(scored.hypothesis),
-                "shape": scored.shape,
-                "log_prior": scored.log_prior,
-                "log_likelihood": scored.log_likelihood,
-                "posterior": probability,
-            }
-            for scored, probability in posterior.ranked[: count if listed else 0]
-        ]
-        if last:
-            for entry, (scored, _) in zip(hypotheses, posterior.ranked, strict=False):
-                entry["rounded"] = machine.format(scored.hypothesis, digits=SHOWN_DIGITS)
-        texts = [text(hypothesis) for hypothesis in self._pool.members]
-        newly_pooled = [member for member in texts if member not in self._pooled]
-        self._pooled.update(newly_pooled)
-        ahead = range(trials, job.task.trials if last else self._stops[index + 1])
-        mixture = posterior.mixture
-        if trials >= EVERY_TRIAL_UP_TO and not last and not settings.at:
-            uniform = self._workspace.streams.within(trials, "thinning").generator().random()
-            mixture = posterior.thinned(_PREDICTORS_OF_LONG_DATA, uniform)
-        forecasts = forecast(
-            machine,
-            description,
-            job.task,
-            mixture,
-            ahead,
-            self._control.check,
-            population_of=self._workspace.population_of,
-        )
-        return {
-            "trials": trials,
-            "hypotheses": hypotheses,
-            "pool": newly_pooled,
-            "rows": encode_forecasts(forecasts, description, job.task),
-        }
+        job, reporter, timetable, stops = self._job, self._reporter, self._timetable, self._stops
+        trials, is_last = stops[index], index + 1 == len(stops)
+        if timetable and not is_last:
+            following = stops.index(timetable.next_stop(trials, stops[index + 1 :]))
+            if following > index + 1:
+                del stops[index + 1 : following]
+                self._visits = self._with_visits_between()
+        span = range(trials, job.task.trials if is_last else stops[index + 1])
+        record = reporter.hypotheses(posterior, trials, self._pool.members, is_last=is_last)
+        effort = (job.efforts or {}).get(str(trials))
+        if timetable:
+            seconds = (timetable.report_seconds, 0.0)
+            if is_last:  # its rows are those that were asked for, so none is left out
+                seconds = (timetable.blank_seconds / 2,) * 2
+            effort = reporter.effort_within(*seconds, posterior, span)
+            effort[1] = len(span) if is_last and reporter.places else effort[1]
+        record["rows"] = reporter.rows(posterior, span, effort, is_last=is_last)
+        if is_last:
+            record["blanks"] = reporter.blank_rows(posterior, trials, effort)
+        if effort:
+            record |= {"effort": effort, "unpredicted": max(len(span) - effort[1], 0)}
+        if timetable:
+            timetable.end_report()
+        return record
 
     def _state(self, phases: list[State]) -> Json:
         text = self._workspace.text
         return {
             "stops": len(self._done),
             "digest": self._digest(len(self._done)),
+            "skipped": sorted(self._all_stops.difference(self._stops)),
             "counters": self._count(),
             "visited": _to_plain(self._visited, text),
             "start": _to_plain(self._start, text),

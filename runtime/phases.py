@@ -74,7 +74,11 @@ class Phases:
                 self._keep_state()
         else:
             phase["steps"] = self._budget.spend(share, advance, phase["steps"])
+        self._mover = None  # it refers back to these phases, and a circle would outlive the task
         return self.spent()[-1]
+
+    def close(self) -> None:
+        self._offer = self._mover = None
 
     def spent(self) -> list[int]:
         return [phase["steps"] for phase in self._phases]

@@ -47,7 +47,7 @@ class Pool:
         sample: dict[Hypothesis, float] = defaultdict(float)
         for hypothesis, weight in zip(estimate.hypotheses, estimate.weights.tolist(), strict=True):
             sample[hypothesis] += weight
-        visited = [scored.hypothesis for scored in workspace.crew.take_best()]
+        visited = workspace.take_visited(trials)
         candidates = workspace.scored(
             list(dict.fromkeys([*sample, *self.members, *visited])), trials
         )

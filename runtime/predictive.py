@@ -14,10 +14,13 @@ from gramc.compiler.description import Column, Description
 from gramc.compiler.types import REAL, Value
 from gramc.runtime.interface import Hypothesis, Machine, Population, Prediction
 from gramc.runtime.task import BLANK, Task
+from gramc.runtime.weights import log_mean_exp
 
 _NEGLIGIBLE = 1e-9  # a weight that is not worth a line, or a run of the model
 _MOST_DISCRETE_LINES = 1_000  # of one row; the rest joins the unlisted mass
 _WORTH_GROUPING = 50  # predictions; the code that groups them is compiled on first use
+_MOST_PATHS, _MOST_REAL_PATHS = 1_024, 256  # a real field has a line for each
+_MOST_PATH_ROWS = 20_000
 _MOST_DIGESTS = 4_000_000  # held at once
 
 Cell = tuple[Value, float | None]
@@ -26,7 +29,7 @@ Cell = tuple[Value, float | None]
 UNLISTED: Cell = (BLANK, None)
 Line = tuple[Cell, ...]
 
-Share = tuple[Hypothesis, Iterable[tuple[int, float]]]
+Share = tuple[Hypothesis, Sequence[tuple[int, float]]]
 """A hypothesis, and the weight that it stands for in each of some rows."""
 
 
@@ -52,10 +55,13 @@ def forecast(
     check: Callable[[], None] = lambda: None,
     *,
     population_of: Callable[[Sequence[Hypothesis]], Population] | None = None,
+    most_paths: int = _MOST_PATHS,
+    seed: int = 0,
 ) -> list[RowForecast]:
     """Predict `trials` from the trials before the first of them. `check` may raise, to stop.
 
-    With `population_of`, many hypotheses that predict a row alike are read as one.
+    With `population_of`, many hypotheses that predict a row alike are read as one. Those that read
+    open cells share the paths by weight.
     """
     fields = predicted_fields(description)
     if not fields or not trials:
@@ -66,16 +72,26 @@ def forecast(
     weights = {hypothesis: w for hypothesis, w in mixture.items() if w >= _NEGLIGIBLE}
     is_discrete = all(field.type != REAL for field in fields)
     is_large = len(weights) > 1 and len(weights) * len(rows) >= _WORTH_GROUPING
-    shares: Iterable[Share] = ((h, zip(rows, repeat(weight))) for h, weight in weights.items())
+    shares: Iterable[Share] = (
+        (h, list(zip(rows, repeat(weight)))) for h, weight in weights.items()
+    )
     if population_of is not None and is_discrete and is_large:
         shares = _grouped(weights, rows, lambda some: machine.digests(population_of(some), trials))
-    for hypothesis, row_weights in shares:
+    paths = min(
+        most_paths, _MOST_PATHS if is_discrete else _MOST_REAL_PATHS, _MOST_PATH_ROWS // len(rows)
+    )
+    for number, (hypothesis, row_weights) in enumerate(shares):
         check()
-        by_row: dict[int, dict[str, Prediction]] = defaultdict(dict)
-        for prediction in machine.predict(hypothesis, trials):
-            by_row[prediction.row][prediction.field] = prediction
-        for row, weight in row_weights:
-            joiner.add(tallies[row], weight, by_row[row])
+        own = max(1, math.ceil(weights[hypothesis] * paths))
+        for share, found in machine.predictor.by_path(
+            hypothesis, trials, paths=own, seed=seed + number
+        ):
+            by_row: dict[int, dict[str, Prediction]] = defaultdict(dict)
+            for prediction in found:
+                by_row[prediction.row][prediction.field] = prediction
+            for row, weight in row_weights:
+                if weight * share > 0:
+                    joiner.add(tallies[row], weight * share, by_row[row])
     observed = [i for i, column in enumerate(description.schema.columns) if column.observed]
     forecasts = (
         joiner.finish(row, tally, any(task.rows[row][i] is not BLANK for i in observed))
@@ -100,7 +116,10 @@ def _grouped(
                 alike = digests[:, own] == digests[index, own]
                 unclaimed[:, own] &= ~alike
                 totals = (masses[:, None] * alike).sum(axis=0)
-                yield hypothesis, zip((own + rows.start).tolist(), totals.tolist(), strict=True)
+                yield (
+                    hypothesis,
+                    list(zip((own + rows.start).tolist(), totals.tolist(), strict=True)),
+                )
 
 
 class _Tally:
@@ -165,14 +184,6 @@ class _Joiner:
         elif has_truth and not tally.reached:
             log_density = -math.inf
         return RowForecast(row, [(line, weight / total) for line, weight in lines], log_density)
-
-
-def log_mean_exp(log_terms: Sequence[float], total: float) -> float:
-    """log(sum(exp(log_terms)) / total), for lists too short to be worth an array."""
-    top = max(log_terms)
-    if not math.isfinite(top):
-        return top
-    return top + math.log(sum([math.exp(term - top) for term in log_terms]) / total)
 
 
 def _discrete_cells(prediction: Prediction) -> list[tuple[Cell, float]]:

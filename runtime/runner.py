@@ -131,9 +131,12 @@ class Run:
 
     def _jobs(self, store: StoredRun, waiting: Sequence[tuple[Task, int]]) -> Iterator[Job]:
         for task, repeat in waiting:
-            replay = None
+            replay = efforts = None
             if self.replay is not None:
-                replay = self.replay.get(task.name, {}).get("steps", {}).get(str(repeat), {})
+                summary = self.replay.get(task.name, {})
+                replay, efforts = (
+                    summary.get(k, {}).get(str(repeat), {}) for k in ("steps", "efforts")
+                )
             yield Job(
                 self.model,
                 task,
@@ -142,5 +145,7 @@ class Run:
                 earlier=store.record(task.name, repeat) if self.resume else None,
                 pool=self.pool_for(task.name),
                 replay=replay,
+                efforts=efforts,
+                is_first=task.name == self.tasks[0].name and repeat == 0,
                 resumable=self.out is not None,
             )

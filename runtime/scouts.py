@@ -67,6 +67,7 @@ class Scouts:
         workspace.spend(workspace.settings.scouting, advance, self)
         workspace.budget.reopen()
         self._take_stock()
+        workspace.remember(self._known, trials)
         self._pool.members = [scored.hypothesis for scored in self._known]
         # A chain leaves more readily from a member, so the old favourites stay in the guide.
         pairs = itertools.zip_longest(self._pool.members[:_NEW_MEMBERS], self._pool.favourites)

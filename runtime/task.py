@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from statistics import median
 
 from gramc.compiler.types import Value
 
@@ -42,10 +43,22 @@ class Task:
     def trials(self) -> int:
         return len(self.trial_starts) - 1
 
+    @property
+    def has_blanks(self) -> bool:
+        return any(BLANK in row for row in self.rows)
+
     def latest_numbers(self, trials: int, rows: int = 50) -> list[int]:
         """The whole numbers anywhere in the task's fields, and in the last rows of those trials."""
         end = self.trial_starts[trials]
         return list(_numbers_in((self.fields, self.rows[max(0, end - rows) : end])))
+
+    def sizes(self, column: int, trials: int, rows: int = 50) -> tuple[float, float]:
+        """A real column's typical distance from zero, and from its middle, in those trials."""
+        end = self.trial_starts[trials]
+        cells = (row[column] for row in self.rows[: end : max(end // rows, 1)])
+        values = [cell for cell in cells if isinstance(cell, float)] or [1.0]
+        magnitude, middle = median(map(abs, values)) or max(map(abs, values)) or 1.0, median(values)
+        return magnitude, median(abs(value - middle) for value in values) or magnitude
 
 
 def _numbers_in(value: Value) -> Iterator[int]:

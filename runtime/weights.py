@@ -1,6 +1,7 @@
 """Arithmetic on importance weights. Every function needs at least one weight above zero."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,14 @@ _POWER_FRACTIONS = 2.0 ** (-np.arange(1, 81) / 2)
 def log_sum_exp(log_terms: Reals) -> float:
     top = float(log_terms.max())
     return top if top == -math.inf else top + math.log(np.exp(log_terms - top).sum())
+
+
+def log_mean_exp(log_terms: Sequence[float], total: float) -> float:
+    """log(sum(exp(log_terms)) / total), for lists too short to be worth an array."""
+    top = max(log_terms)
+    if not math.isfinite(top):
+        return top
+    return top + math.log(sum([math.exp(term - top) for term in log_terms]) / total)
 
 
 def normalised(log_weights: Reals) -> Reals:

@@ -19,7 +19,8 @@ from gramc.compiler.types import BOOL, INT, UNIT, PointerType, TupleType, Type
 
 LANES = 256
 _FIRST_BLOCK = 8  # most proposals are rejected on their first few rows, so blocks start small
-_LARGEST_TREE = 250  # each level of an expression holds buffers on the stack
+_LARGEST_TREE = 250
+_MOST_BUFFERS = 2_000  # on the stack at once; each level of an expression holds some
 _ZERO, _ONE = t.Constant(INT, 0), t.Constant(INT, 1)
 
 Arguments = Callable[[t.Expression, t.Expression], t.Expression]
@@ -64,14 +65,16 @@ class Batcher:
     span: Span
     interleave: int = 0
     made: dict[t.Function, t.Function] = field(default_factory=dict)
+    most_buffers: int = 1  # in one of those
 
     def evaluate(self, evaluator: t.Function, operands: Sequence[t.Expression]) -> t.Expression:
         """Fill a buffer. The operands are the expression, the context, the count and the buffer."""
         held = [t.Local(operand.type, "operand") for operand in operands]
         tree, context, count, out = held
         size = parts_in(lower("_nodes_in", self.scope, self.span, tree))[1]
-        is_small = t.Operation(BOOL, "icmp sle", (size, t.Constant(INT, _LARGEST_TREE)))
         batch = t.Call(UNIT, self._batch(evaluator), tuple(held))
+        largest = min(_LARGEST_TREE, _MOST_BUFFERS // self.most_buffers)
+        is_small = t.Operation(BOOL, "icmp sle", (size, t.Constant(INT, largest)))
         plain = each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
         lets = (t.Let(UNIT, *pair) for pair in zip(held, operands, strict=True))
         return t.sequence(*lets, t.If(UNIT, is_small, batch, plain))
@@ -97,6 +100,7 @@ class Batcher:
             cases = tuple(self._case(case, evaluator, function, buffers) for case in switch.cases)
             switch = t.Switch(UNIT, switch.subject, switch.keys, cases)
             function.body = t.sequence(*buffers.values(), switch)
+            self.most_buffers = max(self.most_buffers, len(buffers))
         return self.made[evaluator]
 
     def _case(

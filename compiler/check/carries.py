@@ -6,7 +6,6 @@ from gramc.compiler import declarations as d
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as, when
 from gramc.compiler.check.functions import lower
-from gramc.compiler.check.rules import DATA_READERS
 from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.values import (
     Meaning,
@@ -16,7 +15,7 @@ from gramc.compiler.check.values import (
     require_settled,
 )
 from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.effects import Graph
+from gramc.compiler.effects import Deed, Graph, deeds_of
 from gramc.compiler.types import UNIT
 
 
@@ -55,7 +54,7 @@ def carrying(homes: Sequence[Scope]) -> t.Function | None:
 def _require_no_data(value: t.Expression, node: d.Carry, home: Scope) -> None:
     """A later stage works the value out again, and has only the earlier one's hypothesis."""
     reached = Graph(home.checker.globals).reach_from(value)
-    barred = (*DATA_READERS, "next_row", "_score", "_random_bits")
-    if any(item.name in barred or item.name.startswith("task ") for item in reached):
+    barred = {Deed.READS_DATA, Deed.TAKES_ROW, Deed.OBSERVES, Deed.DRAWS}
+    if barred & {*deeds_of(reached)} or any(item.name.startswith("task ") for item in reached):
         hint = "it may use the unknowns, params, side tables and other carried values"
         raise GramcError("a `carry` cannot use a stage's data, or chance", node.span, hint)

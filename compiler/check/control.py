@@ -20,7 +20,7 @@ from gramc.compiler.check.conversions import (
     widen,
 )
 from gramc.compiler.check.expressions import check_place, position
-from gramc.compiler.check.functions import lower
+from gramc.compiler.check.functions import failure, lower
 from gramc.compiler.check.observations import check_observe
 from gramc.compiler.check.operators import apply
 from gramc.compiler.check.patterns import destructure, element, try_pattern
@@ -35,10 +35,12 @@ _ONE = t.Constant(INT, 1)
 
 @check.register
 def _block(node: s.Block, scope: Scope, expected: Type | None = None) -> t.Expression:
-    return check_statements(node.statements, scope, expected)
+    return t.sequence(*check_statements(node.statements, scope, expected))
 
 
-def check_statements(nodes: Sequence[s.Node], scope: Scope, expected: Type | None) -> t.Expression:
+def check_statements(
+    nodes: Sequence[s.Node], scope: Scope, expected: Type | None
+) -> list[t.Expression]:
     statements = []
     for node, following in zip(nodes, [*nodes[1:], None], strict=False):
         if isinstance(node, s.Let):
@@ -50,7 +52,7 @@ def check_statements(nodes: Sequence[s.Node], scope: Scope, expected: Type | Non
         else:
             statement = check_as(node, scope, UNIT)
         statements.append(statement)
-    return t.sequence(*statements)
+    return statements
 
 
 def _let(node: s.Let, scope: Scope) -> tuple[t.Expression, Scope]:
@@ -125,7 +127,9 @@ def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expre
         if is_total:
             result = t.sequence(once(tests.pop(), lambda _: t.NOTHING), bodies.pop())
         else:
-            result = convert(lower("_fail", scope, node.span), kind, node.span)
+            result = convert(
+                failure("no arm of this `match` fits", scope, node.span), kind, node.span
+            )
         for test, body in zip(tests[::-1], bodies[::-1], strict=True):
             result = t.If(kind, test, body, result)
         return result
@@ -149,7 +153,10 @@ def _try(node: s.Try, scope: Scope, expected: Type | None = None) -> t.Expressio
 
 @check.register
 def _require(node: s.Require, scope: Scope, expected: Type | None = None) -> t.Expression:
-    return when(negation(check_as(node.condition, scope, BOOL)), lower("_fail", scope, node.span))
+    cause = "this `require` is not met"
+    if node.span.source.trusted:
+        cause = f"the library requires `{node.condition.span.text}` here, which does not hold"
+    return when(negation(check_as(node.condition, scope, BOOL)), failure(cause, scope, node.span))
 
 
 @check.register
@@ -192,11 +199,16 @@ def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expressio
         return _over_data(node, scope)
     if node.by is not None:
         raise GramcError("only `data` can be grouped with `by`", node.by.span)
+    toll = _spend(_ONE, scope, source.span)
     if isinstance(source, s.Binary) and source.operator in ("..", "..<"):
         start, end = (check_as(bound, scope, INT) for bound in (source.left, source.right))
-        test = "icmp sle" if source.operator == ".." else "icmp slt"
-        toll = _spend(_ONE, scope, node.span)
-        return _count(start, end, test, lambda index: _round(node, index, scope), toll)
+        return _count(
+            start,
+            end,
+            lambda index: _round(node, index, scope),
+            toll,
+            includes_end=source.operator == "..",
+        )
     items = check(source, scope)
     if isinstance(items.type, SetType):
         items = lower("members", scope, source.span, items)
@@ -205,11 +217,16 @@ def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expressio
         raise GramcError(f"cannot loop over {items.type}", source.span, hint)
 
     def over(held: t.Expression) -> t.Expression:
+        """A loop that cannot end early pays for all its rounds at once, which lets it vectorise."""
         length = parts_in(held)[1]
-        loop = _count(
-            t.Constant(INT, 0), length, "icmp slt", lambda i: _round(node, element(held, i), scope)
+        may_end = any(isinstance(inner, s.Return | s.Jump) for inner in s.walk(node.body))
+        advance, each = (
+            (t.NOTHING, toll) if may_end else (_spend(length, scope, source.span), t.NOTHING)
         )
-        return t.sequence(_spend(length, scope, node.span), loop)
+        loop = _count(
+            t.Constant(INT, 0), length, lambda i: _round(node, element(held, i), scope), each
+        )
+        return t.sequence(advance, loop)
 
     return once(items, over)
 
@@ -222,13 +239,18 @@ def _round(node: s.For, item: t.Expression, scope: Scope) -> t.Expression:
 def _count(
     start: t.Expression,
     end: t.Expression,
-    test: str,
     body: Callable[[t.Local], t.Expression],
-    toll: t.Expression = t.NOTHING,
+    toll: t.Expression,
+    *,
+    includes_end: bool = False,
 ) -> t.Expression:
     index, last = t.Local(INT, "index", True), t.Local(INT, "last")
     step = t.sequence(t.Assign(UNIT, index, t.Operation(INT, "add", (index, _ONE))), toll)
-    loop = t.Loop(UNIT, t.Operation(BOOL, test, (index, last)), body(index), step)
+    if includes_end:  # the index would wrap around if the end were the largest Int
+        is_last = t.Operation(BOOL, "icmp eq", (index, last))
+        step = t.sequence(when(is_last, t.Jump(NEVER, "break")), step)
+    test = t.Operation(BOOL, "icmp sle" if includes_end else "icmp slt", (index, last))
+    loop = t.Loop(UNIT, test, body(index), step)
     return t.sequence(t.Let(UNIT, index, start), t.Let(UNIT, last, end), loop)
 
 

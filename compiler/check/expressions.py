@@ -24,6 +24,7 @@ from gramc.compiler.check.functions import (
     call_method,
     call_named,
     candidates,
+    failure,
     lower,
 )
 from gramc.compiler.check.intrinsics import CAREFUL, find_intrinsic, machine
@@ -111,7 +112,7 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
     if name in _CONSTANTS:
         return _CONSTANTS[name]
     if name == "fail":
-        return lower("_fail", scope, node.span)
+        return failure("the model says `fail`", scope, node.span)
     if scope.frame.unsafe and name in ("machine", "careful"):
         return CAREFUL if name == "careful" else machine(scope, node.span)
     if isinstance(expected, EnumType) and name in expected.variants:
@@ -235,7 +236,7 @@ def _is_sealed(kind: Type) -> bool:
 def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -> t.Expression:
     hint = "a model that reads the answer predicts nothing; use earlier rows, or `observe` it first"
     early = scope.checker.fault(f"`{name.text}` is read before it is observed", name.span, hint)
-    hint = "give its distribution a `centre` or a `support`, to stand in for blank cells"
+    hint = "give its distribution a `sample`, a `centre` or a `support`, to fill blank cells"
     blank = scope.checker.fault(f"`{name.text}` is read, and has no value", name.span, hint)
     guard = lower("_check_read", scope, name.span, row, data.column_bit(column), early, blank)
     return t.sequence(when(CAREFUL, guard), data.cell(row, column, scope.checker))

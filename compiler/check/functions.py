@@ -21,14 +21,32 @@ from gramc.compiler.limits import MAX_CALL_NESTING, MAX_FREE_CALLS, MAX_INSTANCE
 from gramc.compiler.types import (
     INT,
     NEVER,
+    REAL,
     UNIT,
     ClosureType,
     ListType,
+    OptionalType,
     RecordType,
     TreeType,
     TupleType,
     Type,
     is_data,
+)
+
+# The only functions of the user's that the library's own code calls in place of its own.
+_OVERLOADABLE = frozenset(
+    [
+        "plus",
+        "minus",
+        "times",
+        "divide",
+        "floor_divide",
+        "modulo",
+        "power",
+        "concat",
+        "contains",
+        "hash",
+    ]
 )
 
 
@@ -70,6 +88,11 @@ def lower(
     return call_named(name, actuals, scope.top(scope.checker.engine), span, result)
 
 
+def failure(cause: str, scope: Scope, span: Span) -> t.Expression:
+    """Make the evaluation fail. `score` gives the cause as the reason."""
+    return lower("_fail", scope, span, scope.checker.fault(cause, None))
+
+
 def call_named(
     name: str, actuals: Sequence[Actual], scope: Scope, span: Span, expected: Type | None = None
 ) -> t.Expression:
@@ -85,7 +108,9 @@ def call_named(
     match chosen.declaration:
         case d.Function() as declaration:
             function = instantiate(declaration, kinds, chosen.home, span)
-            return t.Call(function.result, function, chosen.arguments)
+            return t.Call(
+                function.result, function, chosen.arguments, place=scope.checker.place(span)
+            )
         case d.Extern() as declaration:
             return _call_extern(declaration, chosen, span)
         case d.Record() | d.Distribution():
@@ -108,6 +133,7 @@ def candidates(
         if isinstance(node, d.Function)
         and not home.source.trusted
         and not name.startswith("_")
+        and (name in _OVERLOADABLE or not scope.module.source.trusted)
         and any(p.type and p.type.name in names for p in node.parameters)
     ]
     nearby = list(scope.module.find(name))
@@ -198,7 +224,12 @@ def _match(
         if pattern is not None and pattern.name != s.FUNCTION:
             bind_types(pattern, actual.value.type, free, bound, home)
     result = getattr(declaration, "result", None)
-    if expected is not None and result is not None:
+    # What a function value computes becomes a Real or an optional after the call, not on the way.
+    has_function = any(pattern and pattern.name == s.FUNCTION for pattern, _ in pairs)
+    has_optional = any(isinstance(actual.value.type, OptionalType) for _, actual in pairs)
+    is_wrapped = isinstance(expected, OptionalType) and not has_optional
+    is_left_open = has_function and (expected == REAL or is_wrapped)
+    if expected is not None and result is not None and not is_left_open:
         bind_types(result, expected, [name for name in free if bound[name] == NEVER], bound, home)
     for pattern, actual in pairs:
         if pattern is not None and pattern.name == s.FUNCTION:
@@ -378,7 +409,8 @@ def call_method(
     chosen = choose([(method.declaration, method.scope)], actuals, span)
     kinds = [argument.type for argument in chosen.arguments]
     function = instantiate(method.declaration, kinds, chosen.home, span, receiver=method.receiver)
-    return t.Call(function.result, function, (*filter(None, [receiver]), *chosen.arguments))
+    arguments = (*filter(None, [receiver]), *chosen.arguments)
+    return t.Call(function.result, function, arguments, place=method.scope.checker.place(span))
 
 
 def _call_extern(declaration: d.Extern, chosen: Match, span: Span) -> t.Expression:

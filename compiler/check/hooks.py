@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 
 from gramc.compiler import typed as t
 from gramc.compiler.check import data
-from gramc.compiler.check.conversions import convert, reinterpret
+from gramc.compiler.check.conversions import convert, reinterpret, when
 from gramc.compiler.check.functions import Actual, call_named, lower
 from gramc.compiler.check.observations import call_process
 from gramc.compiler.check.patterns import element
 from gramc.compiler.check.scope import Checker, ProcessInstance, Scope
-from gramc.compiler.effects import Graph, recursive_calls
+from gramc.compiler.effects import Graph, affects_later_code, recursive_calls
 from gramc.compiler.layout import holds_lists, layout_of
 from gramc.compiler.types import BOOL, INT, REAL, UNIT, ListType, Type
 
@@ -50,7 +50,7 @@ def fill_hooks(
             "_run_prior_terms": lambda _: t.Call(UNIT, prior) if prior else t.NOTHING,
             "_carry_on": lambda _: t.Call(UNIT, carrying) if carrying else t.NOTHING,
             "_given_rows": lambda _: t.Call(INT, given),
-            "_log_marginals": lambda _: _ask_each(processes, "log_marginal"),
+            "_log_marginals": lambda _: _log_marginals(checker),
             "_log_bounds": lambda _: _ask_each(processes if stops_early else [], "log_bound"),
             "_row_ceiling": lambda _: _total(ceilings),
             "_draw_constant": constants("_draw_from"),
@@ -60,11 +60,17 @@ def fill_hooks(
             **{name: functools.partial(_over_rules, checker=checker) for name in _RULE_HOOKS},
         }
     )
+    for code, has_effects in checker.query_code:
+        has_effects.body = t.Constant(BOOL, int(affects_later_code(code)))
+    resets_processes = lower(
+        "_absorbs", Scope(checker, checker.engine), checker.engine.declarations[0].span
+    )
     graph = Graph(checker.globals)
     priors = [*filter(None, [prior]), *(c.distribution for c in checker.constants.values())]
     drawing = [hook for name, hook in checker.hooks.items() if "_constant" in name]
     reached = graph.functions([likelihood, *checker.globals, *priors, *drawing])
     called = {function.name for function in reached if function.unsafe}
+    scoring = graph.reach([likelihood], avoiding=lambda item: getattr(item, "kind", "") == "let")
     setters = set(checker.globals.values())
     keeps_lists = any(
         isinstance(node, t.Assign)
@@ -80,6 +86,7 @@ def fill_hooks(
         "_has_residuals": any(site.has_residual for site in checker.sites),
         "_takes_rows": "next_row" in called,
         "_spends_fuel": "_spend" in called or bool(recursive_calls(reached, graph)),
+        "_reads_cells": "_check_read" in {getattr(item, "library_name", "") for item in scoring},
         "_keeps_lists": keeps_lists,
         "_has_carries": carrying is not None,
     }
@@ -88,8 +95,8 @@ def fill_hooks(
         {
             "_row_size": _constant(INT, layout_of(data.row_type(checker)).size),
             "_observed_columns": _constant(INT, observed),
-            "_set_lets": lambda _: _set_globals("let", checker),
-            "_set_states": lambda _: _set_globals("state", checker),
+            "_set_lets": lambda _: _set_globals("let", checker, resets_processes),
+            "_set_states": lambda _: _set_globals("state", checker, resets_processes),
             "_production_name": lambda hook: _production_name(hook.parameters[0], checker),
         }
     )
@@ -128,6 +135,16 @@ def _total(terms: Iterable[t.Expression]) -> t.Expression:
     return total
 
 
+def _log_marginals(checker: Checker) -> t.Expression:
+    """A marginal of zero is laid at an `observe` of its process."""
+    scope = Scope(checker, checker.engine)
+    sites = {site.process.name: (site.process, site.span) for site in checker.sites if site.process}
+    return _total(
+        lower("_possible", scope, span, _ask_each([process], "log_marginal"))
+        for process, span in sites.values()
+    )
+
+
 def _ask_each(processes: Iterable[ProcessInstance], method: str) -> t.Expression:
     return _total(
         convert(call_process(p, method, [], p.declaration.name.span), REAL, p.declaration.name.span)
@@ -158,9 +175,16 @@ def _over_rules(hook: t.Function, checker: Checker) -> t.Expression:
     return t.Switch(hook.result, subject, tuple(cases), tuple(cases.values()))
 
 
-def _set_globals(kind: str, checker: Checker) -> t.Expression:
-    setters = (setter for variable, setter in checker.globals.items() if variable.kind == kind)
-    return t.sequence(*(t.Call(UNIT, setter) for setter in setters if setter))
+def _set_globals(kind: str, checker: Checker, resets_processes: t.Expression) -> t.Expression:
+    return t.sequence(
+        *(
+            when(resets_processes, t.Call(UNIT, setter))
+            if variable in checker.process_variables
+            else t.Call(UNIT, setter)
+            for variable, setter in checker.globals.items()
+            if setter and variable.kind == kind
+        )
+    )
 
 
 def _production_name(production: t.Local, checker: Checker) -> t.Expression:

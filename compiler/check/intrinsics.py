@@ -1,5 +1,6 @@
 """Calls that the checker answers itself. All but `_PUBLIC` are for `unsafe` functions only."""
 
+import sys
 from collections.abc import Callable
 
 from gramc.compiler import declarations as d
@@ -7,8 +8,18 @@ from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.batches import Batcher, can_batch, each_lane
 from gramc.compiler.check.closures import call_closure
-from gramc.compiler.check.conversions import FALSE, TRUE, convert, once, parts_in, reinterpret
-from gramc.compiler.check.functions import Actual, find_method, lower
+from gramc.compiler.check.conversions import (
+    FALSE,
+    TRUE,
+    check_as,
+    convert,
+    negation,
+    once,
+    parts_in,
+    reinterpret,
+    when,
+)
+from gramc.compiler.check.functions import Actual, failure, find_method, lower
 from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
 from gramc.compiler.check.rewriting import no_rules
 from gramc.compiler.check.scope import Scope, check
@@ -27,6 +38,7 @@ from gramc.compiler.types import (
     TreeType,
     TupleType,
     Type,
+    is_data,
 )
 
 Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
@@ -45,6 +57,8 @@ def machine(scope: Scope, span: Span) -> t.Expression:
 def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
     if any(scope.module.find(name)):
         return None
+    if name == "ensure" and scope.module.source.trusted:
+        return _ensure
     return _PUBLIC.get(name) or (_UNSAFE.get(name) if scope.frame.unsafe else None)
 
 
@@ -81,6 +95,13 @@ def _error(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     title = _text(_arguments(node, 1)[0])
     fault = scope.checker.fault(title, None if node.span.source.trusted else node.span)
     return lower("_report", scope, node.span, fault)
+
+
+def _ensure(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
+    """`ensure(condition, "cause")` is the library's `require`, with words for its failure."""
+    condition, cause = _arguments(node, 2)
+    is_broken = negation(check_as(condition, scope, BOOL))
+    return when(is_broken, failure(_text(cause), scope, node.span))
 
 
 def _defines(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
@@ -215,7 +236,9 @@ _UNSAFE: dict[str, Intrinsic] = {
     "fold_parts": _fold_parts,
     "identity": _identity,
     "is_composite": lambda node, scope, _: _known(parts_of(_value(node, scope).type) is not None),
+    "is_data": lambda node, scope, _: _known(is_data(_value(node, scope).type)),
     "is_tree": lambda node, scope, _: _known(isinstance(_value(node, scope).type, TreeType)),
+    "on_windows": lambda node, scope, _: _known(sys.platform == "win32"),
     "operation": _operation,
     "reinterpret": lambda node, scope, kind: reinterpret(_value(node, scope), _wanted(node, kind)),
     "size_of": _size_of,

@@ -1,7 +1,7 @@
 """A whole file to a program: the model's own code, joined to the library's entry points."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
@@ -10,15 +10,16 @@ from gramc.compiler.analysis import require_proper
 from gramc.compiler.check import carries, data, rules, unknowns
 from gramc.compiler.check.control import check_statements
 from gramc.compiler.check.conversions import check_as, convert
-from gramc.compiler.check.functions import instantiate, lower
+from gramc.compiler.check.functions import find_method, instantiate, lower
 from gramc.compiler.check.hooks import fill_hooks
+from gramc.compiler.check.prior_bound import most_log_prior_terms
 from gramc.compiler.check.scope import Checker, Frame, Scope, check
 from gramc.compiler.check.trees import evaluator
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import meaning_of, python_value
 from gramc.compiler.description import Column, Description, Grammar, Latent, Limits
 from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.effects import Graph
+from gramc.compiler.effects import Graph, is_state, variables_changed, variables_read
 from gramc.compiler.modules import Module
 from gramc.compiler.program import Guards, Program
 from gramc.compiler.types import INT, REAL, UNIT, RecordType, TermType, TreeType
@@ -85,8 +86,19 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
         signatures=tuple(kind.signature for kind in checker.records if isinstance(kind, TermType)),
         has_residuals=any(site.has_residual for site in checker.sites),
         observes_task=any(site.column is None for site in checker.sites),
+        has_relative_reals=any(
+            find_method(constant.distribution.result, "relative_spread", home)
+            for constant in checker.constants.values()
+        ),
+        most_prior_terms=most_log_prior_terms(prior, checker.params) if prior else 0.0,
+        observe_spans=tuple(
+            next((site.target for site in checker.sites if site.column == column), None)
+            for column in range(len(data.column_names(checker)))
+        ),
+        places=tuple(checker.places),
+        production_spans=tuple(map(checker.production_spans.__getitem__, checker.productions)),
     )
-    program = _program(checker, entries)
+    program = dataclasses.replace(_program(checker, entries), size_limit=limits.size)
     for module in own:
         _check_unused(home.top(module))
     return program, description
@@ -120,26 +132,40 @@ def _declare_inputs(home: Scope) -> None:
 
 def _model_functions(model: d.Model, home: Scope) -> tuple[t.Function, t.Function | None]:
     """The model's block as two functions: its likelihood, and its own terms of the prior."""
-    nodes = [n for n in model.body.statements if not isinstance(n, s.Draw | s.DrawTree)]
-    terms = [node for node in nodes if isinstance(node, s.Prior | s.Require)]
-
-    def function(name: str, statements: list[s.Node], scope: Scope) -> t.Function:
-        body = convert(
-            check_statements(statements, scope, UNIT), UNIT, (statements or [model])[-1].span
-        )
-        return t.Function(name, (), UNIT, model.span, body)
-
+    nodes = [
+        _Term(node.span, node.term) if isinstance(node, s.Prior) else node
+        for node in model.body.statements
+        if not isinstance(node, s.Draw | s.DrawTree)
+    ]
     scope = dataclasses.replace(home, frame=Frame(UNIT, is_model=True))
-    likelihood = function("model", [node for node in nodes if node not in terms], scope)
-    if not terms:
-        return likelihood, None
-    statements: list[s.Node] = []
-    needed: set[str] = set()
-    for node in reversed(nodes):
-        if node in terms or (isinstance(node, s.Let) and needed & s.names_in(node.pattern)):
-            needed |= s.names_in(node)
-            statements.insert(0, _Term(node.span, node.term) if isinstance(node, s.Prior) else node)
-    return likelihood, function("prior", statements, home)
+    statements = check_statements(nodes, scope, UNIT)
+    if nodes:
+        statements[-1] = convert(statements[-1], UNIT, nodes[-1].span)
+    pairs = zip(nodes, statements, strict=True)
+    terms = [statement for node, statement in pairs if isinstance(node, _Term | s.Require)]
+
+    def function(name: str, body: Iterable[t.Expression]) -> t.Function:
+        return t.Function(name, (), UNIT, model.span, t.sequence(*body))
+
+    likelihood = function("model", (each for each in statements if each not in terms))
+    return likelihood, function("prior", _needed_by(terms, statements)) if terms else None
+
+
+def _needed_by(terms: list[t.Expression], statements: list[t.Expression]) -> list[t.Expression]:
+    """The terms, with each earlier statement that sets or changes a variable that they read."""
+    kept: list[t.Expression] = []
+    needed: set[t.Expression] = set()
+    for statement in reversed(statements):
+        declared = {node.variable for node in t.walk(statement) if isinstance(node, t.Let)}
+        changed = variables_changed(statement)
+        if statement in terms:  # `state` that a term changes itself is its own scratch space
+            needed |= variables_read(statement) - set(filter(is_state, changed))
+        elif needed & (declared | changed):
+            needed |= variables_read(statement)
+        else:
+            continue
+        kept.insert(0, statement)
+    return kept
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -151,7 +177,7 @@ class _Term(s.Node):
 
 @check.register
 def _term(node: _Term, scope: Scope, expected: object = None) -> t.Expression:
-    return lower("_add_to_score", scope, node.span, check_as(node.value, scope, REAL))
+    return lower("_add_to_prior", scope, node.span, check_as(node.value, scope, REAL))
 
 
 def _given(home: Scope) -> t.Function:
@@ -196,11 +222,7 @@ def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
 
 def _latents(checker: Checker, graph: Graph, likelihood: t.Function) -> Iterator[Latent]:
     home = Scope(checker, checker.root)
-    processes = {site.process.name for site in checker.sites if site.process}
-    directly = graph.reach(
-        [likelihood],
-        avoiding=lambda item: isinstance(item, t.Global) and item.name.split()[0] in processes,
-    )
+    directly = graph.reach([likelihood], avoiding=checker.process_variables.__contains__)
     at_all = graph.reach([likelihood, *(g for g in checker.globals if g.kind == "state")])
     by_priors = graph.reach(constant.distribution for constant in checker.constants.values())
     for node in unknowns.constant_draws(checker):

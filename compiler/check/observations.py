@@ -1,5 +1,6 @@
 """`observe` and `predict`. One statement serves to score, to predict and to simulate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +9,16 @@ from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check import data
 from gramc.compiler.check.constants import value_type
-from gramc.compiler.check.conversions import both, check_as, convert, when
+from gramc.compiler.check.conversions import (
+    FALSE,
+    TRUE,
+    both,
+    check_as,
+    convert,
+    negation,
+    once,
+    when,
+)
 from gramc.compiler.check.expressions import position
 from gramc.compiler.check.functions import Actual, actuals_of, call_method, find_method, lower
 from gramc.compiler.check.intrinsics import CAREFUL
@@ -16,9 +26,17 @@ from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, che
 from gramc.compiler.check.unknowns import find_process
 from gramc.compiler.diagnostics import GramcError, Span
 from gramc.compiler.effects import is_invariant
-from gramc.compiler.types import INT, REAL, ROW, UNIT, TupleType, Type, is_data
+from gramc.compiler.types import BOOL, INT, REAL, ROW, UNIT, TupleType, Type, is_data
 
 _BELL_METHODS = ("centre", "spread", "log_bound")
+_MASS_ABOVE_ONE = (
+    "this gives its value a probability above 1",
+    "a `mass` is at most 1 and a `log_mass` at most 0: normalise it, or use `prior` for a utility",
+)
+_DENSITY_ABOVE_BOUND = (
+    "this gives its value a log density above the distribution's `log_bound`",
+    "raise the bound to the density's greatest value, or leave it out",
+)
 
 
 @check.register
@@ -45,48 +63,81 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
         value = data.cell(row, column, checker)
     else:
         column, value = None, hold(check(target, scope))
-    site = Site(column, span, find_process(node.source, scope))
+    site = Site(column, span, target.span, find_process(node.source, scope))
     if site.process is not None:
         if node.weight is not None:
             raise GramcError("an observation of a process has no weight", node.weight.span)
         given = actuals_of(node.source, scope) if isinstance(node.source, s.Call) else []
         actuals = [replace(actual, value=hold(actual.value)) for actual in given]
-        _require_type(value, site.process.value_type, target.span)
-        distribution = call_process(site.process, "predictive", actuals, span)
-        _require_type(value, value_type(distribution, scope, span), target.span)
-        absorb = call_process(site.process, "absorb", [Actual(value, span), *actuals], span)
-        score = convert(absorb, UNIT, span)
-        after_filling = when(lower("_is_simulating", scope, span), score)
-        if site.process.declaration.method("residual") and column is not None:
-            miss = call_process(site.process, "residual", [Actual(value, span), *actuals], span)
-            score = t.sequence(score, _residual(miss, column, scope, span))
-            site = replace(site, has_residual=True)
+        site, distribution, score = _by_process(site, Actual(value, target.span), actuals, scope)
     else:
         made = check(node.source, scope)
         _require_type(value, value_type(made, scope, node.source.span), target.span)
-        distribution, after_filling = hold(made), t.NOTHING
+        distribution = hold(made)
         weights = [check_as(node.weight, scope, REAL)] if node.weight else []
-        score = lower("_score", scope, span, distribution, value, *weights)
-        site = replace(site, is_mass=find_method(made.type, "log_density", scope) is None)
-        if not site.is_mass and not weights and column is not None:
-            site = replace(site, ceiling=_ceiling(made, scope, span))
-        if site.ceiling is not None:
-            score = t.sequence(score, lower("_use_slack", scope, span, site.ceiling))
-        if value.type == REAL and all(find_method(made.type, m, scope) for m in _BELL_METHODS):
-            miss = lower("_miss", scope, span, distribution, value)
-            score = t.sequence(score, _residual(miss, -1, scope, span))
-            site = replace(site, has_residual=True)
-    checker.sites.append(site)
+        site, score = _by_distribution(site, made, (distribution, value), weights, scope)
     closing = lower("_stop_if_hopeless", scope, span) if may_stop else t.NOTHING
     if row is None or column is None:
-        return t.sequence(*opening, score, closing)
+        checker.sites.append(site)
+        return t.sequence(*opening, lower("_note_use", scope, span), score, closing)
     hint = "each observed field of a row is scored exactly once"
     twice = checker.fault(f"`{target.span.text}` is observed twice", target.span, hint)
     is_open = both(CAREFUL, lower("_is_open", scope, span, row, data.column_bit(column), twice))
-    filled = lower("_fill", scope, span, distribution, value, row, t.Constant(INT, column))
-    fill = t.sequence(t.Assign(UNIT, value, filled), after_filling)
+    where = (row, t.Constant(INT, column), TRUE if site.process else FALSE)
+    filled = lower("_fill", scope, span, distribution, value, *where)
+    checker.sites.append(replace(site, occasional=(*site.occasional, filled)))
+    fill: t.Expression = t.Assign(UNIT, value, filled)
+    if site.process is not None:
+        is_drawn = lower("_is_drawn", scope, span, row, data.column_bit(column))
+        fill = t.sequence(fill, when(is_drawn, score))
     counted = lower("_count_observation", scope, span)
     return t.sequence(*opening, t.If(UNIT, is_open, fill, score), counted, closing)
+
+
+def _by_process(
+    site: Site, value: Actual, actuals: list[Actual], scope: Scope
+) -> tuple[Site, t.Expression, t.Expression]:
+    """The site, the distribution of the next value, and the code that takes the value in."""
+    process, span = site.process, site.span
+    assert process is not None
+    _require_type(value.value, process.value_type, value.span)
+    distribution = call_process(process, "predictive", actuals, span)
+    _require_type(value.value, value_type(distribution, scope, span), value.span)
+    absorb = convert(call_process(process, "absorb", [value, *actuals], span), UNIT, span)
+    site, score = replace(site, scoring=absorb), when(lower("_absorbs", scope, span), absorb)
+    if process.declaration.method("residual") and site.column is not None:
+        miss = call_process(process, "residual", [value, *actuals], span)
+        score = t.sequence(score, _residual(miss, site.column, scope, span))
+        site = replace(site, has_residual=True, occasional=(miss,))
+    return site, distribution, score
+
+
+def _by_distribution(
+    site: Site,
+    made: t.Expression,
+    held: tuple[t.Expression, t.Expression],
+    weights: list[t.Expression],
+    scope: Scope,
+) -> tuple[Site, t.Expression]:
+    """The site, and the code that scores. `held` is the distribution `made`, and the value."""
+    span = site.span
+    is_mass = find_method(made.type, "log_density", scope) is None
+    has_ceiling = not is_mass and not weights and site.column is not None
+    ceiling = _ceiling(made, scope, span) if has_ceiling else None
+    title, hint = _MASS_ABOVE_ONE if is_mass else _DENSITY_ABOVE_BOUND
+    most = ceiling or t.Constant(REAL, 0.0 if is_mass else math.inf)
+    bound = (most, scope.checker.fault(title, span, hint))
+    score = lower("_score", scope, span, *held, *bound, *weights)
+    assert isinstance(score, t.Call)
+    scoring = t.Call(UNIT, score.function)
+    site = replace(site, is_mass=is_mass, ceiling=ceiling, scoring=scoring, occasional=(*weights,))
+    if ceiling is not None:
+        score = t.sequence(score, lower("_use_slack", scope, span, ceiling))
+    if held[1].type == REAL and all(find_method(made.type, m, scope) for m in _BELL_METHODS):
+        miss = lower("_miss", scope, span, *held)
+        score = t.sequence(score, _residual(miss, -1, scope, span))
+        site = replace(site, has_residual=True)
+    return site, score
 
 
 def _residual(miss: t.Expression, column: int, scope: Scope, span: Span) -> t.Expression:
@@ -153,7 +204,14 @@ def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.E
         raise GramcError(f"a query is plain data, and this is {value.type}", node.value.span)
     value = convert(value, checker.queries.setdefault(name, value.type), node.value.span)
     number = t.Constant(INT, len(data.column_names(checker)) + list(checker.queries).index(name))
-    held = t.Local(ROW, "row")
-    report = lower("_answer", scope, node.span, value, held, number)
-    asked = when(lower("_is_predicted", scope, node.span, held), report)
-    return when(CAREFUL, t.Let(UNIT, held, row), asked)
+    # Whether it has effects is known only once all the functions that it calls have been checked.
+    has_effects = t.Function("has_effects", (), BOOL)
+    checker.query_code.append((t.sequence(row, value), has_effects))
+    is_always, held, span = t.Call(BOOL, has_effects), t.Local(ROW, "row"), node.span
+    is_asked = both(CAREFUL, lower("_is_predicted", scope, span, held))
+    answer = once(value, lambda v: when(is_asked, lower("_answer", scope, span, v, held, number)))
+    caught = lower("_recover_query", scope, span, is_always)
+    switch = when(negation(is_always), lower("_switch_fuel", scope, span, held))
+    ask = when(t.If(BOOL, is_always, TRUE, is_asked), switch, t.Catch(UNIT, answer, caught), switch)
+    whole = t.Catch(UNIT, t.sequence(t.Let(UNIT, held, row), ask), caught)
+    return when(t.If(BOOL, is_always, TRUE, CAREFUL), whole)

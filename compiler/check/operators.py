@@ -149,4 +149,4 @@ def _compare(
         same = lower("_equal", scope, span, left, right)
         return same if relation == "eq" else negation(same)
     order = lower("_order", scope, span, left, right)
-    return _compare(operator, order, t.Constant(INT, 0), scope, span)
+    return _compare(operator, order, t.Constant(REAL, 0.0), scope, span)

@@ -3,7 +3,7 @@
 from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import TRUE, both, check_as, negation, parts_in, when
-from gramc.compiler.check.functions import lower
+from gramc.compiler.check.functions import failure, lower
 from gramc.compiler.check.scope import Binding, Scope, check
 from gramc.compiler.diagnostics import GramcError, did_you_mean
 from gramc.compiler.types import BOOL, INT, UNIT, EnumType, ListType, OptionalType, TupleType
@@ -20,7 +20,9 @@ def destructure(
     matcher = _Matcher(scope, mutable=mutable, names_are_values=False)
     test = matcher.test(pattern, whole)
     if matcher.can_fail:
-        test = when(negation(test), lower("_fail", scope, pattern.span))
+        test = when(
+            negation(test), failure("the value does not fit this pattern", scope, pattern.span)
+        )
     return t.sequence(t.Let(UNIT, whole, value), test, t.NOTHING), scope.bind(matcher.names)
 
 

@@ -6,13 +6,12 @@ from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import Actual, call_named
-from gramc.compiler.check.rules import DATA_READERS
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.unknowns import root_of
 from gramc.compiler.check.values import Meaning, declare
 from gramc.compiler.diagnostics import GramcError, Source, Span, did_you_mean
-from gramc.compiler.effects import Graph
+from gramc.compiler.effects import Deed, Graph, deeds_of
 from gramc.compiler.modules import Module
 from gramc.compiler.parser import parse
 from gramc.compiler.rewriting.terms import RuleSpace, Signature
@@ -112,7 +111,7 @@ def _head(node: s.Node, signature: Signature) -> int:
 
 def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
     reached = Graph(home.checker.globals).reach_from(value)
-    if any(item.name in DATA_READERS for item in reached):
+    if Deed.READS_DATA in deeds_of(reached):
         raise GramcError("this prior reads the data", span, "only `examples` may")
 
 

@@ -5,25 +5,9 @@ from collections.abc import Iterable
 from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check import data, unknowns
-from gramc.compiler.check.scope import Checker
+from gramc.compiler.check.scope import Checker, Site
 from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.effects import Graph, Reachable
-
-DATA_READERS = ("_complete_rows", "_trials")
-
-# What reaching a function of the library says about the code that reaches it.
-_RANDOM, _DATA, _UNKNOWN = "draws a random number", "reads the data", "reads an unknown"
-_STATE, _ROWS = "reads `state`", "counts the rows to score"
-_SIGNS = {
-    "_random_bits": _RANDOM,
-    **dict.fromkeys(DATA_READERS, _DATA),
-    "rows_to_score": _ROWS,
-    "next_row": "takes a row",
-    "_count_observation": "observes",
-    "_score": "observes",
-    "_constant": _UNKNOWN,
-    "_latent": _UNKNOWN,
-}
+from gramc.compiler.effects import Deed, Graph, Reachable, deeds_of, variables_changed
 
 
 def enforce(
@@ -35,38 +19,52 @@ def enforce(
     given: t.Function,
 ) -> None:
     def allow(
-        roots: Iterable[Reachable], allowed: set[str], subject: str, span: Span | None, hint: str
+        roots: Iterable[Reachable], allowed: set[Deed], subject: str, span: Span | None, hint: str
     ) -> None:
-        for deed in _deeds(graph.reach(roots)):
+        for deed in deeds_of(graph.reach(roots)):
             if deed not in allowed:
-                raise GramcError(f"{subject} {deed}", span, hint)
+                raise GramcError(f"{subject} {deed.value}", span, hint)
 
-    scoring = graph.reach([likelihood, *checker.globals], avoiding=lambda f: f.name == "_fill")
-    if _RANDOM in _deeds(scoring):
+    scoring = graph.reach([likelihood, *checker.globals], avoiding=_is_filling)
+    if Deed.DRAWS in deeds_of(scoring):
         hint = "declare an unknown with `~`, or sum over coins with `flip` and `outcomes`"
-        raise GramcError(f"the model {_RANDOM} as it scores", likelihood.span, hint)
+        raise GramcError(f"the model {Deed.DRAWS.value} as it scores", likelihood.span, hint)
     for variable, setter in checker.globals.items():
         if setter is not None and variable.kind == "let":
             hint = "it is computed once for all hypotheses; use `state` or `fn`"
-            allow([setter], {_DATA}, f"`{variable.name}`", setter.span, hint)
+            allow([setter], {Deed.READS_DATA}, f"`{variable.name}`", setter.span, hint)
         elif setter is not None:
             hint = "do that in the model"
-            allow([setter], {_DATA, _ROWS, _UNKNOWN, _STATE}, "a starting value", setter.span, hint)
-    allow([given], {_DATA}, "`given`", given.span, "it is the same for all hypotheses")
+            allow(
+                [setter],
+                {Deed.READS_DATA, Deed.COUNTS_ROWS, Deed.READS_UNKNOWN, Deed.READS_STATE},
+                "a starting value",
+                setter.span,
+                hint,
+            )
+    allow([given], {Deed.READS_DATA}, "`given`", given.span, "it is the same for all hypotheses")
     if prior is not None:
         hint = "a prior cannot depend on the rows; to score them, use `observe`"
-        allow([prior], {_UNKNOWN, _STATE}, "a `prior` or `require` of the model", prior.span, hint)
+        allow(
+            [prior],
+            {Deed.READS_UNKNOWN, Deed.READS_STATE},
+            "a `prior` or `require` of the model",
+            prior.span,
+            hint,
+        )
     earlier: set[Reachable] = set()
     for key, constant in sorted(
         checker.constants.items(), key=lambda item: _order(item[0], checker)
     ):
         hint = "it may use params, task fields, and constants that the model drew above it"
         reached = graph.reach([constant.distribution], avoiding=earlier.__contains__)
-        for deed in _deeds(reached):
-            raise GramcError(f"this prior {deed}", constant.span, hint)
+        for deed in deeds_of(reached):
+            raise GramcError(f"this prior {deed.value}", constant.span, hint)
         read = checker.values.get(key)
         earlier.update([read.function] if isinstance(read, t.Call) else [])
     _require_sites(checker)
+    for site in checker.sites:
+        _require_steady_effects(site)
 
 
 def _order(key: object, checker: Checker) -> int:
@@ -74,14 +72,22 @@ def _order(key: object, checker: Checker) -> int:
     return unknowns.draws(checker).index(key) if isinstance(key, s.Draw) else -1
 
 
-def _deeds(reached: Iterable[Reachable]) -> list[str]:
-    deeds = []
-    for item in reached:
-        if isinstance(item, t.Global):
-            deeds += [_STATE] * (item.kind == "state" and item.mutable)
-        elif item.name in _SIGNS and item.span and item.span.source.trusted:
-            deeds.append(_SIGNS[item.name])
-    return deeds
+def _is_filling(item: Reachable) -> bool:
+    """Values for open cells are drawn from streams of their own, which every score shares."""
+    return isinstance(item, t.Function) and item.library_name == "_fill"
+
+
+def _require_steady_effects(site: Site) -> None:
+    """Code that runs only for some cells may change only what scoring a cell changes too."""
+    always = variables_changed(site.scoring)
+    for changed in (variables_changed(part) - always for part in site.occasional):
+        for name in sorted(v.name for v in changed if isinstance(v, t.Local | t.Global)):
+            title = f"this `observe` changes `{name.split()[-1]}` on only some of its runs"
+            hint = (
+                "a weight, and any function of a distribution or process but the one that scores "
+                "or absorbs, is not always called; make the change outside it"
+            )
+            raise GramcError(title, site.span, hint)
 
 
 def _require_sites(checker: Checker) -> None:

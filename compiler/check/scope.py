@@ -75,14 +75,20 @@ class ProcessInstance:
 
 @dataclass(frozen=True)
 class Site:
-    """One `observe` statement. `ceiling` bounds each of its terms for a whole evaluation."""
+    """One `observe` statement. `ceiling` bounds each of its terms for a whole evaluation.
+
+    `scoring` runs for every cell that is scored, and the `occasional` code does not.
+    """
 
     column: int | None
     span: Span
+    target: Span
     process: ProcessInstance | None = None
     is_mass: bool = False
     has_residual: bool = False
     ceiling: t.Global | None = None
+    scoring: t.Expression = t.NOTHING
+    occasional: tuple[t.Expression, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -118,6 +124,7 @@ class Checker:
     params: dict[str, description.Param] = field(default_factory=dict)
     hooks: dict[str, t.Function] = field(default_factory=dict)
     faults: list[GramcError] = field(default_factory=list)
+    places: dict[Span, int] = field(default_factory=dict)
     callbacks: list[description.Callback] = field(default_factory=list)
 
     grammars: dict[str, tuple[d.Grammar, Module]] = field(default_factory=dict)
@@ -136,6 +143,9 @@ class Checker:
     trial_column: str | None = None
     sites: list[Site] = field(default_factory=list)
     queries: dict[str, Type] = field(default_factory=dict)
+    # Each `predict`'s code, and the function that will tell whether it has effects.
+    query_code: list[tuple[t.Expression, t.Function]] = field(default_factory=list)
+    process_variables: set[t.Global] = field(default_factory=set)
 
     def count_work(self, span: Span) -> None:
         """The library's code counts too, but the refusal waits for a line of the user's."""
@@ -148,6 +158,10 @@ class Checker:
         """The number by which generated code reports this error."""
         self.faults.append(GramcError(title, span, hint))
         return t.Constant(INT, len(self.faults) - 1)
+
+    def place(self, span: Span) -> int:
+        """The number by which a failure names this part of the user's text; 0 in the library."""
+        return 0 if span.source.trusted else self.places.setdefault(span, len(self.places) + 1)
 
     def add_leaf(self, nonterminal: description.Nonterminal, span: Span) -> tuple[int, int]:
         """The numbers of a new nonterminal, for constants or rules, and of its one production."""

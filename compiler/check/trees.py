@@ -233,7 +233,9 @@ def call_tree(
     assert isinstance(tree.type, TreeType)
     function = evaluator(tree.type, scope, span)[1]
     arguments = _arguments([(p.name, p.type) for p in function.parameters[1:]], actuals, {}, span)
-    return t.Evaluate(function.result, function, (tree, *arguments))
+    return t.Evaluate(
+        function.result, function, (tree, *arguments), place=scope.checker.place(span)
+    )
 
 
 def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span) -> t.Expression:
@@ -243,11 +245,13 @@ def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span
     wanted = [*child.binders, *((p.name, p.type) for p in function.parameters[1:])]
     defaults = {n: value for n, value in child.arguments.items() if n not in dict(child.binders)}
     values = _arguments(wanted, actuals, defaults, span)
+    call = t.Evaluate(
+        function.result, function, (child.node, *values), True, place=scope.checker.place(span)
+    )
     if not child.binders:
-        return t.Evaluate(function.result, function, (child.node, *values), is_child=True)
+        return call
     held = [t.Local(value.type, "argument") for value in values]
-    passed = (child.node, *held[len(child.binders) :])
-    call = t.Evaluate(function.result, function, passed, is_child=True)
+    call = replace(call, arguments=(child.node, *held[len(child.binders) :]))
     pushes: list[t.Expression] = []
     pops: list[t.Expression] = []
     for value in held[: len(child.binders)]:

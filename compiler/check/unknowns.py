@@ -43,7 +43,9 @@ def words(node: s.DrawTree, home: Scope) -> tuple[str, ...] | None:
 
 
 def tree_type(node: s.DrawTree, home: Scope) -> TreeType:
-    if any(not isinstance(c, d.Grammar | d.Record) for c, _ in candidates(node.source.name, home)):
+    if any(
+        not isinstance(c, d.Grammar | d.Record) for c, _ in candidates(node.source.name, home)[:1]
+    ):
         hint = f"write `{node.source.name}(...)`"
         raise GramcError("a distribution needs its arguments", node.source.span, hint)
     kind = resolve_type(node.source, home)
@@ -129,6 +131,7 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
             names[member.pattern.text] = checker.define(
                 label, "state", value, span, mutable=mutable
             )
+    checker.process_variables |= {v for v in names.values() if isinstance(v, t.Global)}
     scope = methods_scope(declaration, chosen.home, names)
     return ProcessInstance(name, declaration, resolve_type(declaration.result, scope), scope)
 

@@ -9,7 +9,8 @@ from gramc.compiler.emit import operations
 from gramc.compiler.emit.ir import Body, Value, constant, type_of
 from gramc.compiler.emit.plan import Copy, Plan
 from gramc.compiler.jit import SYMBOL_PREFIX
-from gramc.compiler.types import BOOL, NEVER, ListType
+from gramc.compiler.layout import layout_of
+from gramc.compiler.types import BOOL, INT, NEVER, ListType, TreeType
 
 _MACHINE = Value("ptr", "%machine")
 _NOTHING = Value("{}", "zeroinitializer")
@@ -68,6 +69,10 @@ class FunctionWriter:
         self._return(self.value(function.body))
         if self.copy in self.shared.plan.can_stop:
             body.end("unreachable", "stopped")
+            is_evaluator = function.parameters and isinstance(function.parameters[0].type, TreeType)
+            if is_evaluator and isinstance(function.body, t.Switch):
+                number = self.value(function.body.subject)
+                self._blame("culprit", body.value("i64", f"add {number}, 1"))
             result = constant(function.result, None)
             body.end(f"ret {self.shared.result_of(self.copy)} {{{result}, i1 true}}")
         return body.text()
@@ -177,13 +182,13 @@ class FunctionWriter:
             self.shared.declarations[symbol] = f"{line} nounwind"
             return operations.call(symbol, node.type, arguments, self.body)
         guard = self.shared.plan.guard(node)
-        if guard is not None:
-            self._leave_if(self._invoke(guard[0], [])[1])
+        stopped = self._invoke(guard[0], [])[1] if guard else None
+        self._leave_if(stopped, node.place, after)
         result, stopped = self._invoke(function, arguments)
-        if guard is not None:
-            self._invoke(guard[1], [])
+        for leave in guard[1:]:
+            self._invoke(leave, [])
         self.value(after)
-        self._leave_if(stopped)
+        self._leave_if(stopped, node.place if function.library_name else 0)
         if node.type == NEVER:
             self.body.end("unreachable")
         return result
@@ -199,10 +204,23 @@ class FunctionWriter:
             return outcome, None
         return body.part(type_of(function.result), outcome, 0), body.part("i1", outcome, 1)
 
-    def _leave_if(self, stopped: Value | None) -> None:
+    def _leave_if(self, stopped: Value | None, place: int, after: t.Expression = t.NOTHING) -> None:
         if stopped is not None:
-            onward = self.body.label()
-            self.body.branch(stopped, self.handler, onward, onward)
+            leaving, onward = self.body.label(), self.body.label()
+            self.body.branch(stopped, leaving, onward, leaving)
+            self.value(after)
+            if place:
+                self._blame("place", constant(INT, place))
+            self.body.jump(self.handler, onward)
+
+    def _blame(self, name: str, number: Value) -> None:
+        """Set a field of the machine, unless code nearer to the failure already has."""
+        body, machine = self.body, self.shared.plan.program.machine
+        offset = layout_of(machine).offsets[list(dict(machine.fields)).index(name)]
+        address = body.value("ptr", f"getelementptr inbounds i8, {_MACHINE}, i64 {offset}")
+        earlier = body.load("i64", address)
+        is_first = body.value("i1", f"icmp eq {earlier}, 0")
+        body.store(body.value("i64", f"select {is_first}, {number}, {earlier}"), address)
 
     def _either(self, kind: str, ways: list[tuple[str, t.Expression]], done: str) -> Value:
         """Write each labelled way, of which the first is open, and join their values."""

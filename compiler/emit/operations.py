@@ -1,7 +1,8 @@
 """The machine operations that typed code and `unsafe` functions name.
 
 A name is one of those matched below, an LLVM intrinsic (`llvm.sqrt.f64`), a function of the C
-maths library (`libm.tanh`), or an LLVM instruction with its flags (`fadd reassoc`, `icmp slt`).
+maths library (`libm.tanh`) or of the system (`system.VirtualAlloc`), or an LLVM instruction with
+its flags (`fadd reassoc`, `icmp slt`). `jit.py` lists the functions that Windows is asked for.
 """
 
 from gramc.compiler.emit.ir import Body, Value, type_of
@@ -38,8 +39,8 @@ def operate(
         function_name = name.removeprefix("rarely.")
         declarations[f"@{name}"] = _rare_function(function_name)
         return call(f"@{name}", kind, operands, body)
-    if name.startswith(("llvm.", "libm.")):
-        symbol = "@" + name.removeprefix("libm.")
+    if name.startswith(("llvm.", "libm.", "system.")):
+        symbol = "@" + name.removeprefix("libm.").removeprefix("system.")
         pure = " memory(none) nounwind willreturn" if name.startswith("libm.") else ""
         declarations[symbol] = declaration(symbol, kind, [o.type for o in operands]) + pure
         return call(symbol, kind, operands, body)

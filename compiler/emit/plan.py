@@ -2,15 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from gramc.compiler import typed as t
 from gramc.compiler.effects import Graph, live_operands, recursive_calls, spread_to_callers
 from gramc.compiler.layout import layout_of, round_up
 from gramc.compiler.program import Program
+from gramc.compiler.types import PointerType
 
 CAREFUL_SUFFIX = "_carefully"
 _GLUE_NODES = 60
+_UNGUARDED_STACK = 8_000_000  # bytes; `_enter_child` in core.gram allows the same
+_LEAST_FRAME = 512
+_REGISTER_BYTES = 32  # values up to this size share a few stack slots
 
 
 class Copy(NamedTuple):
@@ -29,6 +33,10 @@ class Plan:
         calls = {
             f: [n.function for n in graph.nodes(f) if isinstance(n, t.Call)] for f in functions
         }
+        self._frames: dict[t.Function, int] = {}
+        evaluators = {n.function for f in functions for n in graph.nodes(f) if _is_child_call(n)}
+        largest_frame = _LEAST_FRAME + max(map(self._frame_bytes, evaluators), default=0)
+        self._guards_children = largest_frame * program.size_limit > _UNGUARDED_STACK
         asking = (f for f in functions if any(map(_is_careful, graph.nodes(f))))
         self._sensitive = spread_to_callers(asking, calls)
 
@@ -73,11 +81,21 @@ class Plan:
             )
         return self._sizes[copy]
 
-    def guard(self, call: t.Call) -> tuple[t.Function, t.Function] | None:
-        """What to run before and after a call that might recur without end."""
-        if call not in self._recursive:
-            return None
+    def _frame_bytes(self, function: t.Function) -> int:
+        """Generously, the stack that it and all it calls may hold, short of other productions."""
+        if function not in self._frames:
+            self._frames[function] = 0
+            nodes = self._graph.nodes(function)
+            calls = (n for n in nodes if isinstance(n, t.Call) and not isinstance(n, t.Evaluate))
+            callees = sum(self._frame_bytes(call.function) for call in calls)
+            self._frames[function] = sum(map(_stack_bytes, nodes)) + callees
+        return self._frames[function]
+
+    def guard(self, call: t.Call) -> tuple[t.Function, ...]:
+        """What to run before, and perhaps after, a call that might recur or nest too deeply."""
         guards = self.program.guards
+        if call not in self._recursive:
+            return (guards.enter_child,) if self._guards_children and _is_child_call(call) else ()
         if isinstance(call, t.Evaluate):
             return guards.enter_hypothesis, guards.leave_hypothesis
         return guards.enter_function, guards.leave_function
@@ -96,8 +114,20 @@ class Plan:
             if isinstance(node, t.Stop):
                 yield None, is_caught
             elif isinstance(node, t.Call):
-                for function in (node.function, *(self.guard(node) or ())):
+                for function in (node.function, *self.guard(node)):
                     yield self.copy(function, careful), is_caught
+
+
+def _is_child_call(node: t.Expression) -> TypeGuard[t.Evaluate]:
+    return isinstance(node, t.Evaluate) and node.is_child
+
+
+def _stack_bytes(node: t.Expression) -> int:
+    if isinstance(node, t.Operation) and node.name.startswith("buffer "):
+        assert isinstance(node.type, PointerType)
+        return int(node.name.split()[1]) * layout_of(node.type.target).size
+    size = layout_of(node.type).size
+    return size if size > _REGISTER_BYTES else 0
 
 
 def _is_careful(node: t.Expression) -> bool:

@@ -1,5 +1,6 @@
 """What is drawn of one task, and the views of it that the data's types call for."""
 
+import dataclasses
 import enum
 import math
 from bisect import bisect_right
@@ -28,6 +29,10 @@ class Case:
     people: Mapping[int, Lines]
     log_densities: Mapping[int, float]
     outcome: Outcome | None  # None for bare predictions
+    # By real field, the median and interval of each blank cell, given all the data.
+    forecasts: Mapping[str, Mapping[int, tuple[float, ...]]] = dataclasses.field(
+        default_factory=dict
+    )
 
     def trial(self, row: int) -> int:
         """The number of trials seen when that row is predicted."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, LETTER, MODEL, PAPER, Plot, plain
-from gramc.runtime.job import SHOWN_DIGITS
-from gramc.runtime.results.outcome import Outcome, ranked_hypotheses
+from gramc.runtime.results.outcome import Outcome, digits_of, ranked_hypotheses
 
 NEGLIGIBLE = 0.01  # a posterior that is not worth drawing
 
@@ -22,12 +21,12 @@ _PARTS = re.compile(
 )
 
 
-def brief(hypothesis: str) -> str:
+def brief(hypothesis: str, digits: int) -> str:
     """Without the unknowns that are just a real number, and with other reals rounded."""
 
     def shortened(found: re.Match[str]) -> str:
         if found["real"]:
-            return repr(float(f"{float(found[0]):.{SHOWN_DIGITS}g}"))
+            return repr(float(f"{float(found[0]):.{digits}g}"))
         return "" if found["named"] else found[0]
 
     text = _PARTS.sub(shortened, hypothesis)
@@ -43,7 +42,7 @@ def trial_by_trial(outcome: Outcome, *, has_reals: bool) -> Plot | None:
         leaders = [entry["shape"] for entry in ranked[:3]]
         for entry in ranked:
             masses[entry["shape"]][place] = entry["posterior"]
-            texts[entry["shape"]] = entry["hypothesis"]
+            texts[entry["shape"]] = entry["hypothesis"], digits_of(entry)
     if len(stops) < 2 or len(masses) < 2:
         return None
     peaks = sorted(masses, key=lambda shape: -max(masses[shape]))
@@ -53,7 +52,7 @@ def trial_by_trial(outcome: Outcome, *, has_reals: bool) -> Plot | None:
         key=lambda shape: np.average(range(len(stops)), weights=np.add(masses[shape], 1e-9))
     )
     rest = np.maximum(1 - np.sum([masses[shape] for shape in shapes], axis=0), 0)
-    lines = [*((brief(texts[shape]), masses[shape]) for shape in shapes), ("all others", rest)]
+    lines = [*((brief(*texts[shape]), masses[shape]) for shape in shapes), ("all others", rest)]
 
     figure, axes = canvas.sheet(_PITCH * len(lines) + 0.5)
     longest = max(len(text) for text, _ in lines)

@@ -41,11 +41,14 @@ def _axis(case: Case, rows: list[int]) -> tuple[str, list[Any]]:
 
 def series(view: View, case: Case) -> Plot | None:
     (place,), (column,) = view.places, view.columns
-    rows = sorted(row for row, lines in case.model.items() if view.points(lines))
-    if not rows:
-        return None
     cells = (case.cell(row, column) for row in range(len(case.task.rows)))
     truth = {row: cell for row, cell in enumerate(cells) if cell is not None}
+    rows = sorted(row for row, lines in case.model.items() if view.points(lines))
+    forecasts = case.forecasts.get(view.name)
+    if forecasts is not None:
+        rows = sorted({*(row for row in rows if row in truth), *forecasts})
+    if not rows:
+        return None
     name, xs = _axis(case, sorted({*rows, *truth}))
     is_ordered = all(xs[a] < xs[b] for a, b in pairwise(rows))
     figure, (axes,) = canvas.charts(1, height=3.8)
@@ -57,11 +60,16 @@ def series(view: View, case: Case) -> Plot | None:
     for members, colour, label in (group for group in groups if group[0]):
         at, middles, intervals = [], [], []
         for row in canvas.evenly(members, _MOST_INTERVALS):
-            lines = (line for line in case.model[row] if line[place] is not None)
-            parts = [(line[0], line[place], line[place + 1] or 0.0) for line in lines]
+            if forecasts and row not in truth:
+                middle, *interval = forecasts[row]
+            else:
+                lines = (line for line in case.model[row] if line[place] is not None)
+                parts = [(line[0], line[place], line[place + 1] or 0.0) for line in lines]
+                middle = weighted_median((centre, weight) for weight, centre, _ in parts)
+                interval = list(central_interval(parts))
             at.append(xs[row])
-            middles.append(weighted_median((centre, weight) for weight, centre, _ in parts))
-            intervals.append(central_interval(parts))
+            middles.append(middle)
+            intervals.append(interval)
         lows, highs = zip(*intervals, strict=True)
         is_unbroken = colour == MODEL or members[-1] - members[0] < len(members)
         if is_ordered and is_unbroken and len(at) > 1:

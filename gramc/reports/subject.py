@@ -16,6 +16,7 @@ from gramc.reports.cases import Case
 from gramc.result import Result, load
 from gramc.runtime.data import parse_value
 from gramc.runtime.results.cells import Stored, encode
+from gramc.runtime.results.sheets import real_forecasts
 from gramc.runtime.task import Row, Task
 
 if TYPE_CHECKING:
@@ -49,7 +50,15 @@ class Subject:
         rows = list(outcome.rows())
         lines = {row["row"]: row["lines"] for row in rows if row["lines"]}
         logs = {row["row"]: row["log_density"] for row in rows if row["log_density"] is not None}
-        return Case(task, self.columns, lines, people, logs, outcome)
+        return Case(
+            task,
+            self.columns,
+            lines,
+            people,
+            logs,
+            outcome,
+            real_forecasts(outcome, self.result.folder.header),
+        )
 
 
 def read_subject(

@@ -9,9 +9,9 @@ from gramc.compiler.rewriting.printing import term_texts
 from gramc.compiler.types import EnumType, KeyType
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, FAINT, LETTER, Plot, plain
-from gramc.runtime.job import SHOWN_DIGITS
 from gramc.runtime.methods.base import Json
 from gramc.runtime.native.text import NODE, Spelling
+from gramc.runtime.results.outcome import ALL_DIGITS, digits_of
 from gramc.runtime.task import Task
 
 _LEVEL = 0.42  # inches from a node down to its children
@@ -45,8 +45,9 @@ class Outliner:
 
         self._grammar, self._spelling = description.grammar, Spelling(description, labels)
 
-    def trees(self, hypothesis: str) -> Iterator[tuple[str, Tree]]:
-        nodes, root = list(NODE.iter_unpack(self._spelling.parse(hypothesis))), 0
+    def trees(self, hypothesis: str, digits: int = ALL_DIGITS) -> Iterator[tuple[str, Tree]]:
+        rounded = self._spelling.rounded(self._spelling.parse(hypothesis), digits)
+        nodes, root = list(NODE.iter_unpack(rounded)), 0
         for latent in self._grammar.latents:
             nonterminal, end = self._grammar.nonterminals[latent.nonterminal], root + nodes[root][1]
             if nonterminal.rules:
@@ -64,7 +65,7 @@ class Outliner:
         number, _, _, value = nodes[at]
         production, spelling = self._grammar.productions[number], self._spelling
         if (constant := spelling.constants[number]) is not None:
-            return Tree(spelling.constant_text(constant, value, SHOWN_DIGITS))
+            return Tree(spelling.constant_text(constant, value))
         if production.variable is not None:
             places = [place for place, kind in enumerate(scope) if kind == production.variable]
             return Tree(f"x{places[-1 - value] + 1}")
@@ -95,7 +96,7 @@ def forest(outliner: Outliner, ranked: Sequence[Json]) -> Plot | None:
     """The best hypothesis, and the next ones for as long as they fit beside it."""
     lines: list[list[tuple[str, Tree]]] = [[]]
     for rank, entry in enumerate(ranked, 1):
-        found = list(outliner.trees(entry["hypothesis"]))
+        found = list(outliner.trees(entry["hypothesis"], digits_of(entry)))
         is_named, grown = len({name for name, _ in found}) > 1, [list(line) for line in lines]
         for place, (name, tree) in enumerate(found):
             heading = f"#{rank}, continued" if place else f"#{rank} ({entry['posterior']:.2f})"

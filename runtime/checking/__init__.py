@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.checking import balance, draws, identities, scores
+from gramc.runtime.checking import balance, draws, failures, identities, scores
 from gramc.runtime.checking.bench import Bench, Finding
 
 FALSE_ALARM_CHANCE = 5e-4
@@ -12,6 +12,8 @@ FALSE_ALARM_CHANCE = 5e-4
 _CHECKS: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "each field is observed once": scores.observed_once,
     "fast and careful scores agree": scores.fast_against_careful,
+    "productions can succeed": failures.productions,
+    "no limit is met": failures.limits,
     "printed hypotheses parse back": identities.text,
     "draws follow the log prior": draws.against_log_prior,
     "moves undo themselves": identities.involutions,

@@ -32,6 +32,7 @@ class Finding:
     unit: str
     problem: str = ""
     p_value: float | None = None
+    is_warning: bool = False  # the problem may be meant, and leaves inference right
 
     def judged(self, level: float) -> "Finding":
         is_chance = self.p_value is not None and self.p_value >= level

@@ -65,7 +65,7 @@ def _fault_of(bench: Bench, machine: Machine, start: Hypothesis, trip: Trip) -> 
 def _differ_by_rounding(bench: Bench, machine: Machine, old: Hypothesis, new: Hypothesis) -> bool:
     if machine.shape(old) != machine.shape(new):
         return False
-    if any(machine.format(old, digits=n) == machine.format(new, digits=n) for n in _DIGITS):
+    if any(machine.rounded(old, n) == machine.rounded(new, n) for n in _DIGITS):
         return True
     before, after = bench.model.population(1), bench.model.population(1)
     before[0], after[0] = old, new

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -34,6 +34,9 @@ class Workspace:
     def __post_init__(self) -> None:
         self.text = functools.lru_cache(maxsize=4096)(self.crew.machine.format)
         self._shape = functools.lru_cache(maxsize=4096)(self.crew.machine.shape)
+        self._scores: dict[Hypothesis, Scored] = {}
+        self._scored_trials = -1
+        self.must_use_time = False  # at the last visit of a timed run, even if it tells nothing
 
     def spend(self, share: float, advance: Advance, mover: Mover | None = None) -> int:
         """One phase of the visit. With `mover`, checkpoints can fall inside it."""
@@ -46,11 +49,30 @@ class Workspace:
         return population
 
     def scored(self, hypotheses: Sequence[Hypothesis], trials: int) -> list[Scored]:
-        population = self.population_of(hypotheses)
-        self.crew.score(population, trials)
+        """Only those whose scores on these trials are not yet known are evaluated."""
+        self.remember((), trials)
+        if unknown := [each for each in hypotheses if each not in self._scores]:
+            population = self.population_of(unknown)
+            self.crew.score(population, trials)
+            self.remember(self.scores_in(population), trials)
+        return [self._scores[hypothesis] for hypothesis in hypotheses]
+
+    def scores_in(self, population: Population) -> list[Scored]:
+        hypotheses = hypotheses_of(population)
         shapes = map(self._shape, hypotheses)
         log_priors, log_likelihoods = population.log_prior, population.log_likelihood
         return list(map(Scored, hypotheses, shapes, log_priors.tolist(), log_likelihoods.tolist()))
+
+    def remember(self, found: Iterable[Scored], trials: int) -> None:
+        if trials != self._scored_trials:
+            self._scores, self._scored_trials = {}, trials
+        self._scores |= {scored.hypothesis: scored for scored in found}
+
+    def take_visited(self, trials: int) -> list[Hypothesis]:
+        """The best that the chains have visited since the last call."""
+        visited = self.crew.take_best()
+        self.remember(visited, trials)
+        return [scored.hypothesis for scored in visited]
 
     def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
         return [self.crew.machine.parse(text) for text in texts]

@@ -25,6 +25,7 @@ class Enumerating:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._batch = workspace.model.population(_BATCH)
+        workspace.crew.machine.enumeration(0)  # compiles the enumerator before the clock starts
 
     def learn(self, trials: int) -> Estimate:
         workspace, settings = self._workspace, self._workspace.settings

@@ -59,13 +59,13 @@ class ParallelTempering:
         informed = description.observes_task or informs(
             workspace.task, description.schema, range(trials)
         )
-        share = 1.0 if informed else _PRIOR_SHARE
+        share = 1.0 if informed or workspace.must_use_time else _PRIOR_SHARE
         self._set_powers()
         workspace.spend(share * _WARM_UP_SHARE, lambda n: self._walk(n, trials, informed), self)
         self._swap_rate_sum, self._rated_rounds = 0.0, 0
         samples: list[Hypothesis] = []
         shares = [share * (1 - _WARM_UP_SHARE) / _SAMPLES_PER_LADDER] * _SAMPLES_PER_LADDER
-        if informed:
+        if share == 1:
             shares[-1] = 1.0  # whatever rounding has left
         for part in shares:
             workspace.spend(part, lambda n: self._walk(n, trials, False), self)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.data import format_value
+from gramc.runtime.explaining import why_impossible
 from gramc.runtime.interface import Hypothesis, Population
 from gramc.runtime.methods.base import Workspace, any_possible, hypotheses_of
 from gramc.runtime.task import BLANK
@@ -42,9 +43,14 @@ def unexplained(
         middle = (low + high) // 2
         workspace.crew.score(population, middle)
         low, high = (middle + 1, high) if any_possible(population) else (low, middle)
+    workspace.crew.score(population, max(low - 1, 0))
+    best = hypotheses[int((population.log_prior + population.log_likelihood).argmax())]
+    failure = why_impossible(workspace.model, workspace.crew.machine, best, low)
     return GramcError(
-        f"no hypothesis explains {_describe(workspace, low)}, of {tried:,} tried",
-        hint="check the data there, or give the model some noise so that a mistake is possible",
+        f"no hypothesis explains {_describe(workspace, low)}, of {tried:,} tried; "
+        f"under the best until then, {failure.cause}",
+        failure.span,
+        "check the data there, or give the model some noise so that a mistake is possible",
     )
 
 

@@ -59,7 +59,7 @@ class StochasticSearch:
 
         workspace.spend(1.0, advance, self)
 
-        visited = [scored.hypothesis for scored in crew.take_best()]
+        visited = workspace.take_visited(trials)
         met = list(dict.fromkeys([*self._best, *hypotheses_of(chains), *visited]))
         best = best_of_each_shape(workspace.scored(met, trials))[: workspace.settings.keep]
         weights = normalised(np.array([each.log_prior + each.log_likelihood for each in best]))

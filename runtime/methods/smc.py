@@ -59,7 +59,8 @@ class SequentialMonteCarlo:
         recovered = not any_possible(particles)
         if recovered:
             self._recover(trials, generator)
-        share = 1.0 if recovered else self._share_of_moves(before, trials)
+        is_whole = recovered or workspace.must_use_time
+        share = 1.0 if is_whole else self._share_of_moves(before, trials)
         bridges = 0 if recovered else self._bring_in(before, trials, generator, bool(share))
         particles.power[:] = 1
         if share:
@@ -71,8 +72,11 @@ class SequentialMonteCarlo:
             "bridges": bridges,
             "recovered": recovered,
         }
-        weights = normalised(self._log_weights)
-        return Estimate(hypotheses_of(particles), weights, self._log_evidence, diagnostics)
+        weights, scores = normalised(self._log_weights), workspace.scores_in(particles)
+        workspace.remember(scores, trials)
+        return Estimate(
+            [each.hypothesis for each in scores], weights, self._log_evidence, diagnostics
+        )
 
     def save(self) -> State:
         return {

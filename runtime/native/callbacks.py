@@ -9,6 +9,7 @@ from gramc.compiler.diagnostics import GramcError
 from gramc.compiler.layout import round_up
 from gramc.compiler.types import UNIT, TupleType
 from gramc.runtime.data import from_python, to_python
+from gramc.runtime.native.buffers import commit
 from gramc.runtime.native.memory import Memory
 
 
@@ -23,6 +24,7 @@ class _Arena(Memory):
         start: int = self._machine.top
         if start + len(content) > self._machine.end:
             raise MemoryError
+        commit(start, len(content))
         ctypes.memmove(start, content, len(content))
         self._machine.top += round_up(len(content), 8)
         return start

@@ -1,15 +1,17 @@
 """The memory that a model's code runs on: its inputs, its rows and its arena."""
 
+import bisect
 import copy
 import ctypes
 import itertools
-from collections.abc import Mapping
+import weakref
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.diagnostics import GramcError, Span
 from gramc.compiler.layout import layout_of
 from gramc.compiler.types import INT, SET_CAPACITY, TupleType, Value
-from gramc.runtime.native.buffers import Buffer
+from gramc.runtime.native.buffers import Arena, Buffer, lack_of_memory
 from gramc.runtime.native.memory import Memory, c_type
 from gramc.runtime.native.text import Spelling
 from gramc.runtime.task import BLANK, Task
@@ -18,6 +20,14 @@ if TYPE_CHECKING:
     from gramc.runtime.native.model import NativeModel
 
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
+_MOST_PATHS = 1 << 15
+_STEPS_FOR_GAP = 256
+_LIMIT_WORDS = {
+    "fuel": "the fuel of {:,} for one row ran out",
+    "depth": "calls went more than {:,} deep, or filled the stack",
+    "recursion": "the hypothesis called itself more than {:,} times",
+    "memory": "lists took more than {:,} MB",
+}
 
 
 class Inputs:
@@ -34,6 +44,7 @@ class Inputs:
         self.memory = Memory({name: [str(row[0]) for row in rows] for name, rows in tables.items()})
         self.row_type = TupleType((model.records["_RowHeader"], *(c.type for c in schema.columns)))
         self.rows = self.memory.store(self.row_type, _with_headers(task))
+        self.gap_starts = list(_gap_starts(task, sum(c.observed for c in schema.columns)))
         self.earlier_stages = (0, 0)
         if task.after:
             parse = Spelling(model.description, self.memory.labels).parse
@@ -62,6 +73,17 @@ def _with_headers(task: Task) -> list[tuple[object, ...]]:
     return rows
 
 
+def _gap_starts(task: Task, observed: int) -> Iterator[int]:
+    """The first row of each run of trials with blank cells. Any known cell ends a run."""
+    blanks = {at: row.count(BLANK) for at, row in enumerate(task.rows) if BLANK in row}
+    starts = task.trial_starts
+    for trial in sorted({bisect.bisect_right(starts, at) - 1 for at in blanks}):
+        if not trial or any(
+            blanks.get(at) != observed for at in range(*starts[trial - 1 : trial + 1])
+        ):
+            yield starts[trial]
+
+
 class Context:
     """One `_Machine` record with the model's globals, conditioned on some number of trials."""
 
@@ -74,7 +96,7 @@ class Context:
         self._trials: int | None = None
         limits, task = model.description.limits, inputs.task
         self._buffer = Buffer(model.native.machine_size)
-        self._arena = Buffer(limits.memory << 20)
+        self._arena = Arena(limits.memory << 20)
         self._working = Buffer(len(task.rows) * layout_of(inputs.row_type).size)
         for offset, content in inputs.globals:
             self._buffer.bytes[offset : offset + len(content)] = content
@@ -87,9 +109,23 @@ class Context:
         fields.working_rows = self._working.address
         fields.fuel_limit, fields.depth_limit = limits.fuel, limits.depth
         fields.recursion_limit, fields.epoch = limits.recursion, first_epoch
+        fields.true_row = -1
+        self._paths: Buffer | None = None
+        if inputs.gap_starts:
+            self.make_room_for_paths()
         if model.native.callbacks:
-            self._callback = _CALLBACK(self._call_python)
+            itself = weakref.proxy(self)  # a circle of references would keep the arena mapped
+            self._callback = _CALLBACK(lambda *arguments: itself._call_python(*arguments))
             fields.callback = ctypes.cast(self._callback, ctypes.c_void_p).value
+
+    def make_room_for_paths(self) -> None:
+        """See `paths.gram`."""
+        if self._paths is None:
+            records, gaps, fields = self._model.records, len(self._inputs.gap_starts), self.fields
+            fields.step_room = 2 * (_MOST_PATHS + _STEPS_FOR_GAP * gaps)
+            steps = layout_of(records["Step"]).size * (fields.step_room + 1)
+            self._paths = Buffer(steps + layout_of(records["_Leg"]).size * (gaps + 1))
+            fields.steps, fields.leg_room = self._paths.address, self._paths.address + steps
 
     def condition(self, trials: int) -> None:
         if trials == self._trials:
@@ -99,20 +135,37 @@ class Context:
         status = self._model.entries.prepare(self.address)
         self.raise_fault()
         if status:
-            cause = (
-                "failed"
-                if self._statuses[status] == "failed"
-                else f"met the {self._statuses[status]} limit"
-            )
-            title = f"a top-level `let` or `given` {cause} after {trials} trials"
-            raise GramcError(
-                title, None, "it must work on any amount of data, even with `seen` empty"
-            )
+            cause, span, _ = self.latest_failure()
+            title = f"a top-level `let` or `given` failed after {trials} trials: {cause}"
+            hint = "it must work on any amount of data, even with `seen` empty"
+            raise GramcError(title, span, hint)
+        known = self.fields.conditioned
+        starts = self._inputs.gap_starts
+        starts = starts[: bisect.bisect_left(starts, known)] if self.fields.has_blanks else []
+        ends = [start for start in starts[1:] if start > self.fields.first] + [known] * bool(starts)
+        self._gap_ends = (ctypes.c_int64 * len(ends))(*ends)
+        self.fields.gap_ends = ctypes.addressof(self._gap_ends), len(ends)
         self._trials = trials
 
+    @property
+    def status(self) -> str:
+        return self._statuses[int(self.fields.status)]
+
+    def latest_failure(self) -> tuple[str, Span | None, str | None]:
+        """Its cause in words, its place, and its limit if it met one."""
+        fields, description = self.fields, self._model.description
+        span = description.places[fields.place - 1] if fields.place else None
+        if fields.cause >= 0:
+            return self._model.native.faults[fields.cause].title, span, None
+        limit = self._statuses[-fields.cause]
+        words = _LIMIT_WORDS[limit].format(getattr(description.limits, limit))
+        return f"{words}; `limits {{ {limit} = ... }}` sets that limit", span, limit
+
     def run(self, nodes: int, mode: str, last: int) -> float:
-        """Run the careful copy of the model through row `last`, and give its log likelihood."""
-        self.fields.hypothesis, self.fields.mode = nodes, self._modes.index(mode)
+        """The log likelihood by the careful copy through row `last`, with open cells centred."""
+        fields = self.fields
+        fields.hypothesis, fields.mode = nodes, self._modes.index(mode)
+        fields.legs.length, fields.columns_used, fields.is_chained = 0, 0, False
         log_likelihood = self._model.entries.run_carefully(self.address, last)
         self.raise_fault()
         return float(log_likelihood)
@@ -120,20 +173,17 @@ class Context:
     def require_all_observed(self) -> None:
         """After `run`: a model that came to its end must have observed every observed cell."""
         fields, inputs = self.fields, self._inputs
-        if self._statuses[fields.status] != "finished" or not fields.remaining:
+        if self.status != "finished" or not fields.remaining:
             return
         header, row_size = self._model.records["_RowHeader"], layout_of(inputs.row_type).size
         for row in range(fields.first, fields.last):
             pending = c_type(header).from_address(fields.rows + row * row_size).pending
             for at, column in enumerate(self._model.description.schema.columns):
                 if pending >> at & 1:
-                    # Each `observe` of a cell has a fault, for meeting that cell twice.
-                    title = f".{column.name}` is observed twice"
-                    spans = (f.span for f in self._model.native.faults if f.title.endswith(title))
                     raise GramcError(
                         f"the model ends without observing `{column.name}` "
                         f"in row {row} (counting from 0)",
-                        next(spans, None),
+                        self._model.description.observe_spans[at],
                         "observe it on every path, or say `fail` to rule the hypothesis out",
                     )
 
@@ -141,6 +191,8 @@ class Context:
         if self.fields.status == self._faulted:
             self.fields.status = 0
             error, self._error = self._error, None
+            if error is None and self.fields.fault < 0:  # see `_commit` in `core.gram`
+                raise lack_of_memory(self._arena.size)
             raise error or copy.copy(self._model.native.faults[self.fields.fault])
 
     def _call_python(self, machine: int, number: int, arguments: int, result: int) -> int:

@@ -18,6 +18,7 @@ from gramc.compiler.types import INT, REAL, STRING, ListType, TupleType, Value
 from gramc.runtime.interface import (
     Counters,
     Enumeration,
+    Failure,
     Hypothesis,
     Population,
     Prediction,
@@ -26,8 +27,10 @@ from gramc.runtime.interface import (
 )
 from gramc.runtime.native.buffers import Buffer
 from gramc.runtime.native.context import Context, Inputs
+from gramc.runtime.native.failures import likelihood_failure, prior_failure
 from gramc.runtime.native.memory import c_type
 from gramc.runtime.native.population import NativePopulation
+from gramc.runtime.native.predictor import NativePredictor, over_all_paths
 from gramc.runtime.native.text import NODE, Spelling
 from gramc.runtime.task import Row, Task
 
@@ -36,7 +39,7 @@ if TYPE_CHECKING:
 
 _FIRST_MEMORIES, _MEMORIES = 1 << 7, 1 << 16
 _REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
-_FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in observing.gram
+_PATHS = 256
 _TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
 
 
@@ -48,10 +51,11 @@ class NativeMachine:
         params: Mapping[str, Value],
         keep: int,
         moves: tuple[tuple[str, float], ...],
+        inputs: Inputs | None = None,
     ) -> None:
         self._model, self._entries, self._task = model, model.entries, task
         description, self._params = model.description, params
-        self._inputs = Inputs(model, task, params)
+        self._inputs, self._keep, self._moves = inputs or Inputs(model, task, params), keep, moves
         self.context = Context(model, self._inputs, first_epoch=0)
         weights = sorted(
             {p.weight for p in description.grammar.productions if isinstance(p.weight, str)}
@@ -84,8 +88,7 @@ class NativeMachine:
         self._scouting = self._record(
             "Scouting", refit_chance=_REFIT_CHANCE * description.is_fittable, bolder=self._table[1]
         )
-        self._borrows = any(n.constant == INT for n in description.grammar.nonterminals)
-        self._numbers_trials: int | None = None
+        self._borrowed_trials: int | None = None
         self.sampler = self._record(
             "Sampler",
             guide=ctypes.addressof(self._guide),
@@ -102,6 +105,10 @@ class NativeMachine:
             limits=self._counts[2].ctypes.data,
         )
         self.context.condition(0)
+
+    def sibling(self) -> "NativeMachine":
+        settings = self._params, self._keep, self._moves
+        return NativeMachine(self._model, self._task, *settings, self._inputs)
 
     def _reserve(self, size: int) -> int:
         self._buffers.append(Buffer(size))
@@ -138,10 +145,14 @@ class NativeMachine:
     def _spelling(self) -> Spelling:
         return Spelling(self._model.description, self._inputs.memory.labels)
 
-    def draw(self, population: Population, which: range) -> None:
-        if not self._on(self._entries.draw, population, which):
+    def draw(self, population: Population, which: range, *, keeps_any: bool = False) -> None:
+        if not self._on(self._entries.draw, population, which, keeps_any):
+            title, span = "no draw from the prior gave a possible hypothesis", None
+            if self.context.fields.failures:
+                cause, span, _ = self.context.latest_failure()
+                title += f"; in the last, {cause}"
             hint = "raise the size limit, loosen each `require`, and check the priors' parameters"
-            raise GramcError("no draw from the prior gave a possible hypothesis", None, hint)
+            raise GramcError(title, span, hint)
 
     def score(self, population: Population, which: range, trials: int) -> None:
         self.context.condition(trials)
@@ -159,10 +170,8 @@ class NativeMachine:
     ) -> None:
         self.context.condition(trials)
         self._scouting.is_on = scouting
-        if scouting and self._borrows and trials != self._numbers_trials:
-            self._numbers = np.array(self._task.latest_numbers(trials), np.int64)
-            self._scouting.numbers = self._numbers.ctypes.data, len(self._numbers)
-            self._numbers_trials = trials
+        if scouting and trials != self._borrowed_trials:
+            self._borrow(trials)
         self.sampler.is_bridging = before is not None
         if before is not None:
             self._earlier.condition(before)
@@ -170,6 +179,19 @@ class NativeMachine:
         self._on(self._entries.advance, population, which, steps)
         if before is not None:
             self._earlier.raise_fault()
+
+    def _borrow(self, trials: int) -> None:
+        """Show the scouts the numbers in the latest rows."""
+        description, task = self._model.description, self._task
+        self._borrowed_trials = trials
+        if any(each.constant == INT for each in description.grammar.nonterminals):
+            self._numbers = np.array(task.latest_numbers(trials), np.int64)
+            self._scouting.numbers = self._numbers.ctypes.data, len(self._numbers)
+        if description.has_relative_reals:
+            columns = enumerate(description.schema.columns)
+            sizes = [(*task.sizes(at, trials), c.observed) for at, c in columns if c.type == REAL]
+            self._sizes = (c_type(self._model.records["Size"]) * len(sizes))(*sizes)
+            self._scouting.sizes = ctypes.addressof(self._sizes), len(sizes)
 
     def search(self) -> None:
         self.sampler.is_searching = True
@@ -208,44 +230,31 @@ class NativeMachine:
         return counters
 
     @functools.cached_property
-    def _forecast_readers(self) -> tuple[Any, list[tuple[str, bool, Any]]]:
-        description, reader = self._model.description, self._inputs.memory.reader
-        return reader(_FORECAST), [
-            (field.name, field.type == REAL, reader(TupleType((REAL, field.type, REAL))))
-            for field in (*description.schema.columns, *description.queries)
-        ]
+    def predictor(self) -> NativePredictor:
+        return NativePredictor(self._model, self._inputs, self.context, self._counts[2])
 
     def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
-        read_forecast, fields = self._forecast_readers
-        self.context.condition(trials.start)
-        self.context.run(
-            self._loaded(hypothesis), "predicting", self._task.trial_starts[trials.stop]
-        )
-        predictions = []
-        address = self.context.fields.forecasts
-        while address:
-            address, row, number, log_density, start, count = read_forecast(address, 1)[0]
-            name, is_real, read_components = fields[number]
-            listed = read_components(start, count)
-            components = _merged(listed, is_real=is_real)
-            if components or not listed:
-                predictions.append(Prediction(row, name, components, log_density))
-        starts = self._task.trial_starts
-        given = range(starts[trials.start], min(self.context.fields.first, starts[trials.stop]))
-        columns = self._model.description.schema.columns
-        taken = [Prediction(r, c.name, (), math.nan) for r in given for c in columns if c.observed]
-        return taken + predictions[::-1]
+        paths = self.predictor.by_path(hypothesis, trials, paths=_PATHS, seed=0) if trials else ()
+        return over_all_paths(paths)
 
     def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
-        assert isinstance(population, NativePopulation)
-        first, last = (self._task.trial_starts[trial] for trial in (trials.start, trials.stop))
-        found = np.zeros((len(population), last - first), np.int64)
-        self.context.condition(trials.start)
-        self._model.digester.digest(
-            self.context.address, population.handle, 0, len(population), last, found.ctypes.data
-        )
-        self.context.raise_fault()
-        return found
+        return self.predictor.digests(population, trials)
+
+    def failure(self, hypothesis: Hypothesis, trials: int) -> Failure | None:
+        model, context, nodes = self._model, self.context, self._loaded(hypothesis)
+        context.condition(trials)
+
+        def log_prior_of(at: int) -> float:
+            return float(self.call(self._entries.log_prior, nodes, at, at + 1))
+
+        found = prior_failure(model, context, hypothesis, nodes, log_prior_of)
+        return found or likelihood_failure(model, context, nodes)
+
+    def productions(self, hypothesis: Hypothesis) -> list[int]:
+        return [node[0] for node in NODE.iter_unpack(hypothesis)]
+
+    def rounded(self, hypothesis: Hypothesis, digits: int) -> Hypothesis:
+        return self._spelling.rounded(hypothesis, digits)
 
     def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
         fields, found = self.context.fields, []
@@ -280,8 +289,8 @@ class NativeMachine:
         is_finite = all(math.isfinite(c) for row in drawn for c in row if isinstance(c, float))
         return drawn if is_finite else None
 
-    def format(self, hypothesis: Hypothesis, *, digits: int | None = None) -> str:
-        return self._spelling.format(hypothesis, digits)
+    def format(self, hypothesis: Hypothesis) -> str:
+        return self._spelling.format(hypothesis)
 
     def parse(self, text: str) -> Hypothesis:
         return self._spelling.parse(text)
@@ -329,6 +338,9 @@ class NativeMachine:
         last = self._task.trial_starts[trials]
         log_likelihood = self.context.run(self._loaded(hypothesis), "scoring", last)
         self.context.require_all_observed()
+        if self.context.fields.columns_used:  # only the careful copy sums over blank cells
+            self.score(self._scratch, range(1), trials)
+            return float(self._scratch.log_likelihood[0])
         return log_likelihood
 
     def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
@@ -352,15 +364,3 @@ class NativeMachine:
 
         assert isinstance(before, NativePopulation) and isinstance(after, NativePopulation)
         return differences(self._model.description.grammar, before, after, which)
-
-
-def _merged(
-    listed: list[tuple[float, Any, float]], *, is_real: bool
-) -> tuple[tuple[float, Value, float | None], ...]:
-    """Components with equal values joined, and without those that are empty or not numbers."""
-    weights: dict[tuple[Value, float | None], float] = {}
-    for weight, value, sd in listed:
-        if weight > 0 and not (is_real and not math.isfinite(value + sd)):
-            key = value, sd if is_real else None
-            weights[key] = weights.get(key, 0.0) + weight
-    return tuple((weight, value, sd) for (value, sd), weight in weights.items())

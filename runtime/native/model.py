@@ -43,7 +43,6 @@ def load_model(
 class NativeModel:
     def __init__(self, compiled: Compiled, folder: Path | None, functions: Functions) -> None:
         self.native = compiled.native
-        self.imports = {Path(each.path): each.text for each in compiled.imports}
         self.captured = compiled.imports
         self.functions = dict(functions)
         self._description = compiled.description
@@ -80,10 +79,6 @@ class NativeModel:
         """Its entry points and its state. It is compiled and linked only when it is wanted."""
         library = compiled_library("enumerator")
         return self._linked_with(library), library.records["Enumerator"]
-
-    @functools.cached_property
-    def digester(self) -> SimpleNamespace:
-        return self._linked_with(compiled_library("digests"))
 
     def move_sets(self) -> list[dict[str, float]]:
         return reversible_sets(self.description.grammar)

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import re
 import struct
 from collections import Counter, defaultdict
@@ -140,35 +141,43 @@ class Spelling:
 
         return read_hypothesis(text, self)
 
-    def format(self, hypothesis: bytes, digits: int | None) -> str:
+    def format(self, hypothesis: bytes) -> str:
         nodes = list(NODE.iter_unpack(hypothesis))
         is_brief = not any(self._doubtful[node[0]] for node in nodes) or self._reads_back(
             hypothesis
         )
-        return self._text(nodes, digits, is_brief)
+        return self._text(nodes, is_brief)
+
+    def rounded(self, hypothesis: bytes, digits: int) -> bytes:
+        def shortened(bits: int) -> int:
+            number = float(f"{real_of(bits):.{digits}g}")
+            return bits_of(number) if math.isfinite(number) else bits
+
+        return b"".join(
+            NODE.pack(*head, shortened(value) if self.constants[head[0]] == REAL else value)
+            for *head, value in NODE.iter_unpack(hypothesis)
+        )
 
     def _reads_back(self, hypothesis: bytes) -> bool:
         from gramc.runtime.native.reading import reads_as
 
         if hypothesis not in self._verified:
-            text = self._text(list(NODE.iter_unpack(hypothesis)), None, True)
+            text = self._text(list(NODE.iter_unpack(hypothesis)), True)
             self._verified[hypothesis] = reads_as(text, hypothesis, self)
         return self._verified[hypothesis]
 
-    def _text(self, nodes: list[tuple[int, ...]], digits: int | None, is_brief: bool) -> str:
+    def _text(self, nodes: list[tuple[int, ...]], is_brief: bool) -> str:
         """The expressions first, then the constants."""
         parts, root = [], 0
         for latent in self.grammar.latents:
-            text = self._expression(nodes, root, digits, is_brief)
+            text = self._expression(nodes, root, is_brief)
             parts.append((self.constants[nodes[root][0]] is not None, latent.name, text))
             root += nodes[root][1]
         if len(parts) == 1:
             return parts[0][2]
         return "; ".join(f"{name} = {text}" for _, name, text in sorted(parts, key=lambda p: p[0]))
 
-    def _expression(
-        self, nodes: list[tuple[int, ...]], root: int, digits: int | None, is_brief: bool
-    ) -> str:
+    def _expression(self, nodes: list[tuple[int, ...]], root: int, is_brief: bool) -> str:
         """A work item is text, or (node, the types of the variables in scope, is delimited)."""
         pieces = []
         pending: list[str | tuple[int, tuple[int, ...], bool]] = [(root, (), True)]
@@ -181,7 +190,7 @@ class Spelling:
             number, _, _, value = nodes[at]
             production, forms = self.grammar.productions[number], self.templates[number]
             if (constant := self.constants[number]) is not None:
-                pieces.append(self.constant_text(constant, value, digits))
+                pieces.append(self.constant_text(constant, value))
                 continue
             if space := self.grammar.nonterminals[production.nonterminal].rules:
                 symbols = [node[3] for node in nodes[at + 1 : at + nodes[at][1]]]
@@ -211,9 +220,9 @@ class Spelling:
                     pending.append(f"|{', '.join(names)}| ")
         return "".join(pieces)
 
-    def constant_text(self, kind: Type, bits: int, digits: int | None = None) -> str:
+    def constant_text(self, kind: Type, bits: int) -> str:
         if kind == REAL:
-            return repr(real_of(bits) if digits is None else float(f"{real_of(bits):.{digits}g}"))
+            return repr(real_of(bits))
         if isinstance(kind, EnumType | KeyType):
             label = self.labels(kind)[bits]
             is_bare = label.isidentifier() and re.fullmatch(_WORD, label)

@@ -43,6 +43,7 @@ class Header:
     pool_digest: str | None = None
     imports: Imports | None = None  # None if the folder lacks their texts
     is_bundled: bool | None = None  # None if the folder does not say
+    has_blanks: bool = False  # in the data, and so something to forecast
     identity: str | None = None  # each record repeats it, so that another run's is noticed
 
     @property
@@ -77,6 +78,7 @@ class Header:
                 "pool_digest": self.pool_digest,
                 "types": write_types((self.schema, self.queries, self.params)),
             },
+            "has_blanks": self.has_blanks,
             "run": self.identity,
         }
 
@@ -105,6 +107,7 @@ class Header:
             pool_digest=model["pool_digest"],
             imports=_read_imports(plain),
             is_bundled=plain.get("bundled"),
+            has_blanks=plain.get("has_blanks", False),
             identity=plain.get("run"),
         )
 

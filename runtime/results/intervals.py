@@ -1,22 +1,45 @@
-"""The central interval of a predictive mixture."""
+"""Medians and central intervals: of kept quantiles, and of the lines of a prediction."""
 
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
 
+import numpy as np
+
 COVERAGE = 0.95
+_REPORTED = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
 _HALVINGS = 200  # at most; one far component makes the first bracket very wide
 
 Component = tuple[float, float, float]
 """A weight, a centre and a scale."""
 
 
+def levels_kept(repeats: int) -> list[float]:
+    """The quantiles that a record keeps of a blank Real. Mixing repeats takes many."""
+    return list(_REPORTED) if repeats == 1 else np.linspace(0.005, 0.995, 199).tolist()
+
+
+def median_and_interval(repeats: Sequence[Sequence[float]]) -> tuple[float, float, float]:
+    """Of the equal mixture of repeats, from the quantiles of each."""
+    levels = levels_kept(1 if len(repeats[0]) == len(_REPORTED) else 2)
+    values = np.unique(repeats)
+    below = np.mean([np.interp(values, each, levels, left=0, right=1) for each in repeats], axis=0)
+    found = (
+        repeats[0]
+        if len(levels) == len(_REPORTED)
+        else np.interp(_REPORTED, below, values).tolist()
+    )
+    return found[1], found[0], found[2]
+
+
 def central_interval(components: Sequence[Component]) -> tuple[float, float]:
     """Each component is taken to be normal."""
-    return _quantile(components, (1 - COVERAGE) / 2), _quantile(components, (1 + COVERAGE) / 2)
+    return normal_quantile(components, (1 - COVERAGE) / 2), normal_quantile(
+        components, (1 + COVERAGE) / 2
+    )
 
 
-def _quantile(components: Sequence[Component], share: float) -> float:
+def normal_quantile(components: Sequence[Component], share: float) -> float:
     """By bisection. A mixture's quantile lies between those of its components."""
     z = NormalDist().inv_cdf(share)
     own = [centre + z * scale for _, centre, scale in components]

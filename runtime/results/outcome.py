@@ -1,13 +1,16 @@
 """One task's records, with its repeats taken as an equal mixture."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gramc.runtime.methods.base import Json
-from gramc.runtime.predictive import log_mean_exp
 from gramc.runtime.results.cells import Stored
+from gramc.runtime.weights import log_mean_exp
+
+ALL_DIGITS = 17
 
 
 @dataclass(frozen=True)
@@ -23,20 +26,21 @@ class Outcome:
             yield repeat, Outcome(self.name, {repeat: record})
 
     def stops(self) -> Iterator[tuple[Json, ...]]:
-        """Each stop, as every repeat has it."""
-        return zip(*(record["stops"] for record in self.records.values()), strict=True)
+        """Each stop, as each repeat that made it has it."""
+        return _side_by_side((record["stops"] for record in self.records.values()), "trials")
 
     def last_stops(self) -> tuple[Json, ...]:
         return tuple(record["stops"][-1] for record in self.records.values())
 
     def rows(self) -> Iterator[Json]:
-        for stop in self.stops():
-            by_row = defaultdict(list)
-            for repeat in stop:
-                for row in repeat["rows"]:
-                    by_row[row["row"]].append(row)
-            for number in sorted(by_row):
-                yield _mix_rows(by_row[number])
+        repeats = (
+            [row for stop in r["stops"] for row in stop["rows"]] for r in self.records.values()
+        )
+        return map(_mix_rows, _side_by_side(repeats, "row"))
+
+    def blank_rows(self) -> Iterator[tuple[Json, ...]]:
+        """Each row with a blank cell, as each repeat saw it at its last stop."""
+        return _side_by_side((stop["blanks"] for stop in self.last_stops()), "row")
 
     def log_evidence(self) -> float | None:
         """The log of the mean, since it is the evidence itself that each repeat has unbiased."""
@@ -50,6 +54,23 @@ class Outcome:
         """Every hypothesis that was among the best at some stop."""
         stops = (stop for record in self.records.values() for stop in record["stops"])
         return list(dict.fromkeys(text for stop in stops for text in stop["pool"]))
+
+
+def _side_by_side(repeats: Iterable[Iterable[Json]], key: str) -> Iterator[tuple[Json, ...]]:
+    by_key = defaultdict(list)
+    for entry in itertools.chain.from_iterable(repeats):
+        by_key[entry[key]].append(entry)
+    return (tuple(by_key[number]) for number in sorted(by_key))
+
+
+def digits_of(entry: Json) -> int:
+    """The significant digits that a listed hypothesis's reals need, to score as they do."""
+    return int(entry.get("digits", ALL_DIGITS))
+
+
+def shown_text(entry: Json) -> str:
+    """Of a hypothesis at a last stop."""
+    return str(entry["rounded" if "digits" in entry else "hypothesis"])
 
 
 def score_of(entry: Json) -> float:
@@ -70,7 +91,7 @@ def ranked_hypotheses(stop: tuple[Json, ...], has_reals: bool) -> list[Json]:
     return ranked
 
 
-def _mix_rows(repeats: list[Json]) -> Json:
+def _mix_rows(repeats: Sequence[Json]) -> Json:
     if len(repeats) == 1:
         return repeats[0]
     weights: dict[tuple[Stored, ...], float] = defaultdict(float)

@@ -12,7 +12,7 @@ from gramc.compiler.types import INT, REAL, STRING
 from gramc.runtime.methods.base import Json
 from gramc.runtime.results.cells import Stored
 from gramc.runtime.results.header import Header
-from gramc.runtime.results.intervals import central_interval
+from gramc.runtime.results.intervals import central_interval, median_and_interval
 from gramc.runtime.results.outcome import Outcome, ranked_hypotheses
 
 TASK = Column("task", STRING)
@@ -40,7 +40,7 @@ def sheets_of(header: Header) -> dict[str, Sheet]:
             score_columns(header.fields), lambda o: score_rows(o.name, o.rows(), header.fields)
         ),
     }
-    if any(field.observed and field.type == REAL for field in header.fields):
+    if header.has_blanks or any(field.observed and field.type == REAL for field in header.fields):
         sheets["forecasts"] = _forecasts(header)
     if header.settings.repeat > 1:
         sheets |= {f"{name}_by_repeat": _by_repeat(sheet) for name, sheet in sheets.items()}
@@ -87,32 +87,73 @@ def score_rows(task: str, rows: Iterable[Json], fields: Sequence[Column]) -> Ite
 
 
 def _forecasts(header: Header) -> Sheet:
-    """Rows with a blank cell: their inputs, then the median and interval of each observed real."""
-    places, place = {}, 1
-    for field in header.fields:
-        if field.observed and field.type == REAL:
-            places[field.name] = place
-        place += 2 if field.type == REAL else 1
+    """Rows with a blank cell: their inputs, the observed reals, and the other observed fields."""
+    observed = [field for field in header.fields if field.observed]
+    order = sorted(range(len(observed)), key=lambda at: observed[at].type != REAL)
     columns = [TASK, _ROW]
-    inputs = [column for column in header.schema.columns if not column.observed]
-    outputs = [Column(name + end, REAL) for name in places for end in ("", "_low", "_high")]
-    for column in (*inputs, *outputs):
+    wanted = [column for column in header.schema.columns if not column.observed]
+    for field in map(observed.__getitem__, order):
+        ends = ("_low", "_high") if field.type == REAL else ("_probability",)
+        wanted += [
+            Column(field.name, field.type),
+            *(Column(field.name + end, REAL) for end in ends),
+        ]
+    for column in wanted:
         taken = {_REPEAT.name, *(earlier.name for earlier in columns)}
         columns.append(Column(free_name(column.name, taken), column.type))
 
-    def summary(lines: list[list[Any]], at: int) -> Sequence[Stored]:
-        parts = [(line[0], line[at], line[at + 1]) for line in lines if line[at] is not None]
-        if not parts:
-            return None, None, None
-        return _median([part[:2] for part in parts]), *central_interval(parts)
+    def summary(repeats: list[Any], field: Column) -> Sequence[Stored]:
+        known = [cell for cell in repeats if cell]
+        if field.type == REAL:
+            return median_and_interval(known) if known else (None, None, None)
+        chances = [(chance / len(repeats), value) for cell in known for value, chance in cell]
+        best = _mode(chances) if chances else None
+        return best, sum(chance for chance, value in chances if value == best) or None
 
     def rows(outcome: Outcome) -> Iterator[list[Stored]]:
-        for row in outcome.rows():
-            if "inputs" in row:
-                cells = (cell for at in places.values() for cell in summary(row["lines"], at))
-                yield [outcome.name, row["row"], *row["inputs"], *cells]
+        for repeats in _blank_rows(outcome, header):
+            parts = (summary([each["cells"][at] for each in repeats], observed[at]) for at in order)
+            yield [outcome.name, repeats[0]["row"], *repeats[0]["inputs"], *itertools.chain(*parts)]
 
     return Sheet(tuple(columns), rows)
+
+
+def real_forecasts(outcome: Outcome, header: Header) -> dict[str, dict[int, tuple[float, ...]]]:
+    """The median and interval of each observed real, by its name and the row."""
+    observed = [field for field in header.fields if field.observed]
+    found: dict[str, dict[int, tuple[float, ...]]] = {
+        f.name: {} for f in observed if f.type == REAL
+    }
+    for repeats in _blank_rows(outcome, header):
+        for at, field in enumerate(observed):
+            known = [each["cells"][at] for each in repeats if each["cells"][at]]
+            if known and field.type == REAL:
+                found[field.name][repeats[0]["row"]] = median_and_interval(known)
+    return found
+
+
+def _blank_rows(outcome: Outcome, header: Header) -> Iterator[tuple[Json, ...]]:
+    has_them = all("blanks" in stop for stop in outcome.last_stops())
+    return outcome.blank_rows() if has_them else _blanks_from_lines(outcome, header)
+
+
+def _blanks_from_lines(outcome: Outcome, header: Header) -> Iterator[tuple[Json]]:
+    """For a record that has only each row's prediction from the stop before it."""
+    firsts = (record["stops"][0] for record in outcome.records.values())
+    from_prior = {row["row"] for stop in firsts for row in stop["rows"]}
+    for row in outcome.rows():
+        if "inputs" in row and row["row"] not in from_prior:
+            cells: list[object] = []
+            place = 1
+            for field in (field for field in header.fields if field.observed):
+                lines = [line for line in row["lines"] if line[place] is not None]
+                if field.type == REAL and lines:
+                    low, high = central_interval([(x[0], x[place], x[place + 1]) for x in lines])
+                    cells.append([low, _median([(x[0], x[place]) for x in lines]), high])
+                else:
+                    cells.append([[line[place], line[0]] for line in lines])
+                place += 2 if field.type == REAL else 1
+            yield (row | {"cells": cells},)
 
 
 def _median(cells: list[tuple[float, float]]) -> Stored:

@@ -17,6 +17,9 @@ WARNINGS = {
     "disagree": "independent repeats disagree, so none has converged; use more particles or steps",
     "uncovered": "the enumeration stopped with over a hundredth of the prior mass unseen, so "
     "better hypotheses may be missing and the log evidence too low; use more steps, or smc",
+    "failing": "a production nearly always fails, so the grammar is not the one that was written",
+    "hurried": "the seconds were too few to stop at and predict from every trial, so some rows are "
+    "predicted from an earlier stop, or not at all; raise `--seconds`",
     "limits": "over a tenth of the proposals met a limit, so the limits shape the posterior; "
     "raise them in `limits { ... }` if that is not meant",
 }
@@ -47,6 +50,13 @@ def summarise(outcome: Outcome, header: Header) -> Json:
         "limits_hit": dict(outcome.counter("limits_hit")),
         "recovered_at": sorted({trials for trials, found in visits if found.get("recovered")}),
     }
+    if failing := [text for record in records for text in record.get("failing", ())]:
+        diagnostics["failing_productions"] = failing
+    if header.settings.seconds is not None:
+        diagnostics["stops_skipped"] = max((r.get("stops_skipped", 0) for r in records), default=0)
+        diagnostics["trials_unpredicted"] = max(
+            (sum(stop.get("unpredicted", 0) for stop in r["stops"]) for r in records), default=0
+        )
     if sizes:
         diagnostics["smallest_effective_size"], diagnostics["smallest_at"] = min(sizes)
     if swap_rates:
@@ -75,6 +85,10 @@ def summarise(outcome: Outcome, header: Header) -> Json:
             }
             for repeat, record in outcome.records.items()
         }
+        summary["efforts"] = {
+            str(repeat): {str(s["trials"]): s["effort"] for s in record["stops"] if "effort" in s}
+            for repeat, record in outcome.records.items()
+        }
     return summary
 
 
@@ -90,8 +104,15 @@ def _warnings(outcome: Outcome, header: Header, diagnostics: Json) -> Iterator[s
         yield "disagree"
     if diagnostics.get("prior_mass", 1) < _ENOUGH_COVERED:
         yield "uncovered"
+    if "failing_productions" in diagnostics:
+        yield "failing"
+    if diagnostics.get("stops_skipped") or diagnostics.get("trials_unpredicted"):
+        yield "hurried"
     hits = Counter(diagnostics["limits_hit"]).total()
-    if hits > _LIMITED_SHARE * outcome.counter("proposed").total():
+    tried = outcome.counter("proposed").total() + diagnostics.get("enumerated", 0) * len(
+        outcome.records
+    ) * len(list(outcome.stops()))
+    if hits > _LIMITED_SHARE * tried:
         yield "limits"
 
 

@@ -10,7 +10,7 @@ import gramc
 from gramc.compiler.description import Column, Schema
 from gramc.compiler.types import BOOL
 from gramc.running import TaskFailedWarning
-from gramc.runtime import crew, job, predictive, stops
+from gramc.runtime import crew, predictive, reporting, stops
 from gramc.runtime.stops import choose_stops
 from gramc.runtime.task import BLANK, Task
 
@@ -172,7 +172,7 @@ def test_a_hypothesis_that_fails_at_a_row_is_unlisted_mass(tmp_path):
 
 def test_long_data_is_predicted_between_sparse_stops(grammar, monkeypatch):
     monkeypatch.setattr(stops, "EVERY_TRIAL_UP_TO", 40)
-    monkeypatch.setattr(job, "EVERY_TRIAL_UP_TO", 40)
+    monkeypatch.setattr(reporting, "EVERY_TRIAL_UP_TO", 40)
     result = gramc.run(grammar, ROWS * 20, **QUICK)
     assert [row["row"] for row in result.scores] == list(range(160))
     assert sorted({row["trials"] for row in result.hypotheses})[39:42] == [40, 50, 62]
@@ -202,5 +202,5 @@ def test_grouping_hypotheses_that_predict_alike_changes_nothing(name, monkeypatc
 def test_sampling_gives_up_on_a_prior_far_from_its_grammar(tmp_path):
     text = "data { y: Bool }\nmodel { x ~ normal(0, 1); prior 1e9 * x\n"
     text += "for row in data { observe row.y ~ bernoulli(0.5) } }"
-    with pytest.raises(gramc.GramcError, match="draws in a row"):
+    with pytest.raises(gramc.GramcError, match="would keep under 1 in"):
         gramc.sample(write_grammar(tmp_path, text), n=1000)

@@ -105,14 +105,21 @@ def test_a_sampler_that_disagrees_with_its_mass_is_caught(tmp_path):
 def test_a_wrong_density_and_a_wrong_bound_are_caught(tmp_path):
     bell = """distribution bell(mean: Real) -> Real {
       fn log_density(x) = normal(mean, 1).log_density(x)
-      fn log_bound() = -3.0
       fn sample() = normal(mean, 1.3).sample()
     }"""
     result = check_text(tmp_path, bell, "m ~ bell(0)", "observe row.y ~ bell(m + row.x)")
-    assert failed(result) >= {
-        ("moves keep the prior", "walk"),
-        ("shortcuts change no chain", "early rejection"),
-    }
+    assert ("moves keep the prior", "walk") in failed(result)
+    bounded = """process bells() -> Real {
+      var total = 0.0
+      fn predictive(mean) = normal(mean, 1)
+      fn absorb(x, mean) { total += normal(mean, 1).log_density(x) }
+      fn log_marginal() = total
+      fn log_bound() = total - 3.0
+    }"""
+    result = check_text(
+        tmp_path, bounded, "m ~ normal(0, 1); b ~ bells()", "observe row.y ~ b(m + row.x)"
+    )
+    assert ("shortcuts change no chain", "early rejection") in failed(result)
 
 
 def test_priors_whose_draws_underflow_or_fail_are_sampled_rightly(tmp_path):

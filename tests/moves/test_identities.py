@@ -65,7 +65,7 @@ def wrong_trips(name, error=0.0):
             start = chains[index]
             is_back = trip.returned == start or (
                 model.description.has_reals
-                and machine.format(trip.returned, digits=6) == machine.format(start, digits=6)
+                and machine.rounded(trip.returned, 6) == machine.rounded(start, 6)
             )
             if not (is_back and abs(trip.log_odds) < 1e-9):
                 wrong.add(trip.move)

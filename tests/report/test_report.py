@@ -130,15 +130,15 @@ def test_the_band_of_a_forecast_is_the_runs_interval():
 )
 def test_a_tree_is_its_hypothesis(boolean, grammar, hypothesis, expected):
     outliner = Outliner(gramc.compile(grammar).description, boolean.tasks[0])
-    assert [outline(tree) for _, tree in outliner.trees(hypothesis)] == expected
+    assert [outline(tree) for _, tree in outliner.trees(hypothesis, 3)] == expected
 
 
 def test_a_brief_hypothesis_keeps_its_text_and_its_discrete_unknowns():
-    assert brief('h = f(0.123456, "1.23456; a = 0.5", x1); noise = 1e-05') == (
+    assert brief('h = f(0.123456, "1.23456; a = 0.5", x1); noise = 1e-05', 3) == (
         'h = f(0.123, "1.23456; a = 0.5", x1)'
     )
-    assert brief("h = f(2); a = -0.5; b = true") == "h = f(2); b = true"
-    assert brief("h = f(2); a = -0.5") == "f(2)"
+    assert brief("h = f(2); a = -0.5; b = true", 3) == "h = f(2); b = true"
+    assert brief("h = f(2); a = -0.5", 3) == "f(2)"
 
 
 def test_users_text_stays_text(tmp_path):
