@@ -11,48 +11,58 @@ from gramc import GramcError
 from gramc.runtime.native.buffers import Arena, Buffer
 
 GIGABYTE = 1 << 30
+COMMITTED, FREE = 0x1000, 0x10000
 
 
-@pytest.mark.parametrize("kind", [Arena, Buffer])
+def windows_region(address):
+    """The size and the state of the run of like pages at `address`."""
+    region = (ctypes.c_uint64 * 6)()  # MEMORY_BASIC_INFORMATION
+    query = ctypes.windll.kernel32.VirtualQuery
+    assert query(ctypes.c_void_p(address), region, ctypes.c_size_t(ctypes.sizeof(region)))
+    return region[3], region[4] & 0xFFFFFFFF
+
+
+def is_mapped(address):
+    if sys.platform == "win32":
+        return windows_region(address)[1] != FREE
+    return ctypes.CDLL(None).msync(ctypes.c_void_p(address), ctypes.c_size_t(1), 1) == 0
+
+
+@pytest.mark.parametrize("kind", [Arena, Buffer], ids=["arena", "buffer"])
 def test_more_than_the_system_has_is_refused(kind):
     with pytest.raises(GramcError, match="not enough memory"):
         kind(1 << 60)
 
 
-@pytest.mark.parametrize("kind", [Arena, Buffer])
+@pytest.mark.parametrize("kind", [Arena, Buffer], ids=["arena", "buffer"])
 def test_address_space_goes_back_without_the_garbage_collector(kind):
+    memory = kind(GIGABYTE)
+    middle = memory.address + GIGABYTE // 2
+    assert is_mapped(middle)
     gc.disable()
     try:
-        addresses = [kind(GIGABYTE).address for _ in range(50)]
+        del memory
+        assert not is_mapped(middle)
     finally:
         gc.enable()
-    assert len(set(addresses)) < 25
 
 
 def test_lists_from_native_code_and_from_python_fill_most_of_an_arena():
     text = """
     extern fn counted(n: Int) -> List<Int>
-    limits { memory = 16, fuel = 10_000_000 }
+    limits { memory = 4, fuel = 10_000_000 }
     data { n: Int }
     model { for row in data {
-      let given = counted(row.n)
-      let made = map(0..<6, |i| map(given, |x| x + i))
-      predict row.total = sum(map(made, |xs| sum(xs)))
+      predict row.total = sum(map(counted(row.n), |x| x + 1))
     } }
     """
-    n = 280_000
+    n = 200_000
     bound = Bound(text, [(n,)], functions={"counted": lambda n: list(range(n))})
-    assert bound.answers()[0, "total"] == 6 * sum(range(n)) + 15 * n
+    assert bound.answers()[0, "total"] == sum(range(n + 1))
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="only Windows commits memory before its use")
 def test_windows_commits_little_of_an_arena():
-    def committed(address):
-        region = (ctypes.c_uint64 * 6)()  # MEMORY_BASIC_INFORMATION
-        query = ctypes.windll.kernel32.VirtualQuery
-        assert query(ctypes.c_void_p(address), region, ctypes.c_size_t(ctypes.sizeof(region)))
-        return region[3] if region[4] & 0x1000 else 0
-
     text = """
     limits { memory = 16_000 }
     data { n: Int }
@@ -60,4 +70,20 @@ def test_windows_commits_little_of_an_arena():
     """
     bound = Bound(text, [(1000,)])
     assert bound.answers()[0, "count"] == 1000
-    assert 8000 <= committed(bound.machine.context.fields.start) <= 2 << 20
+    size, state = windows_region(bound.machine.context.fields.start)
+    assert state == COMMITTED
+    assert size <= 2 << 20
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows commits memory before its use")
+def test_memory_that_windows_refuses_ends_the_run_and_is_no_limit_of_the_model():
+    text = """
+    data { n: Int }
+    model { for row in data { predict row.count = try len(repeat(1, row.n)) else 0 } }
+    """
+    bound = Bound(text, [(1000,)])
+    fields = bound.machine.context.fields
+    fields.top = fields.base = fields.start = 1 << 62  # no page there can be committed
+    fields.end = fields.start + GIGABYTE
+    with pytest.raises(GramcError, match="not enough memory"):
+        bound.answers()

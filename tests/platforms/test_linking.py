@@ -94,11 +94,11 @@ def test_a_model_for_apple_silicon_links_and_has_no_short_branch_to_the_maths_li
     assert {"_hypot", "_pow", "_sin"} <= called
     assert set(re.findall(r"\bbl?\s+(_[\w.]+)", text)) <= set(LABEL.findall(text))
 
-    for name in called:
+    for name in called | {"_memmove", "_memset", "_log"}:
         llvm.add_symbol(name, FAR_AWAY)
     parts = (
         pipeline.compile_model(MATHS, "m.gram", None).native,
-        pipeline.compile_library("digests"),
+        pipeline.compile_library("enumerator"),
     )
     names = [name for part in parts for name in part.entries]
     assert all(map(jit.Library([part.code for part in parts], names).address, names))

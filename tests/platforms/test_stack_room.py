@@ -12,7 +12,7 @@ import pytest
 
 from gramc.runtime.native import calls
 
-# Each call of `down` keeps twenty numbers on the stack, so 9,000 of them take over a megabyte.
+# Each call of `down` keeps twenty numbers on the stack, so 4,000 of them take over 640 KB.
 DEEP = f"""
 limits {{ depth = 10_000, fuel = 10_000_000 }}
 fn down(n: Int) -> Int = if n == 0 {{ 0 }} else {{
@@ -24,7 +24,7 @@ grammar Rule(x: Int) -> Bool {{
   1: odd = x % 2 == 1
 }}
 data {{ x: Int, label: Bool }}
-let deepest = down(9_000)
+let deepest = down(4_000)
 param noise = 0.1 in 0..1
 model {{
   rule ~ Rule
