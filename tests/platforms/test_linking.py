@@ -94,8 +94,8 @@ def test_a_model_for_apple_silicon_links_and_has_no_short_branch_to_the_maths_li
     assert {"_hypot", "_pow", "_sin"} <= called
     assert set(re.findall(r"\bbl?\s+(_[\w.]+)", text)) <= set(LABEL.findall(text))
 
-    for name in called | {"_memmove", "_memset", "_log"}:
-        llvm.add_symbol(name, FAR_AWAY)
+    for name in [*jit.WINDOWS_FUNCTIONS, "bzero", "memset_pattern16"]:  # the last two are Apple's
+        llvm.add_symbol(f"_{name}", FAR_AWAY)
     parts = (
         pipeline.compile_model(MATHS, "m.gram", None).native,
         pipeline.compile_library("enumerator"),
