@@ -1,13 +1,26 @@
-"""The standard library's pure functions, in Python. A list is a tuple, and `none` is None."""
+"""The standard library's pure functions, in Python, as the manual describes them.
+
+A list is a tuple, `none` is None, and a distribution is the function that gives its masses.
+"""
 
 import functools
 import math
+import operator
+from fractions import Fraction
 
 import numpy as np
 
 
 class Failure(Exception):
     """What `try` catches."""
+
+
+class OutOfFuel(Failure):
+    """A list is longer than the most fuel that a model can have."""
+
+
+class Undecided(Exception):
+    """The manual does not settle the answer, or a limit might be met."""
 
 
 def require(condition):
@@ -33,17 +46,34 @@ divide, floor, trunc = ieee(np.divide), ieee(np.floor), ieee(np.trunc)
 
 
 def rank(value):
-    """A key under which `none` comes first."""
+    """A key under which `none` comes first. Where NaN sorts is not promised."""
     if isinstance(value, tuple):
         return 1, tuple(map(rank, value))
+    if value != value:
+        raise Undecided
     return (0,) if value is None else (1, value)
 
 
-def equal(a, b):
-    """Python's own `==` would take a NaN in a tuple to equal itself."""
+def compare(relation, a, b):
+    """Part by part: the first parts that are not equal decide, and a NaN equals nothing."""
     if isinstance(a, tuple) and isinstance(b, tuple):
-        return len(a) == len(b) and all(map(equal, a, b))
-    return a == b
+        unequal = (pair for pair in zip(a, b, strict=False) if not equal(*pair))
+        return compare(relation, *next(unequal, (len(a), len(b))))
+    if a is None or b is None:
+        return relation(a is not None, b is not None)
+    return relation(float(a), float(b)) if float in (type(a), type(b)) else relation(a, b)
+
+
+equal = functools.partial(compare, operator.eq)
+
+
+def numbers(low, high):
+    """`low..<high`, as the positions of a list that is to be made."""
+    if high - low > 10**9:
+        raise OutOfFuel
+    if high - low > 1000:
+        raise Undecided
+    return range(low, high)
 
 
 def at(items, index):
@@ -59,16 +89,40 @@ def to_int(x):
 
 def floor_divide(a, b):
     if isinstance(a + b, float):
-        return floor(divide(a, b))
+        rounded = divide(a, b)
+        if math.isinf(b) or not abs(rounded) < 2**53:
+            return rounded
+        return math.copysign(Fraction(float(a)) // Fraction(float(b)), rounded)
     require(b != 0)
     return wrap(a // b)
 
 
-def power(a, b):
+def modulo(a, b):
     if isinstance(a + b, float):
-        return ieee(np.power)(a, b)
+        return ieee(np.mod)(a, b)
+    require(b != 0)
+    return a % b
+
+
+def power(a, b):
+    if isinstance(a, float) and isinstance(b, int):
+        size = ieee(np.power)(abs(a), b)
+        return math.copysign(size, a) if b % 2 else size
+    if isinstance(b, float):
+        return ieee(np.float_power)(a, b)
     require(b >= 0)
     return wrap(pow(a, b, 2**64))
+
+
+def log_gamma(x):
+    if x != x:
+        raise Undecided
+    return math.lgamma(x) if 0 < x < 1e305 else math.inf
+
+
+def added(items):
+    """From the left, since Python's own `sum` makes up for rounding."""
+    return wrap(functools.reduce(operator.add, items, 0))
 
 
 def make_set(items):
@@ -117,7 +171,7 @@ def char(code):
 
 def max_by(items, score):
     require(items)
-    return max(items, key=score)
+    return max(items, key=lambda item: rank(score(item)))
 
 
 def position(items, wanted):
@@ -125,7 +179,16 @@ def position(items, wanted):
 
 
 def common_prefix(a, b):
-    return max(n for n in range(min(len(a), len(b)) + 1) if a[:n] == b[:n])
+    return max(n for n in range(min(len(a), len(b)) + 1) if equal(a[:n], b[:n]))
+
+
+def unique(items):
+    return tuple(item for n, item in enumerate(items) if position(items[:n], item) is None)
+
+
+def bernoulli(p):
+    require(0 <= p <= 1)
+    return lambda x: p if x else 1 - p
 
 
 def lowest_bit(a):
@@ -140,9 +203,9 @@ FUNCTIONS = {
     "atan2": math.atan2,
     "erfc": math.erfc,
     "log_add": ieee(np.logaddexp),
-    "log_gamma": lambda x: math.lgamma(x) if x > 0 else math.inf,
+    "log_gamma": log_gamma,
     "logistic": ieee(lambda x: 1 / (1 + np.exp(-x))),
-    "direction": lambda x: (math.cos(x % 4 * math.pi / 2), math.sin(x % 4 * math.pi / 2)),
+    "direction": lambda x: tuple(ieee(f)(modulo(x, 4) * math.pi / 2) for f in (np.cos, np.sin)),
     "remainder": ieee(np.fmod),
     "infinity": lambda: math.inf,
     "int": to_int,
@@ -177,8 +240,8 @@ FUNCTIONS = {
     "slice": lambda items, start, end: items[max(start, 0) : max(end, 0)],
     "take_last": lambda items, count: take(items[::-1], count)[::-1],
     "drop_last": lambda items, count: drop(items[::-1], count)[::-1],
-    "tabulate": lambda count, item: tuple(map(item, range(count))),
-    "repeat": lambda item, count: (item,) * count,
+    "tabulate": lambda count, item: tuple(map(item, numbers(0, count))),
+    "repeat": lambda item, count: (item,) * len(numbers(0, count)),
     "append": lambda items, item: (*items, item),
     "prepend": lambda item, items: (item, *items),
     "insert": lambda items, index, item: spliced(items, index, 0, [item]),
@@ -190,21 +253,21 @@ FUNCTIONS = {
     "zip": lambda a, b: tuple(zip(a, b, strict=False)),
     "indexed": lambda items: tuple(enumerate(items)),
     "flatten": lambda lists: sum(lists, ()),
-    "unique": lambda items: tuple(dict.fromkeys(items)),
+    "unique": unique,
     "sort": lambda items: tuple(sorted(items, key=rank)),
-    "sort_by": lambda items, key: tuple(sorted(items, key=key)),
+    "sort_by": lambda items, key: tuple(sorted(items, key=lambda item: rank(key(item)))),
     "fold": lambda items, start, step: functools.reduce(step, members(items), start),
-    "sum": lambda items, term=lambda item: item: wrap(sum(map(term, items))),
+    "sum": lambda items, term=lambda item: item: added(map(term, items)),
     "product": lambda items: wrap(math.prod(items)),
-    "mean": lambda items: divide(wrap(sum(items)), len(items)),
+    "mean": lambda items: divide(added(map(float, items)), len(items)),
     "position": position,
     "find": lambda items, test: next(filter(test, items), None),
     "any": lambda items, test: any(map(test, members(items))),
     "all": lambda items, test: all(map(test, members(items))),
     "count": lambda items, wanted: sum(map(as_test(wanted), members(items))),
     "common_prefix": common_prefix,
-    "starts_with": lambda items, start: items[: len(start)] == start,
-    "ends_with": lambda items, end: items[::-1][: len(end)] == end[::-1],
+    "starts_with": lambda items, start: equal(items[: len(start)], start),
+    "ends_with": lambda items, end: equal(items[::-1][: len(end)], end[::-1]),
     "only": lambda item: make_set([item]),
     "set": make_set,
     "interval": lambda low, high: frozenset(n for n in range(128) if low <= n <= high),
@@ -216,22 +279,34 @@ FUNCTIONS = {
     "flat_map": lambda items, image: frozenset().union(*map(image, members(items))),
 }
 
+OTHER_NAMES = {
+    "true": True,
+    "false": False,
+    "none": None,
+    "pi": math.pi,
+    "hash": lambda value: 0,  # all that is promised is that equal values have the same
+    "probability": lambda mass, x: float(mass(x)),
+    "bernoulli": bernoulli,
+    "one_of": lambda items: lambda x: FUNCTIONS["count"](items, x) / max(len(items), 1),
+    "uniform_int": lambda low, high: lambda x: 1 / (high - low + 1) if low <= x <= high else 0,
+}
+
 OPERATORS = {
     "+": lambda a, b: wrap(a + b),
     "-": lambda a, b: wrap(a - b),
     "*": lambda a, b: wrap(a * b),
     "/": divide,
     "//": floor_divide,
-    "%": lambda a, b: wrap(a - b * floor_divide(a, b)),
+    "%": modulo,
     "^": power,
     "++": lambda a, b: a + b,
-    "..": lambda low, high: tuple(range(low, high + 1)),
-    "..<": lambda low, high: tuple(range(low, high)),
+    "..": lambda low, high: tuple(numbers(low, high + 1)),
+    "..<": lambda low, high: tuple(numbers(low, high)),
     "in": lambda item, items: any(equal(item, other) for other in items),
     "==": equal,
     "!=": lambda a, b: not equal(a, b),
-    "<": lambda a, b: rank(a) < rank(b),
-    ">": lambda a, b: rank(a) > rank(b),
-    "<=": lambda a, b: rank(a) < rank(b) or equal(a, b),
-    ">=": lambda a, b: rank(a) > rank(b) or equal(a, b),
+    "<": functools.partial(compare, operator.lt),
+    ">": functools.partial(compare, operator.gt),
+    "<=": functools.partial(compare, operator.le),
+    ">=": functools.partial(compare, operator.ge),
 }

@@ -1,17 +1,33 @@
 """A plain interpreter of the syntax tree. It shares nothing with the compiler but the parser.
 
-It has no types, so it converts an Int to a Real only where one is declared. It has no fuel either.
+It has no types, so it converts an Int to a Real only where one is declared. It has no fuel either:
+it leaves an evaluation undecided long before a limit could be met.
 An enum's variant is its position. A scope maps each name to a list that holds its value.
 """
 
+import math
 from typing import NamedTuple
 
-from language.library import FUNCTIONS, OPERATORS, Failure, at, equal, members, require, wrap
+from language.library import (
+    FUNCTIONS,
+    OPERATORS,
+    OTHER_NAMES,
+    Failure,
+    OutOfFuel,
+    Undecided,
+    at,
+    equal,
+    members,
+    require,
+    wrap,
+)
 
 from gramc.compiler import declarations as d
 from gramc.compiler import syntax as s
 from gramc.compiler.diagnostics import Source
 from gramc.compiler.parser import parse
+
+MOST_STEPS = 30_000  # nodes run and list items met, in one row
 
 
 class Leave(Exception):
@@ -19,7 +35,13 @@ class Leave(Exception):
 
 
 class Record(tuple):
-    names = ()
+    """Its `names` are those of its fields."""
+
+
+def record(names, values):
+    made = Record(values)
+    made.names = names
+    return made
 
 
 class Tree(NamedTuple):
@@ -44,10 +66,13 @@ def cells(values):
 
 
 class Oracle:
-    def __init__(self, text):
+    """`functions` supplies the text's `extern fn`s, and `unknowns` holds what its model draws."""
+
+    def __init__(self, text, functions=None):
         self.declarations = parse(Source("oracle", text))
-        self.top = cells(FUNCTIONS | {"true": True, "false": False, "none": None})
-        self.constants = {"true", "false", "none"}
+        self.top = cells(FUNCTIONS | OTHER_NAMES | (functions or {}))
+        self.constants, self.enums, self.globals = {"true", "false", "none"}, set(), {}
+        self.unknowns, self.log_likelihood, self.steps = {}, 0.0, -math.inf
         for node in self.declarations:
             match node:
                 case d.Function() | d.Record():
@@ -56,29 +81,40 @@ class Oracle:
                     self.top |= cells({name.text: at for at, name in enumerate(variants)})
                     self.top[node.name.text] = [tuple(range(len(variants)))]
                     self.constants |= {name.text for name in variants}
+                    self.enums.add(node.name.text)
+                case d.Global():
+                    self.globals[node.name.text] = node
         self.restart()
 
     def restart(self):
-        for node in self.declarations:
-            if isinstance(node, d.Global):
-                self.top[node.name.text] = [declared(self.run(node.value, {}), node.type)]
+        self.top = {name: cell for name, cell in self.top.items() if name not in self.globals}
+        self.top |= cells(self.unknowns)
+        for name in self.globals:
+            self.cell(name, {})
+
+    def score(self, rows):
+        """The log likelihood, for a model that ends in its loop over the data."""
+        model = next(node for node in self.declarations if isinstance(node, d.Model))
+        loop, self.log_likelihood, self.steps = model.body.statements[-1], 0.0, 0
+        self.restart()
+        for row in rows:
+            self.steps = 0
+            self.run(loop.body, {loop.pattern.text: [row]})
+        return self.log_likelihood
 
     def function(self, node):
-        names = [parameter.name.text for parameter in node.parameters]
-
-        def call(*listed, **named):
-            given = dict(zip(names, listed, strict=False)) | named
-            values = {
-                name: declared(given[name] if name in given else self.run(p.default, {}), p.type)
-                for name, p in zip(names, node.parameters, strict=True)
-            }
+        def call(*values):
+            pairs = zip(node.parameters, values, strict=True)
+            given = {p.name.text: declared(value, p.type) for p, value in pairs}
             if isinstance(node, d.Function):
-                return declared(self.body(node.body, cells(values)), node.result)
-            record = Record(values.values())
-            record.names = names
-            return record
+                return declared(self.body(node.body, cells(given)), node.result)
+            return record(list(given), given.values())
 
+        call.defaults = {p.name.text: p.default for p in node.parameters}
         return call
+
+    def hypothesis(self, tree, parameters):
+        return lambda *values: self.evaluate(tree, dict(zip(parameters, values, strict=True)), {})
 
     def body(self, node, scope):
         try:
@@ -100,17 +136,30 @@ class Oracle:
     def child(self, written, printed, tree, arguments, variables):
         binders = [binder.name.text for binder in written.binders]
 
-        def call(*listed, **named):
-            given = dict(zip([*binders, *arguments], listed, strict=False)) | named
-            bound = {name: given.pop(binder) for name, binder in zip(printed, binders, strict=True)}
-            return self.evaluate(tree, arguments | given, variables | bound)
+        def call(*values):
+            given = arguments | dict(zip(arguments, values[len(binders) :], strict=False))
+            return self.evaluate(tree, given, variables | dict(zip(printed, values, strict=False)))
 
+        call.defaults = dict.fromkeys(binders) | arguments
         return Child(call)
 
     def cell(self, name, scope):
+        if name not in scope and name not in self.top:
+            node = self.globals[name]
+            self.top[name] = [declared(self.run(node.value, {}), node.type)]
         return scope[name] if name in scope else self.top[name]
 
+    def spend(self, steps):
+        self.steps += steps
+        if self.steps > MOST_STEPS:
+            raise Undecided
+
     def run(self, node, scope):
+        value = self.value(node, scope)
+        self.spend(1 + len(value) if isinstance(value, tuple | frozenset) else 1)
+        return value
+
+    def value(self, node, scope):
         def run(inner):
             return self.run(inner, scope)
 
@@ -136,7 +185,9 @@ class Oracle:
             case s.Binary(operator="??"):
                 return run(node.right) if (left := run(node.left)) is None else left
             case s.Binary():
-                return OPERATORS[node.operator](run(node.left), run(node.right))
+                return self.operate(node.operator, run(node.left), run(node.right))
+            case s.Member(target=s.Name(text=name)) if name in self.enums:
+                return run(node.name)
             case s.Member():
                 whole = run(node.target)
                 return whole[self.index(whole, node.name.text)]
@@ -163,17 +214,19 @@ class Oracle:
             case s.Try():
                 try:
                     return run(node.body)
-                except Failure:
+                except Failure as failure:
+                    # Fuel is refilled only so many times.
+                    self.spend(MOST_STEPS // 100 * isinstance(failure, OutOfFuel))
                     return run(node.otherwise)
             case s.Let():
                 require(self.bind(node.pattern, declared(run(node.value), node.type), scope))
             case s.Assign(operator=""):
                 self.assign(node.target, run(node.value), scope)
             case s.Assign():
-                value = OPERATORS[node.operator](run(node.target), run(node.value))
+                value = self.operate(node.operator, run(node.target), run(node.value))
                 self.assign(node.target, value, scope)
             case s.For():
-                for item in members(run(node.source)):
+                for item in self.items(node.source, scope):
                     inner = dict(scope)
                     require(self.bind(node.pattern, item, inner))
                     if self.breaks(node.body, inner):
@@ -187,9 +240,24 @@ class Oracle:
                 raise Leave(node.keyword.text)
             case s.Require():
                 require(run(node.condition))
+            case s.Observe():
+                self.log_likelihood += math.log(run(node.source)(run(node.target)))
+            case s.Predict():
+                pass
             case _:
                 raise NotImplementedError(node)
         return ()
+
+    def operate(self, operator, left, right):
+        is_own = operator == "+" and isinstance(left, Record)
+        return (self.top["plus"][0] if is_own else OPERATORS[operator])(left, right)
+
+    def items(self, source, scope):
+        """A loop over a range makes no list, so it can leave one of any length early."""
+        if isinstance(source, s.Binary) and source.operator in ("..", "..<"):
+            low, high = self.run(source.left, scope), self.run(source.right, scope)
+            return range(low, high + (source.operator == ".."))
+        return members(self.run(source, scope))
 
     def breaks(self, body, scope):
         try:
@@ -206,9 +274,16 @@ class Oracle:
             callee, listed = callee.name, [self.run(callee.target, scope)]
         is_named = isinstance(callee, s.Name)
         function = self.cell(callee.text, scope)[0] if is_named else self.run(callee, scope)
+        function = function.call if isinstance(function, Child) else function
         listed += [self.run(a.value, scope) for a in node.arguments if not a.name]
-        named = {a.name.text: self.run(a.value, scope) for a in node.arguments if a.name}
-        return (function.call if isinstance(function, Child) else function)(*listed, **named)
+        # The others are evaluated in the order of the parameters, whatever the order in the call.
+        named = {a.name.text: a.value for a in node.arguments if a.name}
+        for name, default in list(getattr(function, "defaults", {}).items())[len(listed) :]:
+            if name in named:
+                listed.append(self.run(named[name], scope))
+            else:
+                listed.append(self.run(default, {}) if isinstance(default, s.Node) else default)
+        return function(*listed)
 
     def closure(self, node, captured):
         def call(*values):
@@ -224,12 +299,13 @@ class Oracle:
 
     def assign(self, target, value, scope):
         if isinstance(target, s.Name):
-            self.cell(target.text, scope)[0] = value
+            cell = self.cell(target.text, scope)
+            cell[0] = float(value) if (type(cell[0]), type(value)) == (float, int) else value
             return
         whole = self.run(target.target, scope)
         index = self.index(whole, target.name.text)
-        changed = Record((*whole[:index], value, *whole[index + 1 :]))
-        changed.names = getattr(whole, "names", ())
+        changed = (*whole[:index], value, *whole[index + 1 :])
+        changed = record(whole.names, changed) if isinstance(whole, Record) else changed
         self.assign(target.target, changed, scope)
 
     def bind(self, pattern, value, scope):
@@ -240,7 +316,7 @@ class Oracle:
                 return True
             case s.Call(arguments=[inner]):
                 return value is not None and self.bind(inner.value, value, scope)
-            case s.ListOf(items=[*leading, s.Prefix(operand=rest)]):
+            case s.ListOf(items=[*leading, s.Prefix(operator="..", operand=rest)]):
                 parts = (*value[: len(leading)], value[len(leading) :])
                 return self.bind(s.TupleOf(pattern.span, (*leading, rest)), parts, scope)
             case s.ListOf(items=items) | s.TupleOf(items=items):

@@ -1,172 +1,216 @@
-"""Random well-typed programs and grammars, as text.
+"""Random well-typed programs and grammars, each made from its seed alone.
 
-In a form, `$Type` is a hole for an expression, and `$Type[a:Int]` one that may use the variable
-`@a`, which gets a fresh name. `$T` is the form's own type, and `$U` any one type.
+For each row, a program observes a flip and hands all that it has computed to a Python function, so
+that the copy of the code that only scores shows its values too. It also predicts them.
 """
 
-import itertools
-import re
+import math
+import random as randomness
+from typing import NamedTuple
 
-DECLARATIONS = """
-enum Color { red, green, blue }
-record Point { x: Int, y: Real }
-record Pair<A> { left: A, right: A }
-state counter = 0
-state trail = [0]
-let primes = filter(2..12, |n| all(2..<n, |d| n % d != 0))
-fn tick(by: Int = 1) -> Int { counter += by; counter }
-fn twice(f, x) = f(f(x))
-fn adder(n: Int) = |x| x + n
-fn pick<A>(first: Bool, a: A, b: A) -> A { if first { return a }; b }
-fn halve(x: Real) = x / 2
-fn ping(n: Int) -> Int = if n <= 0 { 0 } else { 1 + pong(n - 1) }
-fn pong(n: Int) -> Int = if n <= 0 { tick() } else { 2 * ping(n - 1) }
+from language import naming, templates
+from language.random_code import (
+    BOOL,
+    INT,
+    INTS,
+    REAL,
+    STRING,
+    Scope,
+    Variable,
+    Writer,
+    braced,
+    list_of,
+)
+
+_INPUTS = {"i": INT, "j": INT, "x": REAL, "xs": INTS, "text": STRING}
+_REALS = [0.0, -0.0, 0.1, -1.0, 2.5, 1e19, -(2.0**63), 1e-310, math.inf, -math.inf, math.nan]
+COLUMNS = ["program", *_INPUTS, "flip"]
+HEAD = f"""limits {{ size = 14, recursion = 1_000_000, depth = 10_000, fuel = 100_000_000 }}
+data {{ program: Int, {", ".join(f"{n}: {kind}" for n, kind in _INPUTS.items())}, flip: Bool }}
 """
-WRITTEN = {"Ints": "List<Int>", "Set": "Set<Int>", "Maybe": "Int?", "Two": "(Int, Bool)"}
-LEAVES = {
-    "Int": ["0", "1", "-1", "2", "7", "0x7fffffffffffffff", "counter", "tick()"],
-    "Real": ["0.0", "0.5", "-2.25", "1e3"],
-    "Bool": ["true", "false"],
-    "Color": ["red", "blue"],
-    "Char": ["'a'", "'é'"],
-    "String": ['""', '"ab\\n"'],
-    "Ints": ["[3, 1, 2]", "[5]", "primes", "take_last(trail, 3)"],
-    "Set": ["interval(62, 65)", "only(1)"],
-    "Maybe": ["some(4)", "{ let nothing: Int? = none; nothing }"],
-    "Two": ["(1, true)", "(0, false)"],
-    "Point": ["Point(1, 2)", "Point(y = 0.5, x = 3)"],
-}
-_ANY = """
-if $Bool { $T } else { $T }
-if $Bool { $T } else if $Bool { fail } else { $T }
-try $T else $T
-try { require $Bool; $T } else $T
-{ let @a = $U; $T[a:U] }
-{ let (@a, @b) = $Two; $T[a:Int,b:Bool] }
-{ var @a = $T; if $Bool { @a = $T[a:T] }; @a }
-{ var @a = $U; let @f = || $T[a:U]; @a = $U; @f() }
-{ var @a = $T; for @i in 0..<$Int % 4 { @a = $T[a:T,i:Int] }; @a }
-{ var @a = $T; for @i in $Ints { if $Bool[i:Int] { continue }; @a = $T[a:T] }; @a }
-{ var @a = $T; for (@i, @c) in indexed($String) { @a = $T[c:Char]; if @i > 0 { break } }; @a }
-{ var (@a, @i) = ($T, 0); while @i < 3 && $Bool[a:T] { @i += 1; @a = $T[i:Int] }; @a }
-(|| { for @i in $Set { if $Bool[i:Int] { return $T[i:Int] } }; $T })()
-{ trail = append(trail, $Int); $T }
-twice(|@a| $T[a:T], $T)
-pick($Bool, $T, $T)
-Pair($T, $T).right
-[$T, $T][$Int % 3]
-match $Int { 0 => $T, -1 => $T, @a if $Bool[a:Int] => $T[a:Int], _ => $T }
-match $Color { red => $T, green => $T, blue => $T }
-match $Maybe { some(@a) => $T[a:Int], none => $T }
-match $Ints { [] => $T, [@a] => $T[a:Int], [_, @a, ..@b] => $T[a:Int,b:Ints] }
-match $Two { (0, _) => $T, (@a, true) => $T[a:Int] }
-match $String { "" => $T, ['a', ..@a] => $T[a:String], _ => $T }
-"""
-_OWN = {
-    "Int": """$Int + $Int | $Int - $Int * $Int | $Int // $Int | $Int % $Int | $Int ^ ($Int % 4)
-    -$Int | int($Real) | len($String) | $Ints[$Int] | $Maybe ?? $Int | $Two.0 | $Point.x
-    tick(by = $Int) | ping($Int % 5) | adder($Int)($Int) | $Ints.sum() | ordinal($Color)
-    fold($Ints, $Int, |@a, @b| $Int[a:Int,b:Int]) | { counter *= $Int; counter }""",
-    "Real": """$Real + $Int | $Int * $Real | $Real - $Real | $Int / $Int | -$Real | $Real // $Real
-    $Real % $Real | $Point.y | halve($Int) | { let @a: Real = $Int; @a // 0 }""",
-    "Bool": """$U == $U | $U != $U | $Int < $Int | $Real <= $Int | $Real > $Real | !$Bool | $Two.1
-    $Bool && $Bool | $Bool || $Bool | $String >= $String | $Two < $Two | $Maybe > $Maybe
-    $Color < $Color | $Int in $Ints | $Int in $Set | any($Ints, |@a| $Bool[a:Int])""",
-    "Color": "Color[$Int % 3]",
-    "Char": "first($String) | char(97 + $Int % 26)",
-    "String": "$String ++ $String | [$Char, $Char] | reverse($String)",
-    "Ints": """$Ints ++ $Ints | [$Int, $Int] | $Int % 3..$Int % 5 | sort($Ints) | members($Set)
-    map($Ints, |@a| $Int[a:Int]) | filter($Ints, |@a| $Bool[a:Int]) | drop($Ints, $Int)
-    if $Bool { [] } else { $Ints }
-    { var @a = $Ints; let @b = @a; @a ++= [1]; @b ++ [2] ++ @a }""",
-    "Set": "set($Ints) | union($Set, $Set) | filter($Set, |@a| $Bool[a:Int])",
-    "Maybe": "find($Ints, |@a| $Bool[a:Int]) | if $Bool { none } else { $Int }",
-    "Two": "($Int, $Bool) | { var @a = $Two; @a.1 = $Bool; @a }",
-    "Point": "Point($Int, $Real) | { var @a = $Point; @a.x += $Int; @a.y /= 2; @a }",
-}
-FORMS = {kind: re.split(r" \| |\n +", text) for kind, text in _OWN.items()}
-ANY_FORMS = _ANY.strip().splitlines()
-_HOLE = re.compile(r"\$(\w+)(?:\[((?:\w:\w+,?)+)\])?")
 
 
-class Writer:
-    """Each form is used once before any is used again, so a few dozen expressions cover them."""
+class Program(NamedTuple):
+    """Its answer for a row is a pair: values of the `kinds`, and Reals that are not exact."""
 
-    def __init__(self, random):
-        self.random = random
-        self.numbers = itertools.count()
-        self.decks = {}
+    seed: int
+    declarations: str
+    model: str
+    kinds: list
+    rows: list
+    names: dict
+    ends: tuple = ()  # of the prior of a grammar's constant
 
-    def deal(self, forms):
-        deck = self.decks.setdefault(id(forms), [])
-        if not deck:
-            deck += self.random.sample(forms, len(forms))
-        return deck.pop()
-
-    def expression(self, kind, variables, depth):
-        """`variables` lists pairs of a name and a type."""
-        if depth == 0 or self.random.random() < 0.2:
-            names = [name for name, other in variables if other == kind]
-            return self.random.choice(3 * names + 3 * names[-1:] + LEAVES[kind])
-        form = self.deal(ANY_FORMS if self.random.random() < 0.35 else FORMS[kind])
-        number, kinds = next(self.numbers), {"T": kind, "U": self.random.choice(list(LEAVES))}
-
-        def fill(hole):
-            bound = (pair.split(":") for pair in (hole[2] or "").split(",") if pair)
-            inner = [*variables, *((f"{name}{number}", kinds.get(k, k)) for name, k in bound)]
-            return f"({self.expression(kinds.get(hole[1], hole[1]), inner, depth - 1)})"
-
-        return _HOLE.sub(fill, re.sub(r"@(\w)", rf"\g<1>{number}", form))
+    @property
+    def text(self):
+        return f"{HEAD}{self.declarations}\n{self.model}\n"
 
 
-INPUTS = [("i", "Int"), ("j", "Int"), ("x", "Real"), ("xs", "Ints"), ("c", "Color")]
-COLUMNS = [f"{name}: {WRITTEN.get(kind, kind)}" for name, kind in INPUTS]
+def _rows(random, seed, count):
+    def whole():
+        return random.choice(templates.INTS) if random.random() < 0.5 else random.randint(-2, 6)
+
+    def row():
+        real = random.choice(_REALS) if random.random() < 0.4 else random.gauss(0, 3)
+        items = tuple(whole() for _ in range(random.choice([0, 1, 2, 3, 4, 35])))
+        text = "".join(random.choices("abé😀", k=random.randrange(4)))
+        return seed, whole(), whole(), real, items, text, random.random() < 0.5
+
+    return [row() for _ in range(count)]
 
 
-def expressions(random, count):
-    writer = Writer(random)
-    kinds = random.choices([*LEAVES, "Int", "Int", "Bool", "Bool", "Ints", "Real"], k=count)
-    return [writer.expression(kind, INPUTS, 3) for kind in kinds]
+def _top(writer, functions):
+    """Declarations of types, values and so many functions, and the scope that they make."""
+    left, right = writer.record.parts
+    lines = [
+        "enum @Enum { @one, @two, @three }",
+        f"record @Record {{ @left: {left}, @right: {right} }}",
+        "fn plus(@a: @Record, @b: @Record) = @Record(@a.@left, @b.@right)",
+        "state @trail = 0",
+    ]
+    param = Variable("@param", writer.random.choice([INT, REAL, BOOL]))
+    lines.append(f"param @param: {param.kind} = {'true' if param.kind == BOOL else 3}")
+    scope = Scope((param,))
+    for name, keyword in [("@constant", "let"), ("@memory", "state"), ("@history", "state")]:
+        kind = writer.any_kind()
+        lines.append(f"{keyword} {name} = last([{writer.leaf(kind, scope)}])")
+        scope = scope.bind(Variable(name, kind, keyword))
+    scope = scope.bind(Variable("@trail", INT, "state"))
+    plain = writer.random.randint(0, functions)
+    signatures = [writer.signature(is_recursive=at >= plain) for at in range(functions)]
+    for at, function in enumerate(signatures):
+        callees = signatures if function.is_recursive else signatures[:at]
+        lines.append(writer.definition(function, scope._replace(functions=tuple(callees))))
+    return lines, scope._replace(functions=tuple(signatures))
 
 
-def grammar(random):
-    """A polymorphic grammar with binders, recursion, state and some random productions."""
-    writer, kinds = Writer(random), ["Int", "Bool", "Ints"]
-    lines = []
-    for number in range(5):
-        result, first, second, bound = random.choices(kinds, k=4)
-        argument = writer.expression(bound, [("a", first), ("xs", "Ints")], 1)
-        body = writer.expression(result, [("n", "Int"), ("a", first), ("got", second)], 2)
-        result, first, second, bound = (WRITTEN.get(k, k) for k in (result, first, second, bound))
-        lines.append(
-            f"1: odd{number}(a: E<{first}>, b: E<{second}> with v: {bound}) -> {result} ="
-            f" {{ let got = b({argument}); {body} }}"
+def _answering(seed, variables, chance, rounded):
+    """The declaration of the Python function, and the statements that end a row."""
+    kinds = ", ".join(str(variable.kind) for variable in variables)
+    values = ", ".join(variable.name for variable in variables)
+    return f"extern fn report_{seed}(answer: (({kinds}), List<Real>)) -> Bool", [
+        f"observe row.flip ~ bernoulli(if {chance} {{ 0.25 }} else {{ 0.625 }})",
+        f"let @rounded: List<Real> = [{rounded}]",
+        f"let @answer = (({values}), @rounded)",
+        f"require report_{seed}(@answer)",
+        f"predict row.answer_{seed} = @answer",
+    ]
+
+
+def _finished(writer, seed, lines, model, variables, rows, ends=()):
+    mentioned = "\n".join([*lines, model])
+    lines = lines + [text for name, text in templates.HELPERS.items() if name in mentioned]
+    text = "\n".join(writer.random.sample(lines, len(lines)))
+    names = naming.choose_names(HEAD + text + model, writer.random, seed % naming.SHARES)
+    text, model = naming.named(text, names), naming.named(model, names)
+    kinds = [variable.kind for variable in variables]
+    return Program(seed, text, model, kinds, _rows(writer.random, seed, rows), names, ends)
+
+
+def program(seed):
+    """Its declarations can stand in a file of their own, and `program_SEED(row)` runs it."""
+    writer = Writer(randomness.Random(seed))
+    lines, scope = _top(writer, writer.random.randint(2, 3))
+    shown = [variable for variable in scope.variables if variable.keyword == "state"]
+    inputs = [writer.variable(kind) for kind in _INPUTS.values()]
+    body = [f"let {each.name} = row.{name}" for each, name in zip(inputs, _INPUTS, strict=True)]
+    scope = scope.bind(*inputs)
+
+    def attempted(kind, value):
+        return f"try ({value}) else {writer.literal(kind)}"
+
+    for function in scope.functions:
+        shown.append(result := writer.variable(function.result, "var"))
+        body.append(
+            f"var {result.name} = {attempted(result.kind, writer.call(function, scope, 1))}"
         )
-    odd = "\n".join(lines)
-    return f"""{DECLARATIONS}
-limits {{ size = 14, recursion = 1_000_000, fuel = 100_000_000 }}
-data {{ n: Int, xs: List<Int>, answer: List<(Int, Int)> }}
-grammar E<T>(n: Int, xs: List<Int>) -> T for T in [Int, Bool, List<Int>] {{
-  6: bound T
-  1: n -> Int = n
-  1: number(v ~ uniform_int(-2, 3)) -> Int as "{{v}}" = v
-  1: tick -> Int = tick()
-  1: minus(a: E<Int>, b: E<Int>) -> Int as "{{a}} - {{b}}" = a - b
-  1: again(with_xs: E<List<Int>>) -> Int = if n > 0 {{ self(n - 1, with_xs) }} else {{ 1 }}
-  2: is(c: Color) -> Bool = ordinal(c) == n
-  1: equal<A>(a: E<A>, b: E<A>) -> Bool as "{{a}} = {{b}}" = a == b
-  3: xs -> List<Int> = xs
-  1: map(f: E<Int> with x: Int, of: E<List<Int>>) -> List<Int> = map(of, |item| f(x = item))
-  1: fold(f: E<T> with (sum: T, x: Int), start: E<T>) = fold(xs, start, |sum, x| f(sum, x))
-  1: let<A>(value: E<A>, body: E<T> with x: A) = body(x = value)
-  1: shorter(a: E<T>) = a(xs = drop(xs, 1))
-  1: either(a: E<T>, b: E<T>) as "{{a}} else {{b}}" = try a else b
-{odd}
-}}
-model {{
-  e ~ E<Int>
-  for row in data {{
-    observe row.answer ~ exactly(try [(e(row.n, row.xs), counter)] else [])
-  }}
-}}
-"""
+        scope = scope.bind(result)
+    body.append(f"try {{ {writer.statement(scope, 2)} }} else {{ @trail += 1 }}")
+    chance = f"({attempted(BOOL, writer.expression(BOOL, scope, 1))})"
+    rounded = writer.fill(writer.random.choice(templates.ROUNDED), REAL, scope, 1)
+    extern, ending = _answering(seed, shown, chance, f"try ({rounded}) else 0.0")
+    lines += [extern, braced(f"fn program_{seed}(row: Row)", body + ending)]
+    model = f"model {{ for row in data {{ program_{seed}(row) }} }}"
+    return _finished(writer, seed, lines, model, shown, rows=8)
+
+
+_POLYMORPHIC = """6: bound T
+1: @number -> Int = @n
+1: @stored(@c ~ uniform_int(-2, 3)) -> Int as "{@c}" = @c
+1: @tick -> Int = @note()
+1: @less(@a: @G<Int>, @b: @G<Int>) -> Int as "{@a} - {@b}" = @a - @b
+2: @is(@c: @Enum) -> Bool = ordinal(@c) == @n
+1: @equal<A>(@a: @G<A>, @b: @G<A>) -> Bool as "{@a} = {@b}" = @a == @b
+3: @list -> List<Int> = @items
+1: @map(@a: @G<Int> with @x: Int, @b: @G<List<Int>>) -> List<Int> = map(@b, |@y| @a(@x = @y))
+1: @fold(@a: @G<T> with (@y: T, @x: Int), @b: @G<T>) = fold(@items, @b, |@y, @x| @a(@y, @x))
+1: @let<A>(@a: @G<A>, @b: @G<T> with @x: A) = @b(@x = @a)
+1: @shorter(@a: @G<T>) = @a(@items = drop(@items, @note()), @n = @n - @note(0))
+1: @either(@a: @G<T>, @b: @G<T>) as "{@a} else {@b}" = try @a else @b"""
+
+
+def _polymorphic(writer, scope):
+    """A grammar with binders, recursion, state and failure, and the call of its hypothesis."""
+    kinds = list(dict.fromkeys([INT, BOOL, INTS, writer.any_kind()]))
+    scope = scope.bind(Variable("@n", INT), Variable("@items", INTS))
+    lines = [*_POLYMORPHIC.splitlines(), f"2: @plain -> {kinds[-1]} = {writer.literal(kinds[-1])}"]
+    for number in range(5):
+        result, first, second, bound = writer.random.choices(kinds, k=4)
+        inner = scope.bind(Variable("@a", first))
+        argument = writer.expression(bound, inner, 1)
+        body = writer.expression(result, inner.bind(Variable("@y", second)), 2)
+        children = f"@a: @G<{first}>, @b: @G<{second}> with @x: {bound}"
+        lines.append(
+            f"2: @odd{number}({children}) -> {result} = {{ let @y = @b({argument}); {body} }}"
+        )
+    head = f"grammar @G<T>(@n: Int, @items: List<Int>) -> T for T in [{', '.join(map(str, kinds))}]"
+    result = writer.random.choice(kinds)
+    again = f"if 0 < @n && @n < 4 {{ self(@n - 1, @a) }} else {{ {writer.literal(result)} }}"
+    lines.append(f"2: @again(@a: @G<List<Int>>) -> {result} = {again}")
+    call = "try [@hypothesis(row.i, row.xs)] else []"
+    return [braced(head, lines)], f"@G<{result}>", call, list_of(result)
+
+
+class _ArithmeticWriter(Writer):
+    def expression(self, kind, scope, depth):
+        if depth <= 0:
+            return self.leaf(kind, scope)
+        return self.fill(self.random.choice(templates.ARITHMETIC[kind.head]), kind, scope, depth)
+
+
+def _arithmetic(writer):
+    """Pure grammars, which the copy of the code that scores evaluates many rows at a time."""
+    writer, kinds, grammars = _ArithmeticWriter(writer.random), [INT, REAL, BOOL], []
+    scope = Scope((Variable("@n", INT), Variable("@r", REAL)))
+    for kind in kinds:
+        lines = [f"4: @leaf{kind}{n} = {writer.expression(kind, scope, n)}" for n in range(2)]
+        for number in range(5):
+            first, second = kind, writer.random.choice(kinds)
+            body = writer.expression(
+                kind, Scope((Variable("@x", first), Variable("@y", second))), 2
+            )
+            lines.append(
+                f"1: @odd{kind}{number}(@a: @G{first}, @b: @G{second}) ="
+                f" {{ let @x = @a; let @y = @b; {body} }}"
+            )
+        lines.append(f"1: @inside{kind}(@a: @G{kind}, @b: @GInt) = @a(@n = @b)")
+        grammars.append(braced(f"grammar @G{kind}(@n: Int, @r: Real) -> {kind}", lines))
+    result = writer.random.choice(kinds[:2])
+    return grammars, f"@G{result}", "@hypothesis(row.i, row.x)", result
+
+
+def grammar(seed):
+    """Every third is pure. The model also has an unknown Int, whose prior is between `ends`."""
+    writer, is_pure = Writer(randomness.Random(seed)), seed % 3 == 0
+    lines, scope = _top(writer, 0 if is_pure else 1)
+    grammars, start, call, kind = _arithmetic(writer) if is_pure else _polymorphic(writer, scope)
+    least, most = templates.SMALLEST, templates.LARGEST
+    ends = writer.random.choice([(least, most), (least, least + 2), (most - 1, most), (-1, most)])
+    shown = [Variable("@value", kind), Variable("@unknown", INT)]
+    shown += [variable for variable in scope.variables if variable.keyword == "state"]
+    extern, ending = _answering(seed, shown, "is_odd(@trail)", "")
+    loop = braced("for row in data", [f"let @value = {call}", *ending]).replace("\n", "\n  ")
+    prior = f"uniform_int({ends[0]:#x}, {ends[1]:#x})"
+    model = braced("model", [f"@unknown ~ {prior}", f"@hypothesis ~ {start}", loop])
+    lines += [*grammars, extern]
+    return _finished(writer, seed, lines, model, shown, 30 if is_pure else 4, ends)

@@ -1,34 +1,70 @@
-"""Generated code agrees with the interpreter on random programs and random hypotheses."""
+"""Generated code agrees with the interpreter on random programs and random hypotheses.
 
+Each run takes new seeds. `GRAMC_FUZZ_SEED` gives the first, to repeat a run.
+"""
+
+import json
+import os
 import random
-import re
+import subprocess
 
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
-from language import programs
-from language.agreement import check_grammar, check_program
+import pytest
+from language import agreement, isolation, library, programs, templates
+from language.random_code import Writer
 
-# Each example is a compile, so there are few, each of many expressions, and none is shrunk.
-seeded = settings(
-    max_examples=2, derandomize=True, database=None, deadline=None, phases=[Phase.generate]
+
+@pytest.mark.parametrize(("kind", "count"), [("program", 16), ("grammar", 3)])
+def test_fresh_seeds_agree_with_the_oracle(kind, count):
+    first = int(os.environ.get("GRAMC_FUZZ_SEED") or random.SystemRandom().randrange(10**9))
+    tally = isolation.check_batch(kind, range(first, first + count))
+    faults = (
+        f"`python benchmarks/fuzz.py --show {kind} {seed}` prints a model of which {fault}"
+        for seed, fault in tally.faults
+    )
+    assert not tally.faults, "\n".join([f"Repeat this with GRAMC_FUZZ_SEED={first}.", *faults])
+    assert tally.compared
+
+
+def test_a_planted_error_is_found(monkeypatch):
+    monkeypatch.setitem(library.OPERATORS, "*", lambda a, b: library.wrap(a * b + 1))
+    faults = [fault for each in agreement.check_programs(range(6)) for fault in each.faults]
+    assert faults
+    assert all(fault.startswith("the fast copy gives") for fault in faults)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (subprocess.CalledProcessError(-11, "child", stderr="Segmentation fault"), "status -11"),
+        (subprocess.TimeoutExpired("child", 300), "did not end in 300 s"),
+    ],
 )
+def test_a_dead_batch_is_narrowed_to_the_seeds_at_fault(error, cause):
+    def child(kind, seeds):
+        if {5, 18} & set(seeds):
+            raise error
+        return json.dumps({"compared": len(seeds)})
+
+    tally = isolation.check_batch("program", range(20), child)
+    assert [(seed, cause in fault) for seed, fault in tally.faults] == [(5, True), (18, True)]
+    assert tally.compared == 18
 
 
-@seeded
-@given(st.integers(0, 2**32))
-def test_random_programs(seed):
-    assert check_program(random.Random(seed), 45) > 0.5
+def test_seeds_that_fail_only_together_are_reported():
+    def child(kind, seeds):
+        if {4, 7} <= set(seeds):
+            raise subprocess.CalledProcessError(1, "child", stderr="")
+        return "{}"
+
+    [(seed, fault)] = isolation.check_batch("program", range(16), child).faults
+    assert seed == 4
+    assert "up to 7" in fault
 
 
-def test_one_program_holds_every_form_that_suits_any_type():
-    text = "\n".join(programs.expressions(random.Random(0), 45))
-    for form in programs.ANY_FORMS:
-        pieces = re.split(r"\$\w+(?:\[(?:\w:\w+,?)+\])?|@\w", form)
-        assert re.search(".+?".join(map(re.escape, pieces)), text), form
-
-
-@seeded
-@given(st.integers(0, 2**32))
-def test_random_hypotheses_of_random_grammars(seed):
-    printed = " ".join(check_grammar(random.Random(seed), 400))
-    assert {"x1", "x2", "x3", "again", "fold", "tick", "odd0"} <= set(re.findall(r"\w+", printed))
+def test_the_long_run_uses_every_form(monkeypatch):
+    used, fill = set(), Writer.fill
+    monkeypatch.setattr(Writer, "fill", lambda *given: used.add(given[1]) or fill(*given))
+    for seed in range(400):
+        programs.program(seed)
+    tables = [templates.ANY_TYPE, templates.STATEMENTS, templates.ROUNDED]
+    assert set().union(*tables, *templates.BY_TYPE.values()) - used == set()
