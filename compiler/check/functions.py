@@ -35,18 +35,7 @@ from gramc.compiler.types import (
 
 # The only functions of the user's that the library's own code calls in place of its own.
 _OVERLOADABLE = frozenset(
-    [
-        "plus",
-        "minus",
-        "times",
-        "divide",
-        "floor_divide",
-        "modulo",
-        "power",
-        "concat",
-        "contains",
-        "hash",
-    ]
+    ["plus", "minus", "times", "divide", "floor_divide", "modulo", "power", "concat", "contains"]
 )
 
 

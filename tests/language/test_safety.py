@@ -22,14 +22,14 @@ RUNAWAYS = (
 import stochastic
 limits { depth = 10_000, recursion = 1_000_000, memory = 1 }
 record Box { n: Int }
-fn hash(box: Box) -> Int = hash((Box(box.n + 1), 0))
+fn again(n: Int) -> Int = tabulate(1, again)[0]
 fn _keep(box: Box) -> Int = 8
 fn down(n: Int) -> Int = if n == 0 { 0 } else { hash((down(n - 1), n)) }
 fn stubborn(n: Int) -> Int = try stubborn(n + 1) else stubborn(n + 2)
 data { n: Int, seen: Bool }
 grammar E(n: Int) -> Int {
   1: recursion = down(-n)
-  1: through_the_library = hash((Box(n), 0))
+  1: through_the_library = again(n)
   1: itself = self(n + 1) + 1
   1: caught_recursion = stubborn(n)
   1: caught_loop = { while true { try { while true {} } else {} }; 0 }
