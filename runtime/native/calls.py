@@ -8,6 +8,7 @@ import contextlib
 import contextvars
 import ctypes
 import functools
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -58,24 +59,24 @@ def worker_threads(count: int) -> ThreadPoolExecutor:
     return _Workers(count, initializer=_note_room)
 
 
-def with_stack_room(function: Callable[_P, _T]) -> Callable[_P, _T]:
+def with_stack_room(function: Callable[_P, _T], *, patience: float = 1.0) -> Callable[_P, _T]:
     """`function`, moved to another thread unless it is called on one of ours.
 
     Every entry point is wrapped in this. A move takes a tenth of a millisecond, so whatever calls
-    many entry points is wrapped too, and moves once.
+    many entry points is wrapped too, and moves once. Ctrl-C is passed on. Work that is stuck in a
+    system call sees it only afterwards, so the caller waits for at most `patience` seconds.
     """
 
     @functools.wraps(function)
     def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         if _this_thread.has_room:
             return function(*args, **kwargs)
-        return _on_new_thread(functools.partial(function, *args, **kwargs))
+        return _on_new_thread(functools.partial(function, *args, **kwargs), patience)
 
     return call
 
 
-def _on_new_thread(work: Callable[[], _T]) -> _T:
-    """Never leaves while the work goes on, since that may use memory that the caller owns."""
+def _on_new_thread(work: Callable[[], _T], patience: float) -> _T:
     results: list[_T] = []
     errors: list[BaseException] = []
     claim, ended = threading.Lock(), threading.Event()
@@ -100,15 +101,21 @@ def _on_new_thread(work: Callable[[], _T]) -> _T:
         has_begun = not claim.acquire(blocking=False)
         if not has_begun and isinstance(error, RuntimeError):
             raise GramcError(f"the system refused another thread: {error}") from None
-        while has_begun and not (results or errors):
+        deadline = time.monotonic() + patience
+
+        def is_worth_waiting() -> bool:
+            return has_begun and not (results or errors) and time.monotonic() < deadline
+
+        while is_worth_waiting():
             with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C is passed on too
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
                 )
-                while not (results or errors):
+                while is_worth_waiting():
                     time.sleep(_POLL_SECONDS)
         errors.clear()
         raise
+    thread.join()
     if errors:
         raise errors.pop()  # left in the list, its traceback would keep every frame alive
     return results.pop()
@@ -119,4 +126,5 @@ def entry_point(address: int, parameters: tuple[Type, ...], result: Type) -> Any
     prototype = ctypes.CFUNCTYPE(
         None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
     )
-    return with_stack_room(prototype(address))
+    # The arguments are bare addresses of the caller's memory, so it must never leave first.
+    return with_stack_room(prototype(address), patience=math.inf)

@@ -104,7 +104,6 @@ def test_moved_work_sees_the_caller_s_context_and_its_error_keeps_nothing_alive(
 def test_ctrl_c_ends_moved_work_before_the_caller_goes_on():
     events = []
 
-    @calls.with_stack_room
     def endless():
         try:
             _thread.interrupt_main()
@@ -116,5 +115,22 @@ def test_ctrl_c_ends_moved_work_before_the_caller_goes_on():
             raise
 
     with pytest.raises(KeyboardInterrupt):
-        endless()
+        calls.with_stack_room(endless, patience=60)()
     assert events == ["cleaned up"]
+
+
+def test_ctrl_c_reaches_the_caller_of_work_that_is_blocked():
+    lock, events = threading.Lock(), []
+    lock.acquire()
+
+    def blocked():
+        threading.Timer(0.1, _thread.interrupt_main).start()
+        try:
+            lock.acquire(timeout=60)
+        finally:
+            events.append("ended")
+
+    with pytest.raises(KeyboardInterrupt):
+        calls.with_stack_room(blocked, patience=0.1)()
+    assert not events
+    lock.release()
