@@ -1,4 +1,6 @@
 import shlex
+import subprocess
+import sys
 
 import click
 
@@ -13,4 +15,5 @@ import gramc
 def command(file: str, source: str) -> None:
     """Start a grammar file from a bundled one, with its example data."""
     written = [str(path) for path in gramc.new(file, source)]
-    click.echo(f"Wrote {', '.join(written)}. Try: gramc run {shlex.quote(written[0])}")
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    click.echo(f"Wrote {', '.join(written)}. Try: {join(['gramc', 'run', written[0]])}")
