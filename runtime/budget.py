@@ -1,5 +1,6 @@
 """How many steps each phase of a method gets: by count, by CPU time, or as a past run had them."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
@@ -35,8 +36,15 @@ class Budget(Protocol):
     def reopen(self) -> None:
         """Make what is left the whole allowance."""
 
+    def seconds_left(self) -> float:
+        """Of the phase under way."""
+        return math.inf
 
-class StepBudget:
+    def end_phase(self) -> None:
+        """Make no more steps in it."""
+
+
+class StepBudget(Budget):
     """A step costs in proportion to the rows, so with `taper` the work grows as their logarithm."""
 
     def __init__(self, steps: int, *, taper: bool) -> None:
@@ -65,12 +73,12 @@ class StepBudget:
         self._allowance = self._left
 
 
-class TimeBudget:
+class TimeBudget(Budget):
     """Each visit gets the seconds that `allow` last gave. `spare` sums those spent by choice."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
-        self._allowance = self._deadline = self._spent_share = 0.0
+        self._allowance = self._deadline = self._spent_share = self._phase_end = 0.0
         self.spare = 0.0
 
     def allow(self, seconds: float) -> None:
@@ -83,7 +91,7 @@ class TimeBudget:
         """A main phase makes one step however little time is left."""
         started = self._clock()
         seconds = min(share * self._allowance, self._deadline - started)
-        self._spent_share += share
+        self._spent_share, self._phase_end = self._spent_share + share, started + seconds
         steps, batch, forced = 0, int(seconds > 0 or share >= _MAIN_SHARE), 0.0
         used = 0.0
         while batch and steps < _MOST_STEPS:
@@ -91,15 +99,21 @@ class TimeBudget:
             used = max(self._clock() - started, 1e-7)
             forced, steps = forced or used * (share >= _MAIN_SHARE), steps + batch
             # Steps may turn dearer at any moment, so stake little on the cost of those so far.
-            left = seconds - used
-            batch = int(steps * min(_GROWTH, min(left, max(seconds / 4, _SHORT_SECONDS)) / used))
-            if left < 0.03 * seconds or batch < 0:
+            left = self.seconds_left()
+            if left < max(0.03 * seconds, 0):
                 break
+            batch = int(steps * min(_GROWTH, min(left, max(seconds / 4, _SHORT_SECONDS)) / used))
         self.spare += used - forced
         return made + steps
 
     def skip(self, steps: int) -> None:
         pass
+
+    def seconds_left(self) -> float:
+        return self._phase_end - self._clock()
+
+    def end_phase(self) -> None:
+        self._phase_end = -math.inf
 
     def reopen(self) -> None:
         """If earlier phases overran, later visits pay for it, so that the next phases still run."""
@@ -108,7 +122,7 @@ class TimeBudget:
         self._deadline = now + self._allowance
 
 
-class ReplayBudget:
+class ReplayBudget(Budget):
     """`recorded` gives, by amount of data, the steps of each phase in order."""
 
     def __init__(self, recorded: Mapping[str, Sequence[int]]) -> None:

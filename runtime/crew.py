@@ -99,17 +99,42 @@ class Crew:
         before: int | None = None,
         *,
         scouting: bool = False,
-    ) -> None:
+        seconds: float = math.inf,
+    ) -> list[int]:
+        """If costly evaluations take it past `seconds`, it stops, and gives the steps of each."""
+        deadline, made = time.perf_counter() + seconds, [steps] * len(population)
+        is_late = False
+
+        def may_go_on() -> bool:
+            self._control.check()
+            return time.perf_counter() < deadline
+
         def work(machine: Machine, which: range, count: int) -> None:
+            nonlocal is_late
             if self.is_searching:
                 machine.search()
-            machine.advance(
-                population, which, steps=count, trials=trials, before=before, scouting=scouting
+            left = (
+                [count] * len(which)
+                if is_late
+                else machine.advance(
+                    population,
+                    which,
+                    steps=count,
+                    trials=trials,
+                    before=before,
+                    scouting=scouting,
+                    may_go_on=may_go_on,
+                )
             )
+            for index, missed in zip(which, left, strict=False):
+                is_late, made[index] = True, made[index] - missed
 
         self._expect(trials)
         if steps:
             self._share("scout" if scouting else "advance", len(population), steps, work)
+        if is_late:
+            self._quotas.clear()
+        return made if is_late else []
 
     def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
         self._guide = hypotheses

@@ -78,7 +78,8 @@ def failing_productions(
             or not grammar.nonterminals[production.nonterminal].is_grammar
         ):
             continue
-        cases, own = list(dict.fromkeys(hypotheses))[:_CASES], []
+        cases = list(dict.fromkeys(hypotheses))[:_CASES]
+        own: list[Failure] = []
         spared = 0
         for hypothesis in cases:
             if spared > (1 - _NEARLY_ALWAYS) * len(cases) or not may_go_on():
@@ -86,16 +87,12 @@ def failing_productions(
             failure = machine.failure(hypothesis, trials)
             if failure is None or 0 < failure.times_caught < _NEARLY_ALWAYS * trials:
                 spared += 1
-            elif failure.production == number and failure.limit not in _RECURSIVE:
-                own.append(failure)
-            else:
-                spared += (
-                    failure.production is None
-                    or failure.limit in _RECURSIVE
-                    or failure.times_caught > 0
-                )
+            elif failure.production == number:
+                own += [failure] * (failure.limit not in _RECURSIVE)
+                spared += failure.limit in _RECURSIVE
+            else:  # unless it was ruled out before it could run
+                spared += failure.production is None and failure.row is not None
         else:
             if own and len(own) >= _NEARLY_ALWAYS * (len(own) + spared):
-                yield FailingProduction(
-                    production.name, len(own), len(own) + spared, in_words(own[0])
-                )
+                reason = in_words(own[0])
+                yield FailingProduction(production.name, len(own), len(own) + spared, reason)

@@ -6,7 +6,7 @@ L_t is the likelihood of the first t trials. A *machine* is one thread's instanc
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -135,7 +135,7 @@ class Predictor(Protocol):
     def by_path(
         self, hypothesis: Hypothesis, trials: range, *, paths: int, seed: int
     ) -> Iterator[tuple[float, list[Prediction]]]:
-        """The weights sum to 1. On one path, a row's fields are independent."""
+        """For each row, the weights sum to 1. On one path, a row's fields are independent."""
 
     def scatter(
         self,
@@ -178,18 +178,20 @@ class Machine(Protocol):
         population: Population,
         which: range,
         *,
-        steps: int,
+        steps: int | Sequence[int],
         trials: int,
         before: int | None = None,
         scouting: bool = False,
-    ) -> None:
-        """Make `steps` Metropolis-Hastings proposals for each particle.
+        may_go_on: Callable[[], bool] = ...,
+    ) -> list[int]:
+        """Make `steps` Metropolis-Hastings proposals for each particle, or give those not made.
 
         The target is prior * L_before^(1 - power) * L_trials^power, where L_None = 1 and
         0 < power <= 1 is the particle's own. The scores must be current on entry, and stay so;
         `log_likelihood_before` is used only if `before` is given and power < 1, and such a step
         costs up to two evaluations. An impossible particle accepts every proposal that the prior
-        would. Where a task may take long, keep calls short: nothing interrupts one.
+        would. `may_go_on` is asked whenever evaluations have taken much fuel. Where they are slow
+        for other reasons, keep calls short.
 
         With `scouting`, proposals also draw on the data, and the chains are no longer samples.
         """

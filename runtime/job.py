@@ -244,7 +244,9 @@ class _Progress:
         description = self._description
         is_first = description.observes_task and not news.stop
         if self._is_scouted and (is_first or informs(self._job.task, description.schema, news)):
-            self._scouts.search(news.stop)
+            key = f"scouts at {news.stop}"
+            if cut := self._scouts.search(news.stop, (self._job.efforts or {}).get(key)):
+                self._visited.setdefault("cuts", {})[key] = cut
         else:
             self._crew.guide(())
 
@@ -261,6 +263,7 @@ class _Progress:
         record = reporter.hypotheses(posterior, trials, self._pool.members, is_last=is_last)
         effort = (job.efforts or {}).get(str(trials))
         if timetable:
+            timetable.end_listing()
             seconds = (timetable.report_seconds, 0.0)
             if is_last:  # its rows are those that were asked for, so none is left out
                 seconds = (timetable.blank_seconds / 2,) * 2
@@ -271,8 +274,6 @@ class _Progress:
             record["blanks"] = reporter.blank_rows(posterior, trials, effort)
         if effort:
             record |= {"effort": effort, "unpredicted": max(len(span) - effort[1], 0)}
-        if timetable:
-            timetable.end_report()
         return record
 
     def _state(self, phases: list[State]) -> Json:

@@ -98,11 +98,12 @@ class Reporter:
             affordable = (seconds / runs - run) / each_row / (1 + 3 / runs)
             trials = min(trials, max(1, int(trials * max(affordable, _FEWEST_ROWS) / rows)))
         cells = max(len(self.places), 1)
-        paths = int(blank_seconds / 2 / (run + 2 * cells * _SECONDS_FOR_POINT))
+        gaps = max(sum(row < task.trial_starts[span.start] for row, _ in self.places), 1)
+        paths = int(blank_seconds / 2 / (2 * gaps * run + 8 * cells * _SECONDS_FOR_POINT))
         return [
             max(runs, 1),
             trials,
-            max(paths, 16),
+            max(paths, _FEW_PREDICTORS),
             max(int(blank_seconds / 2 / cells / _SECONDS_FOR_POINT), 200),
         ]
 

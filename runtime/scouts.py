@@ -43,10 +43,15 @@ class Scouts:
         self._has_started = False
         self._known: list[Scored] = []
         self._steps = self._budgeted = 0
+        self._cut: list[int] = []
         self._generator = random.Random()
 
-    def search(self, trials: int) -> None:
-        """Use the scouts' share of the steps, and then set the guide."""
+    def search(self, trials: int, cut: list[int] | None = None) -> list[int]:
+        """Use the scouts' share of the steps, and then set the guide.
+
+        A find may cost thousands of times what was timed before it. If that cuts a timed search
+        short, this gives the steps that all had made and then those of each, to replay as `cut`.
+        """
         workspace = self._workspace
         streams = workspace.streams.within(trials, "scouts")
         self._generator = streams.generator()
@@ -57,14 +62,24 @@ class Scouts:
             self._has_started = True
         self._known = workspace.scored(self._pool.members, trials)
         self._steps = self._budgeted = 0
+        self._cut = []
         # A step of the budget is one for every particle, and the scouts share that many.
         particles = workspace.settings.particles
 
         def advance(steps: int) -> None:
             self._budgeted += steps
-            self._advance_to(self._budgeted * particles // len(_ROLES), trials)
+            end = self._budgeted * particles // len(_ROLES)
+            self._advance_to(min(end, cut[0]) if cut else end, trials)
 
         workspace.spend(workspace.settings.scouting, advance, self)
+        if cut:
+            self._cut = cut
+            if self._steps % _STEPS_IN_ROUND == 0:
+                self._begin_round(trials)
+            everyone = range(len(_ROLES))
+            workspace.crew.machine.advance(
+                self._chains, everyone, steps=cut[1:], trials=trials, scouting=True
+            )
         workspace.budget.reopen()
         self._take_stock()
         workspace.remember(self._known, trials)
@@ -72,6 +87,7 @@ class Scouts:
         # A chain leaves more readily from a member, so the old favourites stay in the guide.
         pairs = itertools.zip_longest(self._pool.members[:_NEW_MEMBERS], self._pool.favourites)
         workspace.crew.guide([member for pair in pairs for member in pair if member is not None])
+        return self._cut
 
     def save(self) -> State:
         chains = hypotheses_of(self._chains) if self._has_started else []
@@ -88,6 +104,7 @@ class Scouts:
             "chains": freeze(self._chains),
             "fresh": self._fresh.random.tolist(),
             "known": self._known,
+            "cut": self._cut,
             "counts": [self._steps, self._budgeted],
             "generator": self._generator.getstate(),
         }
@@ -97,16 +114,20 @@ class Scouts:
         self._fresh.random[:] = state["fresh"]
         self._known = [Scored(*known) for known in state["known"]]
         self._steps, self._budgeted = state["counts"]
+        self._cut = state.get("cut", [])
         version, words, spare = state["generator"]
         self._generator.setstate((version, tuple(words), spare))
 
     def _advance_to(self, end: int, trials: int) -> None:
         """Rounds begin at fixed counts of steps, however the steps are split into calls."""
-        while self._steps < end:
+        while self._steps < end and not self._cut:
             if self._steps % _STEPS_IN_ROUND == 0:
                 self._begin_round(trials)
             batch = min(end - self._steps, _STEPS_IN_ROUND - self._steps % _STEPS_IN_ROUND)
-            self._workspace.crew.advance(self._chains, batch, trials, scouting=True)
+            crew, seconds = self._workspace.crew, self._workspace.budget.seconds_left()
+            if made := crew.advance(self._chains, batch, trials, scouting=True, seconds=seconds):
+                self._cut = [self._steps, *made]
+                self._workspace.budget.end_phase()
             self._steps += batch
 
     def _take_stock(self) -> None:

@@ -3,19 +3,22 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Collection
+from statistics import median_low
 
 import numpy as np
 
 from gramc.compiler.diagnostics import GramcError
 from gramc.runtime.budget import TimeBudget
+from gramc.runtime.stops import EVERY_TRIAL_UP_TO
 from gramc.runtime.task import Task
 
 _OVERRUN = 1.2
+_NOTICEABLE_SHARE = 0.05  # a visit that costs less is never the reason to give up
 _OVERHEAD_SHARE = 0.5  # of the time, at most, for what visits cost besides their steps
 _LONG_ROWS = 500  # from about here on, a visit's least cost goes with its rows
 _LAST_WEIGHT = 8  # of a visit to all the rows of such data, over that of one to none
 _REPORT_SHARE = 0.25  # of a visit's time, for the predictions that follow it
-_USUAL_REPORT_SECONDS = 0.002  # a report that takes longer can do with fewer predictors
+_LEAST_PREDICTING_SECONDS = 0.001
 _BLANKS_SHARE = 0.08  # of all the time
 _LEAST_STEPS = 10
 
@@ -39,7 +42,7 @@ class Timetable:
         self.budget = TimeBudget(clock)
         self.blank_seconds = _BLANKS_SHARE * seconds * has_blanks
         self.report_seconds = 0.0
-        self._began, self._report_cost, self._ratio = 0.0, 0.0, 1.0
+        self._began, self._listing_cost, self._ratio = 0.0, 0.0, 1.0
         self._weight_of_row = 0.0 if len(task.rows) <= _LONG_ROWS else _LAST_WEIGHT / len(task.rows)
         self._costs: list[tuple[int, float]] = []  # the rows and least cost of each visit so far
 
@@ -51,7 +54,7 @@ class Timetable:
             rungs = np.log(np.maximum(rows, 1) / max(rows[0], 1)) // math.log(self._ratio)
             rows = rows[np.union1d(np.unique(rungs, return_index=True)[1], [len(rows) - 1])]
         weights = 1 + rows * self._weight_of_row
-        left = max(self._seconds - self.blank_seconds - now, 0.0)
+        left = max(self._seconds - self.blank_seconds - self._listing_cost - now, 0.0)
         share = left * float(weights[0] / weights.sum())
         self.report_seconds = _REPORT_SHARE * share
         self.budget.allow(share * (0.95 if len(visits) == 1 else 1))
@@ -63,48 +66,50 @@ class Timetable:
         self._costs.append((int(self._rows[trials]), now - self.budget.spare - self._began))
         self._began = now
 
-    def end_report(self) -> None:
-        self._report_cost = min(self._clock() - self._began, _USUAL_REPORT_SECONDS)
+    def end_listing(self) -> None:
+        """Note what it cost to list the hypotheses of a stop."""
+        self._listing_cost = self._clock() - self._began
 
     def next_stop(self, trials: int, later: list[int]) -> int:
         """The first of the later stops, or if time is short one that spaces the rest by ratio."""
-        costs = sorted(cost for _, cost in self._costs[-3:])
-        if len(costs) < 2 or later[0] in self._required:
+        if len(self._costs) < 2 or later[0] in self._required:
             return later[0]
-        left = self._seconds - self.blank_seconds - self._clock()
-        affordable = (
-            _OVERHEAD_SHARE * left / (costs[(len(costs) - 1) // 2] + self._report_cost + 1e-6)
-        )
-        is_short = affordable < len(later)
-        self._ratio = (later[-1] / max(trials, 1)) ** (1 / max(affordable, 1)) if is_short else 1.0
-        aim = trials * self._ratio
-        if self._is_gradual:
-            self._ratio = min(self._ratio, 2.0)
-        aim = min(aim + 0.5, *(stop for stop in self._required if stop > trials))
+        ratio = self._affordable_ratio(trials, later)
+        self._ratio = min(ratio, 2.0) if self._is_gradual else ratio
+        aim = min(trials * ratio + 0.5, *(stop for stop in self._required if stop > trials))
         return later[max(bisect_right(later, aim) - 1, 0)]
 
     def require_answer(self, steps: int) -> None:
         if steps < _LEAST_STEPS:
             raise self._too_little("make enough proposals to learn from the data")
 
+    def _affordable_ratio(self, trials: int, later: list[int]) -> float:
+        """Between one stop and the next; 1 if there is time for them all."""
+        seconds = max(_OVERHEAD_SHARE * (self._seconds - self.blank_seconds - self._clock()), 1e-9)
+        usual = median_low(cost for _, cost in self._costs[-3:])
+        stops = seconds / (usual + self._listing_cost + _LEAST_PREDICTING_SECONDS)
+        ratio = 1.0 if stops >= len(later) else (later[-1] / max(trials, 1)) ** (1 / max(stops, 1))
+        rows, last = int(self._rows[trials]), int(self._rows[later[-1]])
+        if rows < _LONG_ROWS or (ratio == 1 and last <= EVERY_TRIAL_UP_TO):
+            return ratio
+        # Stops that lie a ratio r apart cost r / (r - 1) times as much as the last of them.
+        return max(ratio, 1 / max(1 - usual * last / rows / seconds, 1e-9))
+
     def _require_time(self, rows: int, now: float) -> None:
         """A visit's least cost is taken to grow as it did between the last two amounts of data."""
-        latest = self._costs[-1] if self._costs else (0, 0.0)
-        halves = [each for each in self._costs[-12:] if 0 < 1.5 * each[0] <= latest[0]]
-        power = (
-            math.log(max(latest[1], 1e-6) / max(halves[-1][1], 1e-6))
-            / math.log(latest[0] / halves[-1][0])
-            if halves
-            else 0.0
+        latest_rows, latest = self._costs[-1] if self._costs else (0, 0.0)
+        earlier = [each for each in self._costs[-12:] if 0 < 1.5 * each[0] <= latest_rows]
+        if not earlier or rows <= 1.2 * latest_rows:
+            return
+        growth = max(latest, 1e-6) / max(earlier[-1][1], 1e-6)
+        power = min(max(math.log(growth, latest_rows / earlier[-1][0]), 0.0), 3.0)
+        cost = latest * (rows / latest_rows) ** power
+        cost = min(cost, earlier[-1][1] * (rows / earlier[-1][0]) ** 3)  # one stall proves nothing
+        end = now + cost + self.blank_seconds + self._listing_cost
+        is_clear = cost > _NOTICEABLE_SHARE * self._seconds and (
+            rows > _LONG_ROWS or now > self._seconds / 2
         )
-        cost = (
-            latest[1] * (rows / max(latest[0], 1)) ** min(max(power, 0.0), 3.0) if halves else 0.0
-        )
-        if (
-            rows > 1.2 * latest[0]
-            and cost > 0.1 * self._seconds
-            and now + cost > _OVERRUN * self._seconds
-        ):
+        if is_clear and end > _OVERRUN * self._seconds:
             raise self._too_little(f"take in all {len(self._task.rows):,} rows")
 
     def _too_little(self, purpose: str) -> GramcError:

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -163,11 +163,12 @@ class NativeMachine:
         population: Population,
         which: range,
         *,
-        steps: int,
+        steps: int | Sequence[int],
         trials: int,
         before: int | None = None,
         scouting: bool = False,
-    ) -> None:
+        may_go_on: Callable[[], bool] = lambda: True,
+    ) -> list[int]:
         self.context.condition(trials)
         self._scouting.is_on = scouting
         if scouting and trials != self._borrowed_trials:
@@ -176,9 +177,13 @@ class NativeMachine:
         if before is not None:
             self._earlier.condition(before)
             self.sampler.earlier = self._earlier.address
-        self._on(self._entries.advance, population, which, steps)
-        if before is not None:
-            self._earlier.raise_fault()
+        left = np.full(len(which), steps, np.int64)
+        while True:
+            is_done = self._on(self._entries.advance, population, which, left.ctypes.data)
+            if before is not None:
+                self._earlier.raise_fault()
+            if is_done or not may_go_on():
+                return [] if is_done else left.tolist()
 
     def _borrow(self, trials: int) -> None:
         """Show the scouts the numbers in the latest rows."""

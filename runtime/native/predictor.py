@@ -58,7 +58,7 @@ class NativePredictor:
         self._call(self._model.entries.find_paths, last, paths, bounds)
         found = [self._follow(index, trials) for index in range(*bounds)]
         self._count_limit()
-        total = math.fsum(weight for weight, _ in found)
+        total = math.fsum(weight for weight, _ in found) if trials else 1.0
         weighted = [(weight / total, each) for weight, each in found if weight > 0]
         return iter(weighted or [(1.0, [])])
 
@@ -115,7 +115,7 @@ class NativePredictor:
         fields, follow = self._context.fields, self._model.entries.follow_path
         weight = self._call(follow, index, self._starts[trials.stop])
         predictions = self._predictions(trials) if weight > 0 else []
-        if not fields.is_chained:
+        if not (fields.is_chained and trials):
             return weight, predictions
         # The density of a row's cells together takes each given the true values of those before it.
         densities: dict[tuple[int, str], float] = {}

@@ -87,6 +87,7 @@ def summarise(outcome: Outcome, header: Header) -> Json:
         }
         summary["efforts"] = {
             str(repeat): {str(s["trials"]): s["effort"] for s in record["stops"] if "effort" in s}
+            | {key: cut for s in record["stops"] for key, cut in s.get("cuts", {}).items()}
             for repeat, record in outcome.records.items()
         }
     return summary

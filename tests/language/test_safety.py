@@ -10,6 +10,7 @@ from language.harness import Bound
 
 from gramc import GramcError
 from gramc.compiler.pipeline import emit
+from gramc.runtime.native.calls import with_stack_room
 
 
 def chain(first, step, count):
@@ -154,7 +155,7 @@ def test_a_program_past_a_limit_is_refused(message, monkeypatch):
     if message == "too large to compile":  # the same refusal, sooner
         monkeypatch.setattr("gramc.compiler.check.scope.MAX_WORK", 5_000)
     with pytest.raises(GramcError, match=message):
-        emit(REFUSED[message], "test.gram", None, "ir")
+        with_stack_room(emit)(REFUSED[message], "test.gram", None, "ir")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")

@@ -1,0 +1,116 @@
+"""Timed runs, on a clock that only the work done moves."""
+
+import random
+
+import pytest
+from small_model import GRAMMAR, ROWS, outputs, write_grammar
+
+import gramc
+from gramc.runtime import crew, reporting
+from gramc.runtime.native.machine import NativeMachine
+
+SECONDS_A_ROW = 2e-8
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """An evaluation costs in proportion to its rows, and a stop's report a millisecond."""
+    now = [0.0]
+
+    def charge(owner, name, cost):
+        work = getattr(owner, name)
+
+        def charged(*arguments, **options):
+            now[0] += cost(*arguments[1:], **options)
+            return work(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, charged)
+
+    def evaluations(count, trials):
+        return 2e-5 + count * (trials + 500) * SECONDS_A_ROW
+
+    charge(NativeMachine, "score", lambda _, which, trials: evaluations(len(which), trials))
+    charge(
+        NativeMachine,
+        "advance",
+        lambda _, which, steps, trials, **rest: evaluations(len(which) * steps, trials),
+    )
+    charge(reporting.Reporter, "hypotheses", lambda *_, **__: 1e-3)
+    monkeypatch.setattr(crew, "_clock", lambda: now[0])
+
+
+@pytest.fixture(scope="module")
+def grammar(tmp_path_factory):
+    return gramc.compile(write_grammar(tmp_path_factory.mktemp("small")))
+
+
+def many(count):
+    return random.Random(0).choices(ROWS, k=count)
+
+
+@pytest.mark.parametrize(
+    ("rows", "seconds", "options"),
+    [
+        (10, 0.3, {}),
+        (10, 0.3, {"method": "mcmc"}),
+        (300, 0.3, {}),
+        (300, 0.3, {"at": "all"}),
+        (5_000, 1, {}),
+        (5_000, 1, {"at": "last"}),
+    ],
+)
+def test_the_seconds_are_met_and_buy_the_answer(grammar, rows, seconds, options):
+    result = gramc.run(grammar, many(rows), seconds=seconds, particles=20, threads=1, **options)
+    summary = result.summaries["data"]
+    assert summary["cpu_seconds"] == pytest.approx(seconds, rel=0.2)
+    assert summary["trials"] == rows
+    assert result.best() in ("both(even, big)", "both(big, even)") or rows == 10
+    assert summary["steps"]["0"][str(rows)][-1] > 0 or "method" in options  # the particles' own
+
+
+def test_stops_that_are_left_out_are_told_of_and_replayed(grammar, tmp_path):
+    options = {"particles": 20, "threads": 1, "repeat": 2, "at": "7,all"}
+    result = gramc.run(grammar, many(300), seconds=0.2, out=tmp_path / "timed", **options)
+    stops = {row["trials"] for row in result.hypotheses}
+    assert {7, 300} <= stops and len(stops) < 150
+    assert "hurried" in result.summaries["data"]["warnings"]
+    assert len({row["row"] for row in result.scores}) == len(result.scores)
+    gramc.run(grammar, many(300), replay=tmp_path / "timed", threads=1, out=tmp_path / "again")
+    assert outputs(tmp_path / "timed") == outputs(tmp_path / "again")
+
+
+def test_too_little_time_is_refused(grammar):
+    with pytest.raises(gramc.GramcError, match=r"0\.05 seconds are too few"):
+        gramc.run(grammar, many(20_000), seconds=0.05, threads=1)
+
+
+def test_a_model_without_data_uses_its_time(tmp_path):
+    text = GRAMMAR.partition("data {")[0] + "model { rule ~ Rule; prior -nodes(rule) }"
+    result = gramc.run(write_grammar(tmp_path, text), seconds=0.3, threads=1)
+    assert result.summaries["data"]["cpu_seconds"] == pytest.approx(0.3, rel=0.2)
+
+
+def test_a_costly_find_cuts_the_search_short_and_replays(tmp_path, monkeypatch):
+    text = """limits { fuel = 10_000_000 }
+    data { x: Int }
+    model {
+      a ~ uniform_int(0, 299)
+      b ~ uniform_int(0, 999_999)
+      let work = if a == 5 { sum(1..200_000, |i| i * b % 7) } else { 0 }
+      for _ in 1..3 { observe 5 ~ noisy(a, if work < 0 { 0.5 } else { 0.01 }, uniform_int(0, 299)) }
+      for row in data { predict row.found = a == row.x }
+    }"""
+    grammar = write_grammar(tmp_path, text)
+    advance = crew.Crew.advance
+
+    def late_at_once(*arguments, seconds=None, **options):
+        return advance(*arguments, **options, **({"seconds": 0} if seconds and seconds < 9 else {}))
+
+    monkeypatch.setattr(crew.Crew, "advance", late_at_once)
+    options = {"particles": 10, "threads": 1}
+    result = gramc.run(grammar, [{"x": 5}], seconds=0.1, out=tmp_path / "timed", **options)
+    assert "scouts at 0" in result.summaries["data"]["efforts"]["0"]
+    assert result.predictions[0]["found"] is True
+    monkeypatch.undo()
+    gramc.run(grammar, [{"x": 5}], replay=tmp_path / "timed", out=tmp_path / "again")
+    assert outputs(tmp_path / "timed") == outputs(tmp_path / "again")
