@@ -2,7 +2,8 @@
 
     python benchmarks/budgets.py [--rows 10 1000 100000] [--seconds 0.1 1]
 
-Each line gives the CPU time that the task used, over the time that it was given.
+Each line gives the CPU time that the task used, over the time that it was given, then
+its stops, its proposals and its best hypothesis.
 """
 
 import argparse
@@ -48,9 +49,7 @@ def main():
                 summary["cpu_seconds"] / seconds,
             )
             size = math.log10(max(summary["proposals"], 1))
-            print(
-                f"{label}  {ratio:4.2f}  {stops:4} stops  10^{size:.1f} proposals  {result.best()[:60]}"
-            )
+            print(f"{label}  {ratio:4.2f}  {stops:4} stops  10^{size:.1f}  {result.best()[:60]}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from gramc.compiler.diagnostics import GramcError
 
-Advance = Callable[[int], None]
+Advance = Callable[[int], object]
 """Makes that many steps for each particle. Two calls must do what one call of their sum does."""
 
 _FULL_STEPS_UP_TO_ROWS = 20
@@ -42,6 +42,7 @@ class Budget(Protocol):
 
     def end_phase(self) -> None:
         """Make no more steps in it."""
+        return
 
 
 class StepBudget(Budget):

@@ -95,9 +95,9 @@ class Phases:
     def _in_pieces(self, advance: Advance, offer: Callable[[], None]) -> Advance:
         def in_pieces(steps: int) -> None:
             while steps:
-                piece, started = min(steps, self._piece), time.monotonic()
+                piece, started = min(steps, self._piece), time.perf_counter()
                 advance(piece)
-                seconds = time.monotonic() - started
+                seconds = time.perf_counter() - started
                 if seconds > _PIECE_SECONDS:
                     self._piece = max(1, int(piece * _PIECE_SECONDS / seconds))
                 elif seconds * _PIECE_GROWTH < _PIECE_SECONDS:

@@ -110,6 +110,25 @@ def test_the_ends_of_the_int_range_and_the_cost_of_the_library():
     assert [answers[0, f"q{n}"] for n in range(len(expected))] == [(v,) for v in expected.values()]
 
 
+def test_numbers_are_right_at_the_edges():
+    expected = {
+        "1.7 % 0.1": 1.7 % 0.1,
+        "1e17 % 3": 1.0,
+        "1 // 0.1": 9.0,
+        "real(int((0 / 0, 1) > (1.0, 1)))": 0.0,
+        "real(int(any(set([0, 1]), |v| 1 // (1 - v) > 0)))": 1.0,
+        "mean([n, n])": float(LARGEST),
+        "probability(uniform_int(n - 1, n), n)": 0.5,
+        "probability(binomial(n, 0), 0)": 1.0,
+        "probability(log_uniform(-2, -1), -1.5)": 0.0,
+        "(-1.0) ^ n": -1.0,
+        "direction(1e19).0": 1.0,
+        "{ let whole: Real = fold([2], 7, |a, b| a // b); whole }": 3.0,
+    }
+    answers = Bound(asking(list(expected), "", ["n: Int"]), [(LARGEST,)]).answers()
+    assert [answers[0, f"q{n}"] for n in range(len(expected))] == [(v,) for v in expected.values()]
+
+
 def test_productions_with_large_values_cannot_overflow_the_stack():
     fields = ", ".join(f"f{n}: Real" for n in range(18))
     text = f"""limits {{ size = 2000 }}
