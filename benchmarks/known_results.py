@@ -17,7 +17,7 @@ import statistics
 from pathlib import Path
 
 import gramc
-from gramc.display import Table
+from gramc.api.display import Table
 
 GRAMMAR = "boolean_bits"
 OBJECTS = [f"{number:03b}" for number in range(8)]

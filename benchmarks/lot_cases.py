@@ -10,7 +10,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from gramc.runtime.native import load_model
+from gramc.runtime.binding import load_model
 from gramc.runtime.task import Task
 
 TOLERANCE = 1e-8

@@ -63,7 +63,7 @@ def speed(count: int = 2_000, rounds: int = 20) -> list[Row]:
     those of chains that start at the true rules. `growth` is the rise in the process's peak memory
     while the chains run on, in kilobytes.
     """
-    from gramc.inputs import load_tasks
+    from gramc.api.inputs import load_tasks
 
     model, everyone, rows = grammar().model, range(count), []
     for name, concept in EXPERIMENT_1.items():

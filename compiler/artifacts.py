@@ -1,4 +1,4 @@
-"""What the compiler makes, and how to get it: from the cache if it is there.
+"""Compiled code, from the cache if it is there.
 
 A hit imports neither the parser nor the checker, which keeps a run's start short.
 """
@@ -8,40 +8,17 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
-from gramc.compiler import cache, jit
-from gramc.compiler.description import Callback, Description, Interface
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.imports import Imports, read_import
-from gramc.compiler.types import RecordType, Type
-
-SAMPLER = "sampler"  # the library that every model is linked with
+from gramc.compiler import cache
+from gramc.compiler.contract.compiled_code import Compiled, Native
+from gramc.compiler.contract.description import Interface
+from gramc.compiler.contract.imports import Imports, read_import
+from gramc.compiler.llvm import jit
 
 _compiling = threading.RLock()  # the recursion limit is the whole process's
-_libraries: dict[str, "Native"] = {}
-
-
-@dataclass(frozen=True)
-class Native:
-    """Object code, and what a caller must know of it. Every entry point takes a machine first."""
-
-    code: bytes
-    entries: Mapping[str, tuple[tuple[Type, ...], Type]]
-    records: Mapping[str, RecordType]  # those of the library, by name
-    machine_size: int
-    inputs: Mapping[str, tuple[int, Type]]  # offsets, by "param NAME", "task NAME" or "table NAME"
-    faults: tuple[GramcError, ...]
-    callbacks: tuple[Callback, ...]
-
-
-@dataclass(frozen=True)
-class Compiled:
-    native: Native
-    description: Description
-    imports: Imports
+_libraries: dict[Path, Native] = {}
 
 
 def compiled_model(
@@ -50,13 +27,18 @@ def compiled_model(
     folder: Path | None,
     interface: Interface | None = None,
     imports: Imports | None = None,
+    *,
+    library: Path | None = None,
 ) -> Compiled:
-    """Given the `imports` of an earlier compilation, no file of the user's is read."""
+    """Given the `imports` of an earlier compilation, no file of the user's is read.
+
+    `library` is one that the caller will ask for next.
+    """
     key = cache.key(jit.host(), text, name, str(folder and folder.resolve()), repr(interface))
     found = cache.load(key)
     if isinstance(found, Compiled) and _are_current(found.imports, folder, imports):
         return found
-    with _compiling, _sampler_meanwhile():
+    with _compiling, _compiling_meanwhile(library):
         from gramc.compiler.pipeline import compile_model
 
         compiled = compile_model(text, name, folder, interface, imports)
@@ -65,17 +47,18 @@ def compiled_model(
 
 
 @contextlib.contextmanager
-def _sampler_meanwhile() -> Iterator[None]:
-    """On a first use, another process fills the cache with the sampler. If it fails, we compile it.
+def _compiling_meanwhile(library: Path | None) -> Iterator[None]:
+    """On a first use, another process fills the cache with the library. If it fails, we compile it.
 
     A thread would not do: both the parser and llvmlite run one at a time.
     """
-    is_wanted = cache.cache_folder() and _known_library(SAMPLER) is None
+    is_wanted = library and cache.cache_folder() and _known_library(library) is None
     if not is_wanted or not sys.executable or (os.cpu_count() or 1) < 2:
         yield
         return
-    program = f"import gc, {__name__} as it; gc.disable(); it.compiled_library({SAMPLER!r})"
-    command, quiet = [sys.executable, "-P", "-c", program], subprocess.DEVNULL
+    call = "it.compiled_library(it.Path(sys.argv[1]))"
+    program = f"import gc, sys, {__name__} as it; gc.disable(); {call}"
+    command, quiet = [sys.executable, "-P", "-c", program, str(library)], subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as other:
         try:
             yield
@@ -84,24 +67,30 @@ def _sampler_meanwhile() -> Iterator[None]:
             raise
 
 
-def compiled_library(name: str) -> Native:
-    if (known := _known_library(name)) is not None:
+def compiled_library(path: Path) -> Native:
+    """A `.gram` module of gramc's own, which imports only from its folder and the stdlib."""
+    if (known := _known_library(path)) is not None:
         return known
     with _compiling:
         from gramc.compiler.pipeline import compile_library
 
-        _libraries[name] = compile_library(name)
-    cache.store(cache.key(jit.host(), name), _libraries[name])
-    return _libraries[name]
+        _libraries[path] = compile_library(path)
+    cache.store(_library_key(path), _libraries[path])
+    return _libraries[path]
 
 
-def _known_library(name: str) -> Native | None:
+def _known_library(path: Path) -> Native | None:
     """From this process's memory, or else from the cache."""
-    if name not in _libraries:
-        found = cache.load(cache.key(jit.host(), name))
+    if path not in _libraries:
+        found = cache.load(_library_key(path))
         if isinstance(found, Native):
-            _libraries[name] = found
-    return _libraries.get(name)
+            _libraries[path] = found
+    return _libraries.get(path)
+
+
+def _library_key(path: Path) -> str:
+    texts = (each.read_text(encoding="utf-8") for each in sorted(path.parent.glob("*.gram")))
+    return cache.key(jit.host(), path.name, *texts)
 
 
 def _are_current(cached: Imports, folder: Path | None, wanted: Imports | None) -> bool:

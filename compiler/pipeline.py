@@ -6,20 +6,20 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gramc.compiler import declarations as d
-from gramc.compiler import jit
-from gramc.compiler import syntax as s
-from gramc.compiler.artifacts import Compiled, Native
 from gramc.compiler.check import check_library, check_model
-from gramc.compiler.description import Description, Interface
-from gramc.compiler.diagnostics import GramcError, Source
-from gramc.compiler.emit.module import emit_module
-from gramc.compiler.emit.plan import global_offsets
-from gramc.compiler.imports import Imports
-from gramc.compiler.modules import NATIVE, Loader
-from gramc.compiler.parser import parse
+from gramc.compiler.contract.compiled_code import Compiled, Native
+from gramc.compiler.contract.description import Description, Interface
+from gramc.compiler.contract.diagnostics import GramcError, Source
+from gramc.compiler.contract.imports import Imports
+from gramc.compiler.llvm import jit
+from gramc.compiler.llvm.module_writer import emit_module
+from gramc.compiler.llvm.plan import global_offsets
 from gramc.compiler.program import Program
-from gramc.compiler.responding import lowered
+from gramc.compiler.resolve.modules import STDLIB, Loader
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+from gramc.compiler.syntax.parser import parse
+from gramc.compiler.syntax.respond_blocks import lowered
 
 _PYTHON_FRAMES = 20_000  # the checker follows nested calls by recursion
 
@@ -38,11 +38,11 @@ def compile_model(
         return Compiled(_native(program, has_long_loops=True), description, tuple(loader.imports))
 
 
-def compile_library(name: str) -> Native:
-    """A module of `compiler/native` that is the same for every model."""
+def compile_library(path: Path) -> Native:
+    """A module of gramc's own that is the same for every model."""
     with _room_to_recur():
         loader = Loader()
-        module = loader.bundled(NATIVE / f"{name}.gram")
+        module = loader.bundled(path)
         return _native(check_library(module, loader.modules), has_long_loops=False)
 
 
@@ -61,7 +61,7 @@ def _checked(
     source: Source, loader: Loader, interface: Interface | None = None
 ) -> tuple[Program, Description]:
     root = loader.assemble(source, lowered(source, interface) if interface else parse(source))
-    engine = loader.bundled(NATIVE / "model.gram")
+    engine = loader.bundled(STDLIB / "internal" / "entry_points.gram")
     own = [root, *(module for module in loader.modules if not module.source.trusted)]
     if any(isinstance(n, d.Signature | d.Rules) for module in own for n in module.declarations):
         from gramc.compiler.rewriting.expansion import expand

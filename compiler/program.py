@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gramc.compiler import typed as t
-from gramc.compiler.description import Callback
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import RecordType
+from gramc.compiler.contract.description import Callback
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import RecordType
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from gramc.compiler.diagnostics import Span
-from gramc.compiler.types import UNIT, Type
+from gramc.compiler.contract.diagnostics import Span
+from gramc.compiler.contract.types import UNIT, Type
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,27 +5,28 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gramc.catalog import list_grammars as list_grammars
-    from gramc.catalog import new as new
-    from gramc.checking import Check as Check
-    from gramc.checking import check as check
-    from gramc.compiled import CompiledGrammar as CompiledGrammar
-    from gramc.compiled import compile as compile
-    from gramc.compiled import emit as emit
-    from gramc.compiler.diagnostics import GramcError as GramcError
-    from gramc.display import Table as Table
+    from gramc.api.catalog import list_grammars as list_grammars
+    from gramc.api.catalog import new as new
+    from gramc.api.checking import Check as Check
+    from gramc.api.checking import check as check
+    from gramc.api.compiled import CompiledGrammar as CompiledGrammar
+    from gramc.api.compiled import compile as compile
+    from gramc.api.compiled import emit as emit
+    from gramc.api.display import Table as Table
+    from gramc.api.result import Result as Result
+    from gramc.api.result import load as load
+    from gramc.api.running import TaskFailedWarning as TaskFailedWarning
+    from gramc.api.running import run as run
+    from gramc.api.sampling import sample as sample
+    from gramc.api.sampling import simulate as simulate
+    from gramc.api.scoring import Score as Score
+    from gramc.api.scoring import score as score
+    from gramc.compiler.contract.diagnostics import GramcError as GramcError
     from gramc.fitting.comparing import fit as fit
-    from gramc.fitting.outcome import Fit as Fit
+    from gramc.fitting.fit_result import Fit as Fit
     from gramc.reports.assembly import report as report
     from gramc.reports.page import Report as Report
-    from gramc.result import Result as Result
-    from gramc.result import load as load
-    from gramc.running import run as run
     from gramc.runtime.data import DataWarning as DataWarning
-    from gramc.sampling import sample as sample
-    from gramc.sampling import simulate as simulate
-    from gramc.scoring import Score as Score
-    from gramc.scoring import score as score
 
 # In a clone, `compiler`, `runtime`, `stdlib` and `grammars` lie beside this folder and not in it.
 if not os.path.isdir(os.path.join(__path__[0], "compiler")):
@@ -33,27 +34,28 @@ if not os.path.isdir(os.path.join(__path__[0], "compiler")):
 
 # Names load on first use, so that `import gramc` and `gramc --help` need neither numpy nor LLVM.
 _HOMES = {
-    "Check": "checking",
-    "CompiledGrammar": "compiled",
+    "Check": "api.checking",
+    "CompiledGrammar": "api.compiled",
     "DataWarning": "runtime.data",
-    "Fit": "fitting.outcome",
-    "GramcError": "compiler.diagnostics",
+    "Fit": "fitting.fit_result",
+    "GramcError": "compiler.contract.diagnostics",
     "Report": "reports.page",
-    "Result": "result",
-    "Score": "scoring",
-    "Table": "display",
-    "check": "checking",
-    "compile": "compiled",
-    "emit": "compiled",
+    "Result": "api.result",
+    "Score": "api.scoring",
+    "Table": "api.display",
+    "TaskFailedWarning": "api.running",
+    "check": "api.checking",
+    "compile": "api.compiled",
+    "emit": "api.compiled",
     "fit": "fitting.comparing",
-    "list_grammars": "catalog",
-    "load": "result",
-    "new": "catalog",
+    "list_grammars": "api.catalog",
+    "load": "api.result",
+    "new": "api.catalog",
     "report": "reports.assembly",
-    "run": "running",
-    "sample": "sampling",
-    "score": "scoring",
-    "simulate": "sampling",
+    "run": "api.running",
+    "sample": "api.sampling",
+    "score": "api.scoring",
+    "simulate": "api.sampling",
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from gramc.commands import check, compile, fit, listing, new, report, run, sample, score, simulate
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
 
 _INTERRUPTED = 130
 
@@ -66,7 +66,7 @@ class _Commands(click.Group):
         except (GramcError, OSError, MemoryError) as error:
             if sys.platform == "win32" and _is_closed_pipe(error):
                 raise BrokenPipeError(errno.EPIPE, "the pipe is closed") from None
-            from gramc.display import lines_printable
+            from gramc.api.display import lines_printable
 
             click.echo(f"error: {lines_printable(_message(error))}", err=True)
             ctx.exit(1)

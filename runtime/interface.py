@@ -13,9 +13,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.description import Description
-from gramc.compiler.diagnostics import Span
-from gramc.compiler.types import Value
+from gramc.compiler.contract.description import Description
+from gramc.compiler.contract.diagnostics import Span
+from gramc.compiler.contract.types import Value
 from gramc.runtime.task import Row, Task
 
 Hypothesis = bytes
@@ -245,7 +245,7 @@ class Machine(Protocol):
     def enumeration(self, trials: int) -> Enumeration:
         """Raises `GramcError`, with the reason, if the hypotheses cannot be listed."""
 
-    # The rest is for `runtime/checking`.
+    # The rest is for `runtime/checks`.
 
     def tune(
         self,

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import Value
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import Value
 
 MOST_PARTICLES = 1_000_000
 _COUNTS = {

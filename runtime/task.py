@@ -1,11 +1,11 @@
-"""The data of one learning problem, as Python values (see `compiler/types.py`)."""
+"""The data of one learning problem, as Python values (see `compiler/contract/types.py`)."""
 
 import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from statistics import median
 
-from gramc.compiler.types import Value
+from gramc.compiler.contract.types import Value
 
 
 class Blank(enum.Enum):

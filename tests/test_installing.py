@@ -47,7 +47,7 @@ def test_a_wheel_holds_every_file_and_runs_without_the_checkout(checkout, tmp_pa
     checkout.rename(tmp_path / "elsewhere")
 
     program = (
-        "import gramc, gramc.compiler.parser as parser; print(parser.__file__);"
+        "import gramc, gramc.compiler.syntax.parser as parser; print(parser.__file__);"
         "print(gramc.run('boolean', steps=100).best())"
     )
     module, best = python(tmp_path, "-c", program)

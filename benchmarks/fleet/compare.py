@@ -27,8 +27,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import gramc
-from gramc.display import Table
-from gramc.inputs import load_tasks
+from gramc.api.display import Table
+from gramc.api.inputs import load_tasks
 from gramc.runtime.interface import Model
 from gramc.runtime.task import Task
 

@@ -6,6 +6,6 @@ Each module here registers its forms with `scope.check`.
 """
 
 from gramc.compiler.check import control, expressions, observations, operators
-from gramc.compiler.check.model import check_library, check_model
+from gramc.compiler.check.whole_model import check_library, check_model
 
 __all__ = ["check_library", "check_model", "control", "expressions", "observations", "operators"]

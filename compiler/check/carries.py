@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from gramc.compiler import declarations as d
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as, when
 from gramc.compiler.check.functions import lower
@@ -14,9 +13,10 @@ from gramc.compiler.check.values import (
     meaning_of,
     require_settled,
 )
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.effects import Deed, Graph, deeds_of
-from gramc.compiler.types import UNIT
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import UNIT
+from gramc.compiler.passes.effects import Deed, Graph, deeds_of
+from gramc.compiler.syntax import declarations as d
 
 
 @declare.register

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import convert, parts_in
 from gramc.compiler.check.functions import Actual, call_named, define_function
 from gramc.compiler.check.patterns import destructure
 from gramc.compiler.check.scope import Child, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.types import UNIT, ClosureType
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.types import UNIT, ClosureType
+from gramc.compiler.syntax import nodes as s
 
 
 def make_closure(node: s.Lambda | s.Name, scope: Scope) -> t.Expression:

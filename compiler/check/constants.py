@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable
 
-from gramc.compiler import declarations as d
-from gramc.compiler import description
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.functions import find_method, lower
 from gramc.compiler.check.scope import ConstantKind, Scope, check
 from gramc.compiler.check.type_names import described_type, resolve_type
 from gramc.compiler.check.values import all_values
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.effects import is_fixed
-from gramc.compiler.layout import holds_lists
-from gramc.compiler.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, ListType, Type
+from gramc.compiler.contract import description
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.layout import holds_lists
+from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, ListType, Type
+from gramc.compiler.passes.effects import is_fixed
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 SCORING_METHODS = ("mass", "log_mass", "log_density")
 

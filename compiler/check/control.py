@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
-from gramc.compiler.check import data
-from gramc.compiler.check.batches import batch_rows
+from gramc.compiler.check import data_declarations
 from gramc.compiler.check.conversions import (
     TRUE,
     both,
@@ -26,9 +24,11 @@ from gramc.compiler.check.operators import apply
 from gramc.compiler.check.patterns import destructure, element, try_pattern
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.values import initial_value, require_settled
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.layout import holds_lists
-from gramc.compiler.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.layout import holds_lists
+from gramc.compiler.contract.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
+from gramc.compiler.passes.vectorising import batch_rows
+from gramc.compiler.syntax import nodes as s
 
 _ONE = t.Constant(INT, 1)
 
@@ -261,7 +261,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         hint = "elsewhere, take one row at a time with `next_row()`"
         raise GramcError("`for ... in data` stands in the model, outside any loop", span, hint)
     if node.by is not None:
-        position(node.by, data.column_names(checker), "the data")
+        position(node.by, data_declarations.column_names(checker), "the data")
         if checker.trial_column not in (None, node.by.text) or node.by.text in checker.observed:
             raise GramcError(
                 "trials are grouped by one column, which is not observed", node.by.span

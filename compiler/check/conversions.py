@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.layout import parts_of
-from gramc.compiler.types import (
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.layout import parts_of
+from gramc.compiler.contract.types import (
     BOOL,
     INT,
     NEVER,
@@ -23,6 +22,7 @@ from gramc.compiler.types import (
     TupleType,
     Type,
 )
+from gramc.compiler.syntax import nodes as s
 
 TRUE, FALSE = t.Constant(BOOL, 1), t.Constant(BOOL, 0)
 

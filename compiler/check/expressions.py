@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
-from gramc.compiler.check import data
+from gramc.compiler.check import data_declarations
 from gramc.compiler.check.closures import call_closure, make_closure
 from gramc.compiler.check.conversions import (
     FALSE,
@@ -18,6 +16,7 @@ from gramc.compiler.check.conversions import (
     when,
     widen,
 )
+from gramc.compiler.check.evaluators import call_child, call_tree
 from gramc.compiler.check.functions import (
     Actual,
     actuals_of,
@@ -30,12 +29,10 @@ from gramc.compiler.check.functions import (
 from gramc.compiler.check.intrinsics import CAREFUL, find_intrinsic, machine
 from gramc.compiler.check.patterns import element
 from gramc.compiler.check.scope import Child, Method, ProcessInstance, Scope, check
-from gramc.compiler.check.trees import call_child, call_tree
 from gramc.compiler.check.type_names import enum_type, resolve_type
 from gramc.compiler.check.values import all_values, meaning_of, table_records
-from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
-from gramc.compiler.modules import Module, module_declaring
-from gramc.compiler.types import (
+from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.types import (
     CHAR,
     INT,
     NEVER,
@@ -55,6 +52,9 @@ from gramc.compiler.types import (
     TupleType,
     Type,
 )
+from gramc.compiler.resolve.modules import Module, module_declaring
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 _CONSTANTS = {"true": TRUE, "false": FALSE, "none": t.Constant(OptionalType(NEVER), None)}
 _OUR_SPELLINGS = {"not": "!(...)", "float": "real(...)", "enumerate": "indexed(...)"}
@@ -170,7 +170,7 @@ def _unknown(node: s.Name, scope: Scope) -> GramcError:
         hint = f"write `{_OUR_SPELLINGS[name]}`"
     elif name == "data":
         hint = "go through it with `for row in data`; `seen` lists the rows seen so far"
-    elif name in data.column_names(scope.checker):
+    elif name in data_declarations.column_names(scope.checker):
         hint = f"it is a column: write `row.{name}`"
     elif not scope.frame.is_model and any(name in s.names_in(let.pattern) for let in lets):
         hint = "a `let` in the model is not visible here: move it to the top of the file"
@@ -211,9 +211,9 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
         target = element(table_records(target.type, scope, name.span), reinterpret(target, INT))
     kind = target.type
     if kind == ROW:
-        column = position(name, data.column_names(checker), "the data")
+        column = position(name, data_declarations.column_names(checker), "the data")
         if name.text not in checker.observed:
-            return data.cell(target, column, checker)
+            return data_declarations.cell(target, column, checker)
         return once(target, lambda row: _observed_cell(row, column, name, scope))
     names = [field for field, _ in kind.fields] if isinstance(kind, RecordType) else []
     if _is_sealed(kind) and not scope.module.source.trusted:
@@ -238,8 +238,10 @@ def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -
     early = scope.checker.fault(f"`{name.text}` is read before it is observed", name.span, hint)
     hint = "give its distribution a `sample`, a `centre` or a `support`, to fill blank cells"
     blank = scope.checker.fault(f"`{name.text}` is read, and has no value", name.span, hint)
-    guard = lower("_check_read", scope, name.span, row, data.column_bit(column), early, blank)
-    return t.sequence(when(CAREFUL, guard), data.cell(row, column, scope.checker))
+    guard = lower(
+        "_check_read", scope, name.span, row, data_declarations.column_bit(column), early, blank
+    )
+    return t.sequence(when(CAREFUL, guard), data_declarations.cell(row, column, scope.checker))
 
 
 @check.register

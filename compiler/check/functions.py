@@ -3,8 +3,6 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import convert, last_span, parts_in
 from gramc.compiler.check.scope import Binding, Frame, Method, Scope, check
@@ -15,10 +13,10 @@ from gramc.compiler.check.type_names import (
     record_type,
     resolve_type,
 )
-from gramc.compiler.description import Callback
-from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
-from gramc.compiler.limits import MAX_CALL_NESTING, MAX_FREE_CALLS, MAX_INSTANCES
-from gramc.compiler.types import (
+from gramc.compiler.contract.description import Callback
+from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.program_limits import MAX_CALL_NESTING, MAX_FREE_CALLS, MAX_INSTANCES
+from gramc.compiler.contract.types import (
     INT,
     NEVER,
     REAL,
@@ -32,6 +30,8 @@ from gramc.compiler.types import (
     Type,
     is_data,
 )
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 # The only functions of the user's that the library's own code calls in place of its own.
 _OVERLOADABLE = frozenset(

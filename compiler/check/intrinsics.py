@@ -3,10 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
-from gramc.compiler.check.batches import Batcher, can_batch, each_lane
 from gramc.compiler.check.closures import call_closure
 from gramc.compiler.check.conversions import (
     FALSE,
@@ -19,15 +16,15 @@ from gramc.compiler.check.conversions import (
     reinterpret,
     when,
 )
+from gramc.compiler.check.evaluators import call_tree, evaluator
 from gramc.compiler.check.functions import Actual, failure, find_method, lower
 from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
-from gramc.compiler.check.rewriting import no_rules
+from gramc.compiler.check.rule_lists import no_rules
 from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.check.trees import call_tree, evaluator
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.diagnostics import GramcError, Span, did_you_mean
-from gramc.compiler.layout import layout_of, parts_of
-from gramc.compiler.types import (
+from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.layout import layout_of, parts_of
+from gramc.compiler.contract.types import (
     BOOL,
     INT,
     NEVER,
@@ -40,6 +37,9 @@ from gramc.compiler.types import (
     Type,
     is_data,
 )
+from gramc.compiler.passes.vectorising import Batcher, can_batch, each_lane
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
 

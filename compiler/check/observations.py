@@ -4,10 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
-from gramc.compiler.check import data
+from gramc.compiler.check import data_declarations
 from gramc.compiler.check.constants import value_type
 from gramc.compiler.check.conversions import (
     FALSE,
@@ -24,9 +22,11 @@ from gramc.compiler.check.functions import Actual, actuals_of, call_method, find
 from gramc.compiler.check.intrinsics import CAREFUL
 from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, check
 from gramc.compiler.check.unknowns import find_process
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.effects import is_invariant
-from gramc.compiler.types import BOOL, INT, REAL, ROW, UNIT, TupleType, Type, is_data
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.types import BOOL, INT, REAL, ROW, UNIT, TupleType, Type, is_data
+from gramc.compiler.passes.effects import is_invariant
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 _BELL_METHODS = ("centre", "spread", "log_bound")
 _MASS_ABOVE_ONE = (
@@ -59,8 +59,11 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
 
     row = _row_of(target, scope)
     if row is not None and isinstance(target, s.Member):
-        row, column = hold(row), position(target.name, data.column_names(checker), "the data")
-        value = data.cell(row, column, checker)
+        row, column = (
+            hold(row),
+            position(target.name, data_declarations.column_names(checker), "the data"),
+        )
+        value = data_declarations.cell(row, column, checker)
     else:
         column, value = None, hold(check(target, scope))
     site = Site(column, span, target.span, find_process(node.source, scope))
@@ -82,13 +85,15 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
         return t.sequence(*opening, lower("_note_use", scope, span), score, closing)
     hint = "each observed field of a row is scored exactly once"
     twice = checker.fault(f"`{target.span.text}` is observed twice", target.span, hint)
-    is_open = both(CAREFUL, lower("_is_open", scope, span, row, data.column_bit(column), twice))
+    is_open = both(
+        CAREFUL, lower("_is_open", scope, span, row, data_declarations.column_bit(column), twice)
+    )
     where = (row, t.Constant(INT, column), TRUE if site.process else FALSE)
     filled = lower("_fill", scope, span, distribution, value, *where)
     checker.sites.append(replace(site, occasional=(*site.occasional, filled)))
     fill: t.Expression = t.Assign(UNIT, value, filled)
     if site.process is not None:
-        is_drawn = lower("_is_drawn", scope, span, row, data.column_bit(column))
+        is_drawn = lower("_is_drawn", scope, span, row, data_declarations.column_bit(column))
         fill = t.sequence(fill, when(is_drawn, score))
     counted = lower("_count_observation", scope, span)
     return t.sequence(*opening, t.If(UNIT, is_open, fill, score), counted, closing)
@@ -197,13 +202,15 @@ def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.E
         hint = "write `predict row.name = ...`"
         raise GramcError("a query is a new field of a row", target.span, hint)
     name, value = target.name.text, check(node.value, scope)
-    if name in data.column_names(checker):
+    if name in data_declarations.column_names(checker):
         hint = "an observed field is predicted already; give the query a name of its own"
         raise GramcError(f"`{name}` is a column of the data", target.name.span, hint)
     if not is_data(value.type):
         raise GramcError(f"a query is plain data, and this is {value.type}", node.value.span)
     value = convert(value, checker.queries.setdefault(name, value.type), node.value.span)
-    number = t.Constant(INT, len(data.column_names(checker)) + list(checker.queries).index(name))
+    number = t.Constant(
+        INT, len(data_declarations.column_names(checker)) + list(checker.queries).index(name)
+    )
     # Whether it has effects is known only once all the functions that it calls have been checked.
     has_effects = t.Function("has_effects", (), BOOL)
     checker.query_code.append((t.sequence(row, value), has_effects))

@@ -1,6 +1,5 @@
 """Operators. Those on numbers are machine operations; the rest call a function by name."""
 
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import (
     FALSE,
@@ -15,9 +14,9 @@ from gramc.compiler.check.conversions import (
 )
 from gramc.compiler.check.functions import Actual, call_named, lower
 from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.layout import parts_of
-from gramc.compiler.types import (
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.layout import parts_of
+from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
     INT,
@@ -31,6 +30,7 @@ from gramc.compiler.types import (
     TreeType,
     Type,
 )
+from gramc.compiler.syntax import nodes as s
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}

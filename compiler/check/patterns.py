@@ -1,12 +1,20 @@
 """Patterns. Each lowers to a test that binds its names as it goes."""
 
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import TRUE, both, check_as, negation, parts_in, when
 from gramc.compiler.check.functions import failure, lower
 from gramc.compiler.check.scope import Binding, Scope, check
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import BOOL, INT, UNIT, EnumType, ListType, OptionalType, TupleType
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import (
+    BOOL,
+    INT,
+    UNIT,
+    EnumType,
+    ListType,
+    OptionalType,
+    TupleType,
+)
+from gramc.compiler.syntax import nodes as s
 
 
 def destructure(

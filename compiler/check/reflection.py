@@ -1,15 +1,15 @@
 """What the library may ask about a function that a user hands it."""
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
+from gramc.compiler.check.evaluators import evaluator
 from gramc.compiler.check.functions import candidates
 from gramc.compiler.check.scope import Scope
-from gramc.compiler.check.trees import evaluator
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.effects import Graph
-from gramc.compiler.types import INT, REAL, ClosureType, TreeType, TupleType, Type
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.types import INT, REAL, ClosureType, TreeType, TupleType, Type
+from gramc.compiler.passes.effects import Graph
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 
 def first_parameter_type(function: Type, scope: Scope, span: Span) -> Type:

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
-from gramc.compiler import declarations as d
-from gramc.compiler import description
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
-from gramc.compiler.modules import Module
-from gramc.compiler.types import INT, RecordType, TreeType, Type
+from gramc.compiler.contract import description
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.program_limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
+from gramc.compiler.contract.types import INT, RecordType, TreeType, Type
+from gramc.compiler.resolve.modules import Module
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 
 @dataclass(frozen=True)

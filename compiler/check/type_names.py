@@ -3,13 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler.check.conversions import join
 from gramc.compiler.check.scope import Scope
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.limits import MAX_VARIANTS, require_small
-from gramc.compiler.types import (
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.program_limits import MAX_VARIANTS, require_small
+from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
     INT,
@@ -32,6 +30,8 @@ from gramc.compiler.types import (
     TupleType,
     Type,
 )
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 _PLAIN: dict[str, Type] = {str(kind): kind for kind in (INT, REAL, BOOL, CHAR, STRING, ROW, NEVER)}
 _RAW: dict[str, Type] = {str(kind): kind for kind in (UINT16, UINT32, VECTOR)}

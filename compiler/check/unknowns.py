@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.constants import new_constant
 from gramc.compiler.check.conversions import reinterpret
@@ -11,8 +9,10 @@ from gramc.compiler.check.functions import actuals_of, candidates, choose, lower
 from gramc.compiler.check.scope import Binding, Checker, Frame, ProcessInstance, Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import Meaning, declare, initial_value, meaning_of, require_settled
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import INT, EnumType, ListType, TreeType
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import INT, EnumType, ListType, TreeType
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 _PROCESS_METHODS = ("absorb", "log_marginal", "predictive")
 

@@ -4,17 +4,15 @@ import functools
 import itertools
 from collections.abc import Callable
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
-from gramc.compiler.check.data import data_type, table_type
+from gramc.compiler.check.data_declarations import data_type, table_type
 from gramc.compiler.check.functions import lower
 from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, check
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.description import Param
-from gramc.compiler.diagnostics import GramcError, Span
-from gramc.compiler.types import (
+from gramc.compiler.contract.description import Param
+from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
     NEVER,
@@ -28,6 +26,8 @@ from gramc.compiler.types import (
     Value,
     is_data,
 )
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 Meaning = t.Expression | ProcessInstance
 

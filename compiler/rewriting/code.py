@@ -5,7 +5,7 @@ They give what `stdlib/rewriting.gram` would give by reading the same rules, onl
 
 from collections.abc import Iterator, Sequence
 
-from gramc.compiler.rewriting.terms import VARIABLE, Signature, Term, fold
+from gramc.compiler.contract.signatures import VARIABLE, Signature, Term, fold
 
 _LARGEST_SIDE = 40
 

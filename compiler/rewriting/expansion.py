@@ -7,16 +7,16 @@ The private one is for the library, which finds a signature's tables and code by
 import re
 from collections.abc import Iterator, Sequence
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
-from gramc.compiler.diagnostics import GramcError, Source, Span, did_you_mean
-from gramc.compiler.modules import STDLIB, Loader, Module
+from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
+from gramc.compiler.contract.rule_parser import read_signature
+from gramc.compiler.contract.rule_reading import read_rules
+from gramc.compiler.contract.signatures import ANY, Signature, Sort
+from gramc.compiler.contract.types import INT, ListType, TermType
+from gramc.compiler.resolve.modules import STDLIB, Loader, Module
 from gramc.compiler.rewriting.code import BlockWriter, is_compiled
-from gramc.compiler.rewriting.parser import read_signature
-from gramc.compiler.rewriting.reading import read_rules
-from gramc.compiler.rewriting.tables import sides_of, signature_table, sort_arities
-from gramc.compiler.rewriting.terms import ANY, Signature, Sort
-from gramc.compiler.types import INT, ListType, TermType
+from gramc.compiler.rewriting.signature_tables import sides_of, signature_table, sort_arities
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
 
 _LIBRARY = ("rewriting", "rule_prior", "rule_moves")
 

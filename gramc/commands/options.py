@@ -40,7 +40,7 @@ def _listed(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list
 def _merging_params(command: Command) -> Command:
     @functools.wraps(command)
     def merged(assigned: dict[str, str], params: str | None, **rest: Any) -> None:
-        from gramc.inputs import params_mapping
+        from gramc.api.inputs import params_mapping
 
         command(params={**params_mapping(params), **assigned}, **rest)
 

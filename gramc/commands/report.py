@@ -26,7 +26,7 @@ def command(
     **reading: Any,
 ) -> None:
     """Draw a run folder or a predictions.csv, as one HTML page and a file for each figure."""
-    from gramc.display import lines_printable
+    from gramc.api.display import lines_printable
 
     made = gramc.report(run, list(responses) or None, tasks=task or None, **reading)
     beside = (

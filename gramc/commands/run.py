@@ -45,7 +45,7 @@ from gramc.commands import options
 @click.option("--scheduler", metavar="ADDRESS", help="Run on that Dask cluster.")
 def command(**arguments: Any) -> None:
     """Learn from data: the posterior after each trial, and a prediction of each row."""
-    from gramc.running import TaskFailedWarning
+    from gramc.api.running import TaskFailedWarning
 
     if arguments["steps"] is not None and arguments["seconds"] is not None:
         raise click.UsageError("give --steps or --seconds, not both")

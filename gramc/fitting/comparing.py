@@ -7,16 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import Value
-from gramc.display import Table
-from gramc.fitting.candidates import Candidate, Sources, plain_source, read_candidates
-from gramc.fitting.estimating import Estimate, fit_learner, fit_responses
-from gramc.fitting.joining import Joined, Response, join
-from gramc.fitting.learner import Learner
-from gramc.fitting.likelihood import Likelihood, cases_of
-from gramc.fitting.outcome import Fit, require_room
-from gramc.inputs import (
+from gramc.api.display import Table
+from gramc.api.inputs import (
     Data,
     Names,
     Params,
@@ -26,8 +18,16 @@ from gramc.inputs import (
     read_where,
     split_names,
 )
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import Value
+from gramc.fitting.estimating import Estimate, fit_learner, fit_responses
+from gramc.fitting.fit_result import Fit, require_room
+from gramc.fitting.learner import Learner
+from gramc.fitting.likelihood import Likelihood, cases_of
+from gramc.responses.candidates import Candidate, Sources, plain_source, read_candidates
+from gramc.responses.joining import Joined, Response, join
 from gramc.runtime.data import printable
-from gramc.runtime.native.calls import with_stack_room
+from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.settings import require_count
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import Value
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import Value
 from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood
 from gramc.fitting.optimising import (
@@ -25,7 +25,7 @@ from gramc.fitting.optimising import (
     maximise,
     sharpened,
 )
-from gramc.runtime.native.responses import Outcomes
+from gramc.runtime.binding.response_scorer import Outcomes
 
 _RESCORINGS = 30
 

@@ -18,18 +18,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramc.compiler.description import Column, Description
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import REAL, Value
-from gramc.fitting.candidates import Place
-from gramc.fitting.joining import Joined
+from gramc.api.result import Result
+from gramc.compiler.contract.description import Column, Description
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import REAL, Value
 from gramc.fitting.optimising import Free, Vector
 from gramc.fitting.pools import TaskPool, Values
-from gramc.fitting.weights import Weights, production_counts, weight_names
-from gramc.result import Result
+from gramc.fitting.production_weights import Weights, production_counts, weight_names
+from gramc.responses.candidates import Place
+from gramc.responses.joining import Joined
+from gramc.runtime.binding.response_scorer import Lines
 from gramc.runtime.data import to_python
 from gramc.runtime.interface import Hypothesis
-from gramc.runtime.native.responses import Lines
 
 _STEP = 1e-5
 _IMPOSSIBLE = -1e12

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.description import Column
-from gramc.compiler.types import REAL, Value
-from gramc.fitting.candidates import Candidate, Place
-from gramc.fitting.joining import Joined, Response
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.types import REAL, Value
 from gramc.fitting.learner import Learner
 from gramc.fitting.optimising import Free, Objective, Vector
-from gramc.fitting.response_models import standard_params, stimulus_columns
-from gramc.runtime.native.responses import Lines, Outcomes, ResponseScorer
+from gramc.responses.candidates import Candidate, Place
+from gramc.responses.joining import Joined, Response
+from gramc.responses.response_models import standard_params, stimulus_columns
+from gramc.runtime.binding.response_scorer import Lines, Outcomes, ResponseScorer
 from gramc.runtime.task import BLANK, Row
 
 _PARAM_STEP = 1e-4

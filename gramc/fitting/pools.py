@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.types import Value
+from gramc.compiler.contract.types import Value
 from gramc.fitting.optimising import Vector
 from gramc.runtime.interface import Hypothesis, Machine, Model, Population, Prediction
 from gramc.runtime.task import Task

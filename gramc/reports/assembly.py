@@ -6,17 +6,17 @@ import random
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.display import Table
-from gramc.inputs import Data, Names, Where
-from gramc.reports import canvas, learning, paths, posterior, rows, trees
+from gramc.api.display import Table
+from gramc.api.inputs import Data, Names, Where
+from gramc.api.result import Result
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.reports import canvas, learning, paths, posterior_strips, rows, tree_figures
 from gramc.reports.canvas import Plot
 from gramc.reports.cases import Case, Kind, View, views_of
-from gramc.reports.diagnostics import Diagnostics
 from gramc.reports.page import Listing, Report, Section
+from gramc.reports.sampler_charts import Diagnostics
 from gramc.reports.subject import Source, Subject, read_subject
-from gramc.result import Result
-from gramc.runtime.results.outcome import ranked_hypotheses
+from gramc.runtime.results.task_outcome import ranked_hypotheses
 from gramc.runtime.task import Task
 
 _TASKS_IN_CURVES = 1_000
@@ -149,7 +149,7 @@ def _of_task(subject: Subject, views: Sequence[View], task: Task) -> dict[str, P
     plots = {f"predictions{label}": _BY_KIND[v.kind](v, case) for v, label in _labelled(views)}
     if subject.result and case.outcome:
         has_reals = subject.result.folder.header.has_reals
-        plots["posterior"] = posterior.trial_by_trial(case.outcome, has_reals=has_reals)
+        plots["posterior"] = posterior_strips.trial_by_trial(case.outcome, has_reals=has_reals)
     return plots
 
 
@@ -157,8 +157,12 @@ def _trees(result: Result, case: Case) -> Plot | None:
     assert case.outcome
     description = result.grammar.description
     ranked = ranked_hypotheses(case.outcome.last_stops(), description.has_reals)
-    likely = [entry for entry in ranked[:_TREES] if entry["posterior"] >= posterior.NEGLIGIBLE]
-    return trees.forest(trees.Outliner(description, case.task), ranked[: max(len(likely), 1)])
+    likely = [
+        entry for entry in ranked[:_TREES] if entry["posterior"] >= posterior_strips.NEGLIGIBLE
+    ]
+    return tree_figures.forest(
+        tree_figures.Outliner(description, case.task), ranked[: max(len(likely), 1)]
+    )
 
 
 def _labelled(views: Sequence[View]) -> list[tuple[View, str]]:

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gramc.compiler.description import Column
-from gramc.compiler.types import DATE, REAL
-from gramc.runtime.results.cells import Stored, encode
-from gramc.runtime.results.outcome import Outcome
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.types import DATE, REAL
+from gramc.runtime.results.stored_values import Stored, encode
+from gramc.runtime.results.task_outcome import Outcome
 from gramc.runtime.task import Task
 
 Lines = Sequence[Sequence[Any]]

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.display import Table, lines_printable
+from gramc.api.display import Table, lines_printable
+from gramc.compiler.contract.diagnostics import GramcError
 from gramc.reports.canvas import Plot
 from gramc.reports.report_files import PAGE, save_report
 from gramc.runtime.data import printable

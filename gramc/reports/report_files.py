@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.results.files import remove, replace_together, saving
 
 PAGE = "index.html"

@@ -5,13 +5,13 @@ from typing import Any
 
 from matplotlib.ticker import MaxNLocator
 
-from gramc.compiler.types import DATE, INT, REAL, OptionalType
+from gramc.compiler.contract.types import DATE, INT, REAL, OptionalType
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, INK, LETTER, MODEL, MUTED, PAPER, PEOPLE, TRUTH, Plot, plain
 from gramc.reports.cases import Case, View, weighted_median
 from gramc.runtime.data import format_value
-from gramc.runtime.results.cells import Stored
 from gramc.runtime.results.intervals import COVERAGE, central_interval
+from gramc.runtime.results.stored_values import Stored
 from gramc.runtime.task import BLANK
 
 _MOST_INTERVALS = 300

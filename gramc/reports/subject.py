@@ -7,21 +7,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gramc.compiler.description import Column
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import BOOL, INT, REAL, STRING, Value
-from gramc.display import counted
-from gramc.inputs import Data, Names, Where, read_where, split_names
+from gramc.api.display import counted
+from gramc.api.inputs import Data, Names, Where, read_where, split_names
+from gramc.api.result import Result, load
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Value
 from gramc.reports.cases import Case
-from gramc.result import Result, load
 from gramc.runtime.data import parse_value
-from gramc.runtime.results.cells import Stored, encode
 from gramc.runtime.results.sheets import real_forecasts
+from gramc.runtime.results.stored_values import Stored, encode
 from gramc.runtime.task import Row, Task
 
 if TYPE_CHECKING:
-    from gramc.fitting.candidates import Candidate
-    from gramc.fitting.joining import Joined
+    from gramc.responses.candidates import Candidate
+    from gramc.responses.joining import Joined
 
 Source = Result | Data
 ByRow = dict[str, dict[int, list[list[Any]]]]
@@ -71,8 +71,8 @@ def read_subject(
     where: Where | None = None,
     encoding: str | None = None,
 ) -> Subject:
-    from gramc.fitting.candidates import plain_source, read_candidates
-    from gramc.fitting.joining import join
+    from gramc.responses.candidates import plain_source, read_candidates
+    from gramc.responses.joining import join
 
     if where is not None and responses is None:
         raise GramcError("`where` chooses among the responses, and none were given")
@@ -106,7 +106,7 @@ def read_subject(
 
 
 def _bare(candidate: "Candidate") -> Subject:
-    from gramc.fitting.candidates import canonical
+    from gramc.responses.candidates import canonical
 
     def respelled(row: Row) -> Row:
         return tuple(canonical(cell) if isinstance(cell, str) else cell for cell in row)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gramc.compiler import types
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import BOOL, CHAR, DATE, INT, REAL, STRING, Type, Value
+from gramc.compiler.contract import types
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import BOOL, CHAR, DATE, INT, REAL, STRING, Type, Value
 from gramc.runtime.data.dates import read_date
 from gramc.runtime.data.literals import Bare, parse_literal
 from gramc.runtime.data.numerals import read_int, read_real
 from gramc.runtime.data.safe_text import printable, shown
-from gramc.runtime.data.terms import read_term
+from gramc.runtime.data.term_cells import read_term
 
 Reader = Callable[[Any], Value]
 Keys = Mapping[str, Collection[str]]

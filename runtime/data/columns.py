@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from gramc.compiler import types
-from gramc.compiler.description import Column
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import DATE, INT, REAL, STRING, Type, Value
+from gramc.compiler.contract import types
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import DATE, INT, REAL, STRING, Type, Value
 from gramc.runtime.data.cells import (
     NONE_WORDS,
     Keys,
@@ -19,8 +19,8 @@ from gramc.runtime.data.cells import (
     required,
     variants_of,
 )
+from gramc.runtime.data.data_limits import MAX_CELL, check_size
 from gramc.runtime.data.frame import Frame
-from gramc.runtime.data.limits import MAX_CELL, check_size
 from gramc.runtime.data.literals import unquoted
 from gramc.runtime.data.output import format_value
 from gramc.runtime.data.safe_text import shown

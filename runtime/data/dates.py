@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timezone
 from typing import Any
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data.safe_text import shown
 
 # Spelled out, since `calendar` and `strptime` would follow the machine's locale.

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.data.data_limits import HEADER_REACH, MAX_ROWS, check_size
 from gramc.runtime.data.frame import Request
-from gramc.runtime.data.grid import Grid, best_header, is_comment, usual_width
-from gramc.runtime.data.limits import HEADER_REACH, MAX_ROWS, check_size
+from gramc.runtime.data.headers import Grid, best_header, is_comment, usual_width
 from gramc.runtime.data.safe_text import allow_long_cells, unguard
 
 # Of two that split a file equally well, the earlier is the less likely to stand inside a cell.

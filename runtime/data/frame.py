@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gramc.compiler.description import Column
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import OptionalType, Type
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import OptionalType, Type
 from gramc.runtime.data.cells import fold, label
 from gramc.runtime.data.safe_text import listed, printable, shown
 

@@ -7,8 +7,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.data.limits import MAX_NESTING
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.data.data_limits import MAX_NESTING
 from gramc.runtime.data.safe_text import shown
 
 

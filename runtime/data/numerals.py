@@ -5,7 +5,7 @@ import re
 from decimal import Decimal, InvalidOperation
 from numbers import Real
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data.safe_text import shown
 
 _SPACERS = " '\u2019\xa0\u202f\u2009"  # these group thousands under either mark

@@ -4,9 +4,9 @@ import json
 from datetime import datetime, time
 from typing import Any
 
-from gramc.compiler import types
-from gramc.compiler.rewriting.printing import natural_value
-from gramc.compiler.types import DATE, STRING, Type
+from gramc.compiler.contract import types
+from gramc.compiler.contract.term_printing import natural_value
+from gramc.compiler.contract.types import DATE, STRING, Type
 from gramc.runtime.data.cells import ABSENT_WORDS, is_textual, required, variants_of
 from gramc.runtime.task import BLANK
 

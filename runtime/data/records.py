@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import STRING, ListType, SetType, Type
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import STRING, ListType, SetType, Type
 from gramc.runtime.data.cells import fold, required
 from gramc.runtime.data.columns import fits
+from gramc.runtime.data.data_limits import MAX_ROWS, check_size
 from gramc.runtime.data.frame import Frame, Request
-from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.literals import JSON
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.data.selection import select

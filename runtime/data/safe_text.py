@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TextIO
 
-from gramc.runtime.data.limits import MAX_BYTES
+from gramc.runtime.data.data_limits import MAX_BYTES
 from gramc.runtime.results.files import write_file
 
 # Text that already looks guarded is guarded again, so that `unguard` is an exact inverse.

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from gramc.compiler.description import Column
-from gramc.compiler.diagnostics import GramcError, did_you_mean
-from gramc.compiler.types import CHAR, STRING, ListType, OptionalType, SetType, Type
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import CHAR, STRING, ListType, OptionalType, SetType, Type
 from gramc.runtime.data.cells import plain, required, tidy_label
 from gramc.runtime.data.columns import blank_test, fits, parse_value, read_column
+from gramc.runtime.data.data_limits import MAX_ROWS, check_size
 from gramc.runtime.data.frame import Frame, MissingColumnError, Notice, Request
-from gramc.runtime.data.limits import MAX_ROWS, check_size
 from gramc.runtime.data.safe_text import listed, printable, shown
 from gramc.runtime.task import BLANK
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from types import MappingProxyType
 
-from gramc.compiler.description import Column, Schema
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import DATE, OptionalType, Type, Value
-from gramc.runtime.data.ahead import rows_ahead
+from gramc.compiler.contract.description import Column, Schema
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import DATE, OptionalType, Type, Value
 from gramc.runtime.data.cells import Keys, required, tidy_label
 from gramc.runtime.data.columns import blank_value, filled_column, read_column
+from gramc.runtime.data.data_limits import MAX_ROWS, check_size
 from gramc.runtime.data.frame import Frame, Request
-from gramc.runtime.data.limits import MAX_ROWS, check_size
+from gramc.runtime.data.future_rows import rows_ahead
 from gramc.runtime.data.output import format_value
 from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.side_tables import read_tables
 from gramc.runtime.data.sources import DataSource, load, told
-from gramc.runtime.data.tables import read_tables
 from gramc.runtime.task import BLANK, Row, Task
 
 _FILE = "file"

@@ -7,10 +7,10 @@ import zipfile
 from datetime import datetime
 from typing import Any
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.data.data_limits import MAX_BYTES, MAX_ROWS, check_size
 from gramc.runtime.data.frame import Request
-from gramc.runtime.data.grid import Grid, best_header
-from gramc.runtime.data.limits import MAX_BYTES, MAX_ROWS, check_size
+from gramc.runtime.data.headers import Grid, best_header
 from gramc.runtime.data.safe_text import printable, shown
 
 

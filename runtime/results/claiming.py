@@ -7,8 +7,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.methods.base import Json
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.files import drafted, remove, require_closed, saving
 from gramc.runtime.results.folder import (
     DATA,

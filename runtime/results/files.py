@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import GramcError
 
 LOCK = ".gramc.lock"
 

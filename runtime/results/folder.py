@@ -16,15 +16,15 @@ import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.methods.base import Json
-from gramc.runtime.results.cells import decode_rows, encode_rows, encode_task
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.files import replace_together, replacing, saving
-from gramc.runtime.results.header import FORMAT, Header
-from gramc.runtime.results.outcome import Outcome
+from gramc.runtime.results.run_header import FORMAT, Header
 from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
+from gramc.runtime.results.stored_values import decode_rows, encode_rows, encode_task
 from gramc.runtime.results.summary import TOTALS, summarise
+from gramc.runtime.results.task_outcome import Outcome
 from gramc.runtime.results.writing import write_header, write_rows
 from gramc.runtime.task import Row, Task
 

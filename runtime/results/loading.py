@@ -3,8 +3,8 @@
 import contextlib
 from pathlib import Path
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.runtime.methods.base import Json
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.folder import (
     DATA,
     RUN_JSON,

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gramc.compiler.description import Schema
-from gramc.compiler.diagnostics import GramcError
+from gramc.compiler.contract.description import Schema
+from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data import without_offsets
-from gramc.runtime.methods.base import Json
-from gramc.runtime.results.cells import encode_task
+from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.files import remove
 from gramc.runtime.results.folder import RunFolder, record_files, record_key
+from gramc.runtime.results.stored_values import encode_task
 from gramc.runtime.task import Task
 
 

@@ -7,8 +7,7 @@ that lack it.
 
 from typing import Any
 
-from gramc.compiler import description, types
-from gramc.compiler.rewriting import terms
+from gramc.compiler.contract import description, signatures, types
 
 FORMS: dict[str, tuple[type, tuple[str, ...]]] = {
     "Schema": (description.Schema, ("columns", "task_columns", "tables", "trial_column")),
@@ -23,9 +22,9 @@ FORMS: dict[str, tuple[type, tuple[str, ...]]] = {
     "OptionalType": (types.OptionalType, ("inner",)),
     "RecordType": (types.RecordType, ("name", "fields", "module")),
     "TermType": (types.TermType, ("name", "fields", "module", "signature", "sort")),
-    "Signature": (terms.Signature, ("name", "operators", "numerals")),
-    "Operator": (terms.Operator, ("name", "arguments", "result", "is_hidden")),
-    "Sort": (terms.Sort, ("name", "arguments")),
+    "Signature": (signatures.Signature, ("name", "operators", "numerals")),
+    "Operator": (signatures.Operator, ("name", "arguments", "result", "is_hidden")),
+    "Sort": (signatures.Sort, ("name", "arguments")),
 }
 """By saved name: the class, and its fields in the order that they are saved."""
 

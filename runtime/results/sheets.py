@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gramc.compiler.description import Column
-from gramc.compiler.types import INT, REAL, STRING
-from gramc.runtime.methods.base import Json
-from gramc.runtime.results.cells import Stored
-from gramc.runtime.results.header import Header
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.types import INT, REAL, STRING
+from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.intervals import central_interval, median_and_interval
-from gramc.runtime.results.outcome import Outcome, ranked_hypotheses
+from gramc.runtime.results.run_header import Header
+from gramc.runtime.results.stored_values import Stored
+from gramc.runtime.results.task_outcome import Outcome, ranked_hypotheses
 
 TASK = Column("task", STRING)
 _ROW = Column("row", INT)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gramc.runtime.results.files import saving
-from gramc.runtime.results.header import Header
+from gramc.runtime.results.run_header import Header
 from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.task import Task
 

@@ -4,9 +4,9 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from gramc.runtime.methods.base import Json
-from gramc.runtime.results.header import Header
-from gramc.runtime.results.outcome import Outcome
+from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.results.run_header import Header
+from gramc.runtime.results.task_outcome import Outcome
 
 _PARTS = {"stops": list, "after": list, "counters": dict, "cpu_seconds": int | float}
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from gramc.runtime.methods.base import Json
-from gramc.runtime.results.header import Header
-from gramc.runtime.results.outcome import Outcome, ranked_hypotheses, score_of
+from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.results.run_header import Header
+from gramc.runtime.results.task_outcome import Outcome, ranked_hypotheses, score_of
 
 TOTALS = ("proposals", "evaluations", "cpu_seconds")
 

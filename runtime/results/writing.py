@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from gramc.compiler.description import Column
-from gramc.compiler.types import BOOL
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.types import BOOL
 from gramc.runtime.data import format_value, write_csv
-from gramc.runtime.results.cells import Stored
+from gramc.runtime.results.stored_values import Stored
 
 
 def write_header(file: TextIO, columns: Sequence[Column]) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from gramc.compiler.description import Column, Schema
+from gramc.compiler.contract.description import Column, Schema
 from gramc.runtime.data import read_tasks
 
 

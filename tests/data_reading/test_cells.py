@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gramc.compiler.description import Column, Schema
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import (
+from gramc.compiler.contract.description import Column, Schema
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
     DATE,

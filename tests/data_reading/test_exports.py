@@ -5,11 +5,11 @@ import pytest
 from click.testing import CliRunner
 
 import gramc
+from gramc.api.inputs import load_tasks
 from gramc.cli import main
-from gramc.compiler.description import Column, Schema
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import BOOL, DATE, INT, REAL, STRING, ListType
-from gramc.inputs import load_tasks
+from gramc.compiler.contract.description import Column, Schema
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import BOOL, DATE, INT, REAL, STRING, ListType
 from gramc.runtime.data import DataWarning, parse_value, read_tasks
 from gramc.runtime.task import BLANK
 

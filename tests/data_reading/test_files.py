@@ -12,9 +12,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import DATE, INT, REAL, STRING, EnumType, ListType, OptionalType
-from gramc.runtime.data import delimited, limits
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import DATE, INT, REAL, STRING, EnumType, ListType, OptionalType
+from gramc.runtime.data import data_limits, delimited
 from gramc.runtime.task import BLANK
 
 INTS = ListType(INT)
@@ -171,13 +171,13 @@ def test_text_alone_needs_a_header(rows):
 def test_limits(rows, save, monkeypatch):
     path = save("")
     with path.open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
+        file.truncate(data_limits.MAX_BYTES + 1)
     with pytest.raises(GramcError, match="more than 250,000,000 bytes"):
         rows(path, SERIES)
     with pytest.raises(GramcError, match="nested too deeply"):
         rows("[" * 100_000, SERIES, "a.json")
     with pytest.raises(GramcError, match=r"line 2.*more than 1,000,000 characters"):
-        rows("y\n" + "a" * (limits.MAX_CELL + 1), {"y": STRING})
+        rows("y\n" + "a" * (data_limits.MAX_CELL + 1), {"y": STRING})
     monkeypatch.setattr(delimited, "MAX_ROWS", 10)
     with pytest.raises(GramcError, match="more than 10 rows"):
         rows(BODY * 100, SERIES)
@@ -210,8 +210,8 @@ def test_a_csv_imports_nothing_heavy(save):
     path = str(save("y\n1\n"))
     script = f"""
 import sys
-from gramc.compiler.description import Column, Schema
-from gramc.compiler.types import REAL
+from gramc.compiler.contract.description import Column, Schema
+from gramc.compiler.contract.types import REAL
 from gramc.runtime.data import read_tasks
 read_tasks({path!r}, Schema((Column("y", REAL),)))
 print(sorted({{"numpy", "pandas", "openpyxl"}} & set(sys.modules)))

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import pytest
 
-from gramc.compiler.description import Column, Schema, Table
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import (
+from gramc.compiler.contract.description import Column, Schema, Table
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import (
     BOOL,
     DATE,
     INT,

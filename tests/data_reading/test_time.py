@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import gramc
-from gramc.compiler.description import Column, Schema
-from gramc.compiler.diagnostics import GramcError
-from gramc.compiler.types import DATE, INT, REAL
+from gramc.compiler.contract.description import Column, Schema
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import DATE, INT, REAL
 from gramc.runtime.data import format_value, read_tasks
 
 MONTHS = [f"2022-{month:02}-01" for month in range(1, 13)]

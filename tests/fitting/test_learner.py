@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 import gramc
-from gramc.fitting.candidates import read_candidates
-from gramc.fitting.joining import join
 from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood, cases_of
+from gramc.responses.candidates import read_candidates
+from gramc.responses.joining import join
 
 TRUTH = {"w_even": 2.0, "w_small": 0.5, "w_not": 0.3, "w_any": 1.2, "w_next": 0.4, "w_bound": 3.0}
 TRUTH |= {"noise": 0.2, "decay": 0.8}

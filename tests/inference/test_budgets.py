@@ -6,8 +6,8 @@ import pytest
 from small_model import GRAMMAR, ROWS, outputs, write_grammar
 
 import gramc
-from gramc.runtime import crew, reporting
-from gramc.runtime.native.machine import NativeMachine
+from gramc.runtime.binding.machine import NativeMachine
+from gramc.runtime.execution import stop_reports, task_threads
 
 SECONDS_A_ROW = 2e-8
 
@@ -35,8 +35,8 @@ def clock(monkeypatch):
         "advance",
         lambda _, which, steps, trials, **rest: evaluations(len(which) * steps, trials),
     )
-    charge(reporting.Reporter, "hypotheses", lambda *_, **__: 1e-3)
-    monkeypatch.setattr(crew, "_clock", lambda: now[0])
+    charge(stop_reports.Reporter, "hypotheses", lambda *_, **__: 1e-3)
+    monkeypatch.setattr(task_threads, "_clock", lambda: now[0])
 
 
 @pytest.fixture(scope="module")
@@ -101,12 +101,12 @@ def test_a_costly_find_cuts_the_search_short_and_replays(tmp_path, monkeypatch):
       for row in data { predict row.found = a == row.x }
     }"""
     grammar = write_grammar(tmp_path, text)
-    advance = crew.Crew.advance
+    advance = task_threads.Crew.advance
 
     def late_at_once(*arguments, seconds=None, **options):
         return advance(*arguments, **options, **({"seconds": 0} if seconds and seconds < 9 else {}))
 
-    monkeypatch.setattr(crew.Crew, "advance", late_at_once)
+    monkeypatch.setattr(task_threads.Crew, "advance", late_at_once)
     options = {"particles": 10, "threads": 1}
     result = gramc.run(grammar, [{"x": 5}], seconds=0.1, out=tmp_path / "timed", **options)
     assert "scouts at 0" in result.summaries["data"]["efforts"]["0"]

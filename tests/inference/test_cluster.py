@@ -10,7 +10,7 @@ import pytest
 from small_model import GRAMMAR, ROWS, outputs, write_grammar
 
 import gramc
-from gramc.runtime import cluster as clustering
+from gramc.runtime.execution import cluster
 from gramc.runtime.results.files import Pacer
 from gramc.runtime.results.folder import RunFolder
 
@@ -77,14 +77,14 @@ def test_a_function_is_sent_to_the_workers_if_it_can_be(client, grammar, tmp_pat
 
 
 def test_a_worker_with_another_gramc_is_refused(client, grammar, tmp_path, monkeypatch):
-    digest = clustering.source_digest()
+    digest = cluster.source_digest()
     for digests in ([], [digest]):  # the second is as for a worker that joins after the start
-        monkeypatch.setattr(clustering, "source_digest", lambda d=digests: d.pop() if d else "0")
+        monkeypatch.setattr(cluster, "source_digest", lambda d=digests: d.pop() if d else "0")
         with pytest.raises(gramc.GramcError, match="another version of gramc"):
             gramc.run(grammar, ROWS, scheduler=client, **QUICK)
     monkeypatch.undo()
 
-    name = clustering.__name__
+    name = cluster.__name__
     client.run(lambda: sys.modules.update({name: None}))
     try:
         with pytest.raises(gramc.GramcError, match="another version of gramc, or none"):

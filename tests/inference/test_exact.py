@@ -8,7 +8,7 @@ import pytest
 from small_model import GRAMMAR, ROWS, chance_of_true, exact, hypotheses, write_grammar
 
 import gramc
-from gramc.runtime.methods import mcmc, smc
+from gramc.runtime.inference.methods import mcmc, smc
 
 PARTICLES = 4000
 # The sd of the log evidence is near 0.03 at this size, and that of a probability near 0.01.

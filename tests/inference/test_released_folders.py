@@ -13,10 +13,10 @@ import pytest
 from click.testing import CliRunner
 
 import gramc
-from gramc import catalog
+from gramc.api import catalog
+from gramc.api.running import SavedGrammarWarning
 from gramc.commands.run import command
-from gramc.running import SavedGrammarWarning
-from gramc.runtime.results.header import SAVED_SETTINGS, Header
+from gramc.runtime.results.run_header import SAVED_SETTINGS, Header
 from gramc.runtime.results.saved_types import FORMS
 from gramc.runtime.settings import Settings
 
@@ -55,7 +55,7 @@ def run(grammar, **options):
 
 
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.filterwarnings("ignore::gramc.running.SavedGrammarWarning")
+@pytest.mark.filterwarnings("ignore::gramc.api.running.SavedGrammarWarning")
 def test_it_loads_and_resumes_with_its_own_grammar(case, enter):
     grammar = enter(case)
     before, old = saved(), gramc.load("run")

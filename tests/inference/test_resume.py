@@ -15,8 +15,8 @@ import pytest
 from small_model import GRAMMAR, ROWS, outputs, write_grammar, write_rows
 
 import gramc
-from gramc.runtime import job, phases
-from gramc.runtime.methods.smc import SequentialMonteCarlo
+from gramc.runtime.execution import job, phases
+from gramc.runtime.inference.methods.smc import SequentialMonteCarlo
 from gramc.runtime.results.files import Pacer
 from gramc.runtime.results.folder import RunFolder
 

@@ -7,11 +7,12 @@ import pytest
 from small_model import GRAMMAR, ROWS, outputs, write_grammar
 
 import gramc
-from gramc.compiler.description import Column, Schema
-from gramc.compiler.types import BOOL
-from gramc.running import TaskFailedWarning
-from gramc.runtime import crew, predictive, reporting, stops
-from gramc.runtime.stops import choose_stops
+from gramc.api.running import TaskFailedWarning
+from gramc.compiler.contract.description import Column, Schema
+from gramc.compiler.contract.types import BOOL
+from gramc.runtime.execution import stop_reports, task_threads
+from gramc.runtime.inference import predictive, stops
+from gramc.runtime.inference.stops import choose_stops
 from gramc.runtime.task import BLANK, Task
 
 POINTS = [{"x": 3.0 * i + 1, "y": 2.0 * (i % 2) + 0.3 * i} for i in range(7)]
@@ -28,7 +29,7 @@ def grammar(tmp_path_factory):
 def test_threads_and_call_lengths_change_no_file(name, method, tmp_path, monkeypatch):
     data = POINTS if name == "lot" else None
     gramc.run(name, data, method=method, threads=1, out=tmp_path / "one", **QUICK)
-    monkeypatch.setattr(crew, "_CALL_SECONDS", 5e-5)
+    monkeypatch.setattr(task_threads, "_CALL_SECONDS", 5e-5)
     gramc.run(name, data, method=method, threads=2, out=tmp_path / "two", **QUICK)
     assert outputs(tmp_path / "one") == outputs(tmp_path / "two")
 
@@ -172,7 +173,7 @@ def test_a_hypothesis_that_fails_at_a_row_is_unlisted_mass(tmp_path):
 
 def test_long_data_is_predicted_between_sparse_stops(grammar, monkeypatch):
     monkeypatch.setattr(stops, "EVERY_TRIAL_UP_TO", 40)
-    monkeypatch.setattr(reporting, "EVERY_TRIAL_UP_TO", 40)
+    monkeypatch.setattr(stop_reports, "EVERY_TRIAL_UP_TO", 40)
     result = gramc.run(grammar, ROWS * 20, **QUICK)
     assert [row["row"] for row in result.scores] == list(range(160))
     assert sorted({row["trials"] for row in result.hypotheses})[39:42] == [40, 50, 62]

@@ -16,8 +16,8 @@ from language.harness import Bound, same
 from language.library import Undecided
 from language.oracle import Oracle, Tree, record
 
-from gramc.compiler import declarations as d
-from gramc.runtime.native.text import NODE
+from gramc.compiler.syntax import declarations as d
+from gramc.runtime.hypothesis.printing import NODE
 
 HYPOTHESES = 60
 

@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 from language.harness import Bound
 
 from gramc import GramcError
-from gramc.compiler import types
+from gramc.compiler.contract import types
 from gramc.compiler.pipeline import emit
 from gramc.runtime.data import format_value, parse_value
 

@@ -2,7 +2,7 @@
 
 import math
 
-from gramc.runtime.native import load_model
+from gramc.runtime.binding import load_model
 from gramc.runtime.task import Task
 
 

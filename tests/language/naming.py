@@ -3,8 +3,9 @@
 import functools
 import re
 
-from gramc.compiler.diagnostics import did_you_mean
-from gramc.compiler.modules import NATIVE, STDLIB
+from gramc.compiler.contract.diagnostics import did_you_mean
+from gramc.compiler.resolve.modules import STDLIB
+from gramc.runtime.sampler import SAMPLER
 
 _FOREIGN = """main memcpy memset memmove malloc free abort exit sin cos log pow exp fmod fma printf
 errno stdin double float void ptr i1 i64 label entry define declare null undef poison
@@ -26,11 +27,12 @@ def _found(pattern, paths):
 
 @functools.cache
 def _pools():
-    keywords = _found(r"/(\w+)\\b/", [NATIVE.parent / "gram.lark"]) | set(_RESERVED.split())
+    compiler = STDLIB.parent / "compiler"
+    keywords = _found(r"/(\w+)\\b/", [compiler / "syntax" / "gram.lark"]) | set(_RESERVED.split())
     declared = r"\b(?:fn|record|enum|let|static|distribution) (\w+)"
     pools = [
-        _found(r'"([^\W\d]\w*)"', NATIVE.parent.rglob("*.py")),
-        _found(declared, [*STDLIB.glob("*.gram"), *NATIVE.glob("*.gram")]),
+        _found(r'"([^\W\d]\w*)"', compiler.rglob("*.py")),
+        _found(declared, [*STDLIB.rglob("*.gram"), *SAMPLER.parent.glob("*.gram")]),
         set(_FOREIGN.split()),
     ]
     pools.append(pools[0] & pools[1] | {"machine", "careful"})

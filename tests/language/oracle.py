@@ -22,10 +22,10 @@ from language.library import (
     wrap,
 )
 
-from gramc.compiler import declarations as d
-from gramc.compiler import syntax as s
-from gramc.compiler.diagnostics import Source
-from gramc.compiler.parser import parse
+from gramc.compiler.contract.diagnostics import Source
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+from gramc.compiler.syntax.parser import parse
 
 MOST_STEPS = 30_000  # nodes run and list items met, in one row
 

@@ -10,8 +10,9 @@ from language.harness import Bound
 from lark.parsers.lalr_analysis import LALR_Analyzer
 
 import gramc
-from gramc.compiler import cache, parser, pipeline
-from gramc.compiler.diagnostics import Source
+from gramc.compiler import cache, pipeline
+from gramc.compiler.contract.diagnostics import Source
+from gramc.compiler.syntax import parser
 
 
 def test_the_syntax_has_no_conflict():

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from language.harness import Bound, asking
 
-from gramc.compiler import limits
-from gramc.compiler.description import Limits
-from gramc.compiler.modules import PRELUDE, STDLIB
-from gramc.runtime.native import load_model
+from gramc.compiler.contract import program_limits
+from gramc.compiler.contract.description import Limits
+from gramc.compiler.resolve.modules import PRELUDE, STDLIB
+from gramc.runtime.binding import load_model
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
@@ -56,5 +56,5 @@ def test_the_stated_limits_are_the_compilers():
     page = PAGES["limits.md"]
     for name in ("size", "fuel", "depth", "recursion", "memory"):
         assert re.search(rf"\| `{name}` \|[^|]*\| {getattr(Limits(), name):,} \|", page)
-    figures = {value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    figures = {value for name, value in vars(program_limits).items() if name.startswith("MAX_")}
     assert [figure for figure in figures if f" {figure:,} " not in page] == []

@@ -9,7 +9,7 @@ from language.harness import Bound, asking
 
 import gramc
 from gramc import GramcError
-from gramc.runtime.native import buffers
+from gramc.runtime.binding import buffers
 
 LARGEST = 2**63 - 1
 

@@ -10,7 +10,7 @@ from language.harness import Bound
 
 from gramc import GramcError
 from gramc.compiler.pipeline import emit
-from gramc.runtime.native.calls import with_stack_room
+from gramc.runtime.execution.stacks import with_stack_room
 
 
 def chain(first, step, count):

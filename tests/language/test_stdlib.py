@@ -8,7 +8,7 @@ from language.harness import Bound, asking, same
 from language.library import FUNCTIONS, Failure
 from language.oracle import Oracle
 
-from gramc.compiler.modules import STDLIB
+from gramc.compiler.resolve.modules import STDLIB
 
 COLUMNS = ["i: Int", "j: Int", "n: Int", "x: Real", "y: Real"]
 COLUMNS += ["xs: List<Int>", "ys: List<Int>", "a: Set<Int>", "b: Set<Int>", "text: String"]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramc.runtime.streams import Streams
+from gramc.runtime.inference.streams import Streams
 
 
 class Target(NamedTuple):

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from gramc.runtime.native import load_model
+from gramc.runtime.binding import load_model
 from gramc.runtime.task import Task
 
 TEXT = """

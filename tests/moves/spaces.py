@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramc.runtime.native import load_model
+from gramc.runtime.binding import load_model
 from gramc.runtime.task import Task
 
 MOST_VARIABLES = 7  # of one type in scope; an expression with more is oversize

@@ -8,8 +8,8 @@ from scipy import stats
 
 import gramc
 from gramc.cli import main
-from gramc.runtime.checking.bench import least_likely
-from gramc.runtime.native.model import NativeModel
+from gramc.runtime.binding.linked_model import NativeModel
+from gramc.runtime.checks.subject_model import least_likely
 from moves.chains import plant
 
 BUNDLED = [row["name"] for row in gramc.list_grammars()]

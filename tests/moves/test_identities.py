@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import gramc
-from gramc.inputs import load_tasks
-from gramc.runtime.methods.base import hypotheses_of
-from gramc.runtime.native import load_model
-from gramc.runtime.streams import Streams
+from gramc.api.inputs import load_tasks
+from gramc.runtime.binding import load_model
+from gramc.runtime.inference.methods.workspace import hypotheses_of
+from gramc.runtime.inference.streams import Streams
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant
 from moves.spaces import SPACES, TASK, model_text

@@ -8,7 +8,7 @@ import pytest
 from language.harness import Bound
 
 from gramc import GramcError
-from gramc.runtime.native.buffers import Arena, Buffer
+from gramc.runtime.binding.buffers import Arena, Buffer
 
 GIGABYTE = 1 << 30
 COMMITTED, FREE = 0x1000, 0x10000

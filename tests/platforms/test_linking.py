@@ -11,7 +11,8 @@ import pytest
 from language.harness import Bound, asking
 
 from gramc import GramcError
-from gramc.compiler import jit, pipeline
+from gramc.compiler import pipeline
+from gramc.compiler.llvm import jit
 
 # Each expression reaches the maths library, or tempts LLVM to call it.
 MATHS = asking(

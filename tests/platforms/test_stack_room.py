@@ -10,7 +10,7 @@ import weakref
 
 import pytest
 
-from gramc.runtime.native import calls
+from gramc.runtime.execution import stacks
 
 # Each call of `down` keeps twenty numbers on the stack, so 4,000 of them take over 640 KB.
 DEEP = f"""
@@ -76,10 +76,10 @@ def test_everything_works_on_a_main_thread_with_a_small_stack(tmp_path):
 
 
 def test_work_moves_once_and_not_at_all_from_a_worker():
-    where = calls.with_stack_room(threading.get_ident)
-    outer, inner = calls.with_stack_room(lambda: (threading.get_ident(), where()))()
+    where = stacks.with_stack_room(threading.get_ident)
+    outer, inner = stacks.with_stack_room(lambda: (threading.get_ident(), where()))()
     assert threading.get_ident() != outer == inner
-    with calls.worker_threads(1) as pool:
+    with stacks.worker_threads(1) as pool:
         assert pool.submit(lambda: where() == threading.get_ident()).result()
 
 
@@ -87,7 +87,7 @@ def test_moved_work_sees_the_caller_s_context_and_its_error_keeps_nothing_alive(
     setting, references = contextvars.ContextVar("setting"), []
     setting.set("the caller's")
 
-    @calls.with_stack_room
+    @stacks.with_stack_room
     def fail():
         held = threading.Event()
         references.append(weakref.ref(held))
@@ -115,7 +115,7 @@ def test_ctrl_c_ends_moved_work_before_the_caller_goes_on():
             raise
 
     with pytest.raises(KeyboardInterrupt):
-        calls.with_stack_room(endless, patience=60)()
+        stacks.with_stack_room(endless, patience=60)()
     assert events == ["cleaned up"]
 
 
@@ -131,6 +131,6 @@ def test_ctrl_c_reaches_the_caller_of_work_that_is_blocked():
             events.append("ended")
 
     with pytest.raises(KeyboardInterrupt):
-        calls.with_stack_room(blocked, patience=0.1)()
+        stacks.with_stack_room(blocked, patience=0.1)()
     assert not events
     lock.release()

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 import gramc
 from gramc.cli import main
-from gramc.reports.posterior import brief
-from gramc.reports.trees import Outliner
+from gramc.reports.posterior_strips import brief
+from gramc.reports.tree_figures import Outliner
 
 QUICK = {"particles": 5, "steps": 50, "progress": False}
 LINE = [{"sequence": "a", "x": 10.0 * row, "y": 0.0} for row in range(4)]

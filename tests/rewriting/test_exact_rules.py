@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gramc
-from gramc.inputs import load_tasks
+from gramc.api.inputs import load_tasks
 
 TINY = Path(__file__).with_name("tiny.gram")
 DATA = [{"input": n, "output": n} for n in ("z", "s(z)", "z", "s(s(z))")]

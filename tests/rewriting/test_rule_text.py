@@ -3,10 +3,10 @@
 import pytest
 
 import gramc
-from gramc.compiler.diagnostics import GramcError, Source, Span
-from gramc.compiler.rewriting.parser import make_parser, read_signature
-from gramc.compiler.rewriting.printing import rules_text
-from gramc.compiler.rewriting.reading import read_rules
+from gramc.compiler.contract.diagnostics import GramcError, Source, Span
+from gramc.compiler.contract.rule_parser import make_parser, read_signature
+from gramc.compiler.contract.rule_reading import read_rules
+from gramc.compiler.contract.term_printing import rules_text
 
 
 def whole(text):

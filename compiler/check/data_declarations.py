@@ -1,0 +1,85 @@
+"""The declarations of data: columns, task fields and side tables."""
+
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import reinterpret
+from gramc.compiler.check.scope import Checker, Scope
+from gramc.compiler.check.type_names import distinct_names, resolve_type
+from gramc.compiler.contract.description import Column, Schema, Table
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.program_limits import MAX_COLUMNS
+from gramc.compiler.contract.types import INT, PointerType, RecordType, TupleType, Type, is_data
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+
+
+def data_type(node: s.TypeSyntax, scope: Scope) -> Type:
+    kind = resolve_type(node, scope)
+    if not is_data(kind):
+        hint = "use numbers, Bool, String, enums, or lists, sets, tuples and records of them"
+        raise GramcError(f"a file cannot hold a value of type {kind}", node.span, hint)
+    return kind
+
+
+def declared_fields(keyword: str, checker: Checker) -> tuple[d.Field, ...]:
+    section = checker.root.sections.get(keyword)
+    return section.fields if isinstance(section, d.Columns) else ()
+
+
+def columns(fields: tuple[d.Field, ...], checker: Checker) -> tuple[Column, ...]:
+    if len(fields) > MAX_COLUMNS:
+        hint = "declare only the columns that the model reads, or put a list in one"
+        raise GramcError(f"there are more than {MAX_COLUMNS} columns", fields[-1].span, hint)
+    home = Scope(checker, checker.root)
+    return tuple(
+        Column(name, data_type(field.type, home))
+        for name, field in zip(distinct_names(fields), fields, strict=True)
+    )
+
+
+def table_type(declaration: d.Table, home: Scope) -> RecordType:
+    fields = tuple((c.name, c.type) for c in columns(declaration.fields, home.checker))
+    kind = RecordType(declaration.name.text, fields)
+    stand_in = d.Record(declaration.span, declaration.name, (), ())
+    home.checker.records.setdefault(kind, (stand_in, home))
+    return kind
+
+
+def row_type(checker: Checker) -> TupleType:
+    """A row in memory: the library's header, then the columns."""
+    engine = Scope(checker, checker.engine)
+    span = checker.engine.declarations[0].span
+    header = resolve_type(s.TypeSyntax(span, "_RowHeader"), engine)
+    kinds = (column.type for column in columns(declared_fields("data", checker), checker))
+    return TupleType((header, *kinds))
+
+
+def column_names(checker: Checker) -> list[str]:
+    return [field.name.text for field in declared_fields("data", checker)]
+
+
+def cell(row: t.Expression, column: int, checker: Checker) -> t.Expression:
+    kind = row_type(checker)
+    whole = t.Load(kind, reinterpret(row, PointerType(kind)))
+    return t.Part(kind.items[column + 1], whole, column + 1)
+
+
+def column_bit(column: int) -> t.Expression:
+    return t.Constant(INT, 1 << column)
+
+
+def schema(checker: Checker) -> Schema:
+    rows = columns(declared_fields("data", checker), checker)
+    tables = [node for node in checker.root.declarations if isinstance(node, d.Table)]
+    return Schema(
+        tuple(Column(c.name, c.type, c.name in checker.observed) for c in rows),
+        columns(declared_fields("task", checker), checker),
+        tuple(
+            Table(
+                table.name.text,
+                columns(table.fields, checker),
+                table.name.text in checker.tables_in_sets,
+            )
+            for table in tables
+        ),
+        checker.trial_column,
+    )

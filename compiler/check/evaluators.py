@@ -1,0 +1,284 @@
+"""Grammars: each nonterminal becomes one evaluator, a switch over its productions."""
+
+import functools
+import itertools
+import operator
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from gramc.compiler import typed as t
+from gramc.compiler.check.constants import constant_kind
+from gramc.compiler.check.conversions import check_as, convert, reinterpret
+from gramc.compiler.check.functions import Actual, lower, place_arguments
+from gramc.compiler.check.scope import Binding, Checker, Child, Frame, Scope
+from gramc.compiler.check.type_names import distinct_names, resolve_type, with_types
+from gramc.compiler.check.values import meaning_of
+from gramc.compiler.contract import description
+from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.print_forms import check_form
+from gramc.compiler.contract.program_limits import MAX_PRODUCTIONS, MAX_STATES, MAX_VARIABLE_TYPES
+from gramc.compiler.contract.types import INT, REAL, UNIT, PointerType, TreeType, TupleType, Type
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+
+Written = d.Production | d.VariableProduction
+
+
+def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function]:
+    """The nonterminal's number, and the function from a node and arguments to its value."""
+    checker = scope.checker
+    if kind in checker.evaluators:
+        return checker.evaluators[kind]
+    grammar, module = checker.grammars[kind.name]
+    home = with_types(scope.top(module), grammar, kind.arguments)
+    if not _is_declared(kind, scope):
+        hint = f"add the type to its list: `for T in [..., {kind.arguments[0]}]`"
+        raise GramcError(f"the grammar {kind.name} has no version {kind}", span, hint)
+    names = distinct_names(grammar.parameters)
+    parameters = [t.Local(_parameter_type(p, home), p.name.text) for p in grammar.parameters]
+    result = resolve_type(grammar.result, home) if grammar.result else UNIT
+    node = t.Local(kind, "node")
+    function = t.Function(f"evaluate_{kind.name}", (node, *parameters), result, grammar.span)
+    number = len(checker.nonterminals)
+    if number >= MAX_STATES:
+        raise GramcError(f"there are more than {MAX_STATES:,} grammars", grammar.name.span)
+    checker.nonterminals.append(description.Nonterminal(str(kind)))
+    checker.evaluators[kind] = number, function
+
+    versions = [
+        (p, inner) for p in grammar.productions for inner in _versions(p, grammar, result, home)
+    ]
+    if not versions:
+        raise GramcError(
+            f"{kind} has no productions", grammar.name.span, "add one, as `1: name = ...`"
+        )
+    if len(checker.productions) + len(versions) > MAX_PRODUCTIONS:
+        raise GramcError(f"there are more than {MAX_PRODUCTIONS:,} productions", grammar.name.span)
+    # Numbers are given out before any child is visited, so that the switch is dense.
+    keys = range(len(checker.productions), len(checker.productions) + len(versions))
+    counts = Counter(written for written, _ in versions)
+    for key, (written, inner) in zip(keys, versions, strict=True):
+        checker.production_spans[key] = written.span
+        weight = _weight(written.weight, inner)
+        checker.productions[key] = description.Production("", number, weight, 1 / counts[written])
+    arguments = dict(zip(names, parameters, strict=True))
+    cases: list[t.Expression] = []
+    for key, (written, inner) in zip(keys, versions, strict=True):
+        inner = replace(inner, frame=Frame(result)).bind(arguments)
+        if isinstance(written, d.VariableProduction):
+            cases.append(t.Block(result, (_variable(key, node, result, inner, written.span),)))
+        else:
+            cases.append(_production(key, written, node, arguments, inner))
+    _require_distinct([(checker.productions[key], checker.production_spans[key]) for key in keys])
+    subject = lower("_production_of", scope, span, node)
+    function.body = t.Switch(result, subject, tuple(keys), tuple(cases))
+    return number, function
+
+
+def _parameter_type(parameter: d.Parameter, home: Scope) -> Type:
+    if parameter.type is None or parameter.default is not None:
+        hint = f"write `{parameter.name.text}: Type`"
+        raise GramcError("a grammar's parameter has a type and no default", parameter.span, hint)
+    return resolve_type(parameter.type, home)
+
+
+def _type_set(grammar: d.Grammar, home: Scope) -> list[Type]:
+    return list(dict.fromkeys(resolve_type(written, home.top()) for written in grammar.type_set))
+
+
+def _is_declared(kind: TreeType, scope: Scope) -> bool:
+    grammar, module = scope.checker.grammars[kind.name]
+    return set(kind.arguments) <= set(_type_set(grammar, scope.top(module)))
+
+
+def _versions(written: Written, grammar: d.Grammar, result: Type, home: Scope) -> Iterator[Scope]:
+    """A scope for each choice of a production's own types with which it gives `result`."""
+    generics = written.type_parameters if isinstance(written, d.Production) else ()
+    declared = written.result if isinstance(written, d.Production) else written.type
+    choices = _type_set(grammar, home)
+    if generics and not 0 < len(choices) ** len(generics) <= MAX_PRODUCTIONS:
+        hint = "list a few after the grammar's result: `for T in [Int, Bool]`"
+        raise GramcError("these type parameters need types to range over", generics[0].span, hint)
+    for chosen in itertools.product(choices, repeat=len(generics)):
+        types = dict(zip((name.text for name in generics), chosen, strict=True))
+        scope = replace(home, types={**home.types, **types})
+        if declared is not None and (given := resolve_type(declared, scope)) != result:
+            if not grammar.type_parameters and not generics:
+                title = f"this gives {given}, but {grammar.name.text} gives {result}"
+                raise GramcError(title, declared.span, "move it to a grammar of that type")
+            continue
+        children = written.children if isinstance(written, d.Production) else ()
+        kinds = [resolve_type(c.type, scope) for c in children if isinstance(c, d.Child)]
+        is_generic = generics or (grammar.type_parameters and declared is None)
+        if not is_generic or all(_is_declared(k, scope) for k in kinds if isinstance(k, TreeType)):
+            yield scope
+
+
+def _weight(written: float | s.Name, scope: Scope) -> float | str:
+    if not isinstance(written, s.Name):
+        return written
+    for declaration, module in scope.module.find(written.text):
+        if isinstance(declaration, d.Global) and declaration.keyword == "param":
+            meaning = meaning_of(declaration, scope.top(module), written.span)
+            if isinstance(meaning, t.Expression) and meaning.type == REAL:
+                default = scope.checker.params[written.text].default
+                if isinstance(default, float) and default < 0:
+                    raise GramcError("a weight cannot be below zero", declaration.value.span)
+                return written.text
+    others = scope.module.by_name.keys() - {written.text}
+    hint = did_you_mean(written.text, others, f"declare `param {written.text} = 1.0`")
+    raise GramcError("a weight is a number, or a param of type Real", written.span, hint)
+
+
+def _require_distinct(productions: Sequence[tuple[description.Production, Span]]) -> None:
+    """Two productions that print alike could not be read back."""
+    seen: set[Hashable] = set()
+    for production, span in productions:
+        children = tuple(child.nonterminal for child in production.children)
+        key = (production.name, production.type_arguments, children)
+        if key in seen:
+            raise GramcError(f"`{production.name}` is listed twice", span, "rename one")
+        seen.add(key)
+
+
+def variable_stack(kind: Type, checker: Checker, span: Span) -> tuple[int, t.Global]:
+    """The number of a bindable type, and the address of its innermost variable.
+
+    Variables form a list on the native stack: each is (address of the next one out, value).
+    """
+    stacks = checker.variable_stacks
+    if kind not in stacks:
+        if len(stacks) == MAX_VARIABLE_TYPES:
+            raise GramcError(f"variables of more than {MAX_VARIABLE_TYPES} types are bound", span)
+        stacks[kind] = t.Global(INT, f"variables {kind}", "static", mutable=True)
+        checker.globals[stacks[kind]] = None
+    return list(stacks).index(kind), stacks[kind]
+
+
+def _variable(key: int, node: t.Local, kind: Type, scope: Scope, span: Span) -> t.Expression:
+    number, stack = variable_stack(kind, scope.checker, span)
+    productions = scope.checker.productions
+    productions[key] = replace(productions[key], name=f"bound {kind}", variable=number)
+    return lower("_variable", scope, span, stack, node, result=kind)
+
+
+def _production(
+    key: int, written: d.Production, node: t.Local, arguments: Mapping[str, t.Local], scope: Scope
+) -> t.Expression:
+    checker, span = scope.checker, written.span
+    names: dict[str, Binding] = {}
+    opening: list[t.Expression] = []
+    children = []
+    previous, is_leaf = node, True
+    for name, child in zip(distinct_names(written.children), written.children, strict=True):
+        kind = resolve_type(child.type, scope) if isinstance(child, d.Child) else None
+        place = t.Local(kind if isinstance(kind, TreeType) else node.type, name)
+        following = lower("_next_node" if is_leaf else "_next_tree", scope, span, previous)
+        opening.append(t.Let(UNIT, place, reinterpret(following, place.type)))
+        previous, is_leaf = place, not isinstance(kind, TreeType)
+        if isinstance(kind, TreeType) and isinstance(child, d.Child):
+            kinds = [resolve_type(binder.type, scope) for binder in child.binders]
+            binders = tuple(zip(distinct_names(child.binders), kinds, strict=True))
+            binds = tuple(variable_stack(k, checker, child.span)[0] for k in kinds)
+            children.append(description.Child(name, evaluator(kind, scope, child.span)[0], binds))
+            names[name] = Child(place, binders, arguments)
+        else:
+            constant = constant_kind(child, scope)
+            children.append(description.Child(name, constant.nonterminal))
+            names[name] = value = t.Local(constant.type, name)
+            stored = reinterpret(lower("_value_of", scope, span, place), constant.type)
+            opening.append(t.Let(UNIT, value, stored))
+    if written.print_form is not None:
+        check_form(written.print_form.text, list(names), written.print_form.span)
+    checker.productions[key] = replace(
+        checker.productions[key],
+        name=written.name.text,
+        children=tuple(children),
+        type_arguments=tuple(str(scope.types[name.text]) for name in written.type_parameters),
+        print_form=written.print_form.text if written.print_form else None,
+    )
+    # A child that can run twice outside any loop makes nesting take exponential time.
+    runs = _most_runs(written.body)
+    if any(runs[name] > 1 for name, binding in names.items() if isinstance(binding, Child)):
+        opening.append(lower("_spend", scope, span, t.Constant(INT, 1)))
+    assert scope.frame.result is not None
+    body = check_as(written.body, scope.bind(names), scope.frame.result)
+    return t.Block(body.type, (*opening, body))
+
+
+def _most_runs(node: object) -> Counter[str]:
+    """How often each name can be evaluated on one way through the code, loops aside."""
+    match node:
+        case s.Name(text=name):
+            return Counter([name])
+        case s.Lambda():
+            return Counter(2 * list(s.names_in(node)))
+        case s.If():
+            return _most_runs(node.condition) + (_most_runs(node.then) | _most_runs(node.otherwise))
+        case s.Match(subject=subject, arms=arms):
+            bodies = functools.reduce(
+                operator.or_, (_most_runs(arm.body) for arm in arms), Counter[str]()
+            )
+            return _most_runs((subject, *(arm.guard for arm in arms))) + bodies
+        case s.Node():
+            return _most_runs(tuple(vars(node).values()))
+    return sum(map(_most_runs, node if isinstance(node, tuple) else ()), Counter())
+
+
+def call_tree(
+    tree: t.Expression, actuals: Sequence[Actual], scope: Scope, span: Span
+) -> t.Expression:
+    """Evaluate a whole hypothesis, which has no free variables."""
+    assert isinstance(tree.type, TreeType)
+    function = evaluator(tree.type, scope, span)[1]
+    arguments = _arguments([(p.name, p.type) for p in function.parameters[1:]], actuals, {}, span)
+    return t.Evaluate(
+        function.result, function, (tree, *arguments), place=scope.checker.place(span)
+    )
+
+
+def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span) -> t.Expression:
+    """Evaluate a child. Its arguments are its bound variables, then its grammar's parameters."""
+    assert isinstance(child.node.type, TreeType)
+    function = evaluator(child.node.type, scope, span)[1]
+    wanted = [*child.binders, *((p.name, p.type) for p in function.parameters[1:])]
+    defaults = {n: value for n, value in child.arguments.items() if n not in dict(child.binders)}
+    values = _arguments(wanted, actuals, defaults, span)
+    call = t.Evaluate(
+        function.result, function, (child.node, *values), True, place=scope.checker.place(span)
+    )
+    if not child.binders:
+        return call
+    held = [t.Local(value.type, "argument") for value in values]
+    call = replace(call, arguments=(child.node, *held[len(child.binders) :]))
+    pushes: list[t.Expression] = []
+    pops: list[t.Expression] = []
+    for value in held[: len(child.binders)]:
+        stack = variable_stack(value.type, scope.checker, span)[1]
+        entry = t.Local(TupleType((INT, value.type)), "variable")
+        address = reinterpret(t.Operation(PointerType(entry.type), "address", (entry,)), INT)
+        pushes += [
+            t.Let(UNIT, entry, t.Make(entry.type, (stack, value))),
+            t.Assign(UNIT, stack, address),
+        ]
+        pops.insert(0, t.Assign(UNIT, stack, t.Part(INT, entry, 0)))
+    lets = [t.Let(UNIT, variable, value) for variable, value in zip(held, values, strict=True)]
+    return t.sequence(*lets, *pushes, t.Finally(call.type, call, t.sequence(*pops)))
+
+
+def _arguments(
+    wanted: Sequence[tuple[str, Type]],
+    actuals: Sequence[Actual],
+    defaults: Mapping[str, t.Expression],
+    span: Span,
+) -> list[t.Expression]:
+    form = f"{span.text.partition('(')[0]}({', '.join(f'{n}: {kind}' for n, kind in wanted)})"
+    placed = place_arguments([name for name, _ in wanted], actuals, form)
+    values = []
+    for name, kind in wanted:
+        if name not in placed and name not in defaults:
+            raise GramcError(f"`{name}` is missing", span, f"the form is {form}")
+        actual = placed.get(name) or Actual(defaults[name], span)
+        values.append(convert(actual.value, kind, actual.span))
+    return values

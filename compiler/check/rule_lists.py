@@ -1,0 +1,128 @@
+"""What rewriting adds to the checker: the types of terms, `rules_for` and `no_rules`."""
+
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import check_as
+from gramc.compiler.check.functions import Actual, call_named
+from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.check.unknowns import root_of
+from gramc.compiler.check.values import Meaning, declare
+from gramc.compiler.contract import description
+from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
+from gramc.compiler.contract.signatures import RuleSpace, Signature
+from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
+from gramc.compiler.passes.effects import Deed, Graph, deeds_of
+from gramc.compiler.resolve.modules import Module
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+from gramc.compiler.syntax.parser import parse
+
+_FORM = "write `rules_for(Signature, operator)`, with the operators that the rules define"
+_NUMBERS = ("more", "operators", "closed", "recursion", "free", "large")
+_SETTINGS = ("examples", "using", "patterns", "result", *_NUMBERS)
+
+
+@declare.register
+def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
+    from gramc.compiler.rewriting import expansion, signature_tables
+
+    checker, span = home.checker, node.source.span
+    plain = [argument.value for argument in node.source.arguments if argument.name is None]
+    if len(plain) < 2:
+        raise GramcError("`rules_for` needs a signature and an operator", span, _FORM)
+    declaration = expansion.find_signature(plain[0].span, home.module)
+    kind, library = _term_type(plain[0], home), _library(home)
+    heads = tuple(dict.fromkeys(_head(name, kind.signature) for name in plain[1:]))
+    space = RuleSpace(kind.signature, heads)
+    own = [module for module in checker.modules if not module.source.trusted]
+    blocks = expansion.blocks_of(declaration, own)
+    defined = {head for _, rules in blocks for head in signature_tables.heads_of(rules)}
+
+    def call(name: str, *values: t.Expression | Actual) -> t.Expression:
+        actuals = [v if isinstance(v, Actual) else Actual(v, span) for v in values]
+        return call_named(name, actuals, library, span)
+
+    empty = no_rules(plain[0], home)
+    pairs = ListType(TupleType((kind, kind)))
+    settings = {"using": Actual(empty, span, s.Name(span, "using"))}
+    examples: t.Expression = t.ConstantList(pairs, ())
+    for argument in node.source.arguments:
+        if argument.name is None:
+            continue
+        if (name := argument.name.text) not in _SETTINGS:
+            hint = did_you_mean(name, _SETTINGS, f"its settings are {', '.join(_SETTINGS)}")
+            raise GramcError(f"`rules_for` has no setting `{name}`", argument.name.span, hint)
+        if name == "examples":
+            examples = check_as(argument.value, home, pairs)
+        else:
+            wanted = {"using": empty.type, "patterns": BOOL, "result": STRING}.get(name, REAL)
+            value = check_as(argument.value, home, wanted)
+            _require_no_data(value, argument.span, home)
+            settings[name] = Actual(value, argument.span, argument.name)
+
+    splits = check(_expression(signature_tables.splits_table(space, defined)), library)
+    prior = call(
+        "_rule_space",
+        t.Constant(INT, _signed(signature_tables.bits(heads))),
+        splits,
+        *settings.values(),
+    )
+    prior = checker.define("rules_for", "let", prior, span)
+    examples = call("_example_rules", examples, t.Constant(kind, None))
+    examples = checker.define("examples", "let", examples, span)
+
+    name = node.name.text
+    _, production = checker.add_leaf(description.Nonterminal(name, rules=space), span)
+    context = t.Make(TupleType((prior.type, examples.type)), (prior, examples))
+    checker.rule_spaces[production] = context, library
+    return checker.define(name, "state", call("_rules_at", prior, root_of(node, home)), span)
+
+
+def no_rules(name: s.Node, scope: Scope) -> t.Expression:
+    """`no_rules(Signature)`, the empty list of rules."""
+    values = (t.Constant(INT, 0), t.Constant(_term_type(name, scope), None))
+    actuals = [Actual(value, name.span) for value in values]
+    return call_named("_block_of", actuals, _library(scope), name.span)
+
+
+def _term_type(name: s.Node, scope: Scope) -> TermType:
+    kind = resolve_type(s.TypeSyntax(name.span, name.span.text), scope)
+    if not isinstance(kind, TermType):
+        raise GramcError(f"`{name.span.text}` is not a signature", name.span)
+    return kind
+
+
+def _library(scope: Scope) -> Scope:
+    return scope.top(next(m for m in scope.module.imports if _is_library(m)))
+
+
+def _is_library(module: Module) -> bool:
+    return module.source.trusted and module.name == "rule_moves"
+
+
+def _head(node: s.Node, signature: Signature) -> int:
+    """A name that is none in the rest of the language, such as `even?`, stands in quotes."""
+    from gramc.compiler.contract.rule_reading import require_definable
+
+    name = node.value if isinstance(node, s.Literal) else node.span.text
+    if not isinstance(name, str) or name not in signature.numbers:
+        hint = did_you_mean(str(name), signature.numbers, _FORM)
+        raise GramcError(f"`{signature.name}` has no operator `{name}`", node.span, hint)
+    require_definable(signature.numbers[name], signature, node.span)
+    return signature.numbers[name]
+
+
+def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
+    reached = Graph(home.checker.globals).reach_from(value)
+    if Deed.READS_DATA in deeds_of(reached):
+        raise GramcError("this prior reads the data", span, "only `examples` may")
+
+
+def _expression(text: str) -> s.Node:
+    (declaration,) = parse(Source("tables", f"let table = {text}", True))
+    assert isinstance(declaration, d.Global)
+    return declaration.value
+
+
+def _signed(bits: int) -> int:
+    return (bits + 2**63) % 2**64 - 2**63

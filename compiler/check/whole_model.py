@@ -1,0 +1,299 @@
+"""A whole file to a program: the model's own code, joined to the library's entry points."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+
+from gramc.compiler import typed as t
+from gramc.compiler.check import carries, data_declarations, unknowns
+from gramc.compiler.check.control import check_statements
+from gramc.compiler.check.conversions import check_as, convert
+from gramc.compiler.check.evaluators import evaluator
+from gramc.compiler.check.functions import find_method, instantiate, lower
+from gramc.compiler.check.scope import Checker, Frame, Scope, check
+from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.check.values import meaning_of, python_value
+from gramc.compiler.contract.description import Column, Description, Grammar, Latent, Limits
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.grammar_statistics import require_proper
+from gramc.compiler.contract.types import INT, REAL, UNIT, RecordType, TermType, TreeType
+from gramc.compiler.passes import model_rules
+from gramc.compiler.passes.effects import Graph, is_state, variables_changed, variables_read
+from gramc.compiler.passes.library_externs import fill_hooks
+from gramc.compiler.passes.prior_bound import most_log_prior_terms
+from gramc.compiler.program import Guards, Program
+from gramc.compiler.resolve.modules import Module
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+
+_LARGEST = Limits(size=2_000, fuel=10**9, depth=10_000, recursion=10**9, memory=16_000)
+_TEXT, _WHOLE = ((str,), "text in quotes"), ((int,), "a whole number")
+_DEFAULTS: dict[str, tuple[tuple[type, ...], str]] = {
+    "method": _TEXT,
+    "particles": _WHOLE,
+    "steps": _WHOLE,
+    "by": _TEXT,
+    "scouting": ((int, float), "a number"),
+}
+
+
+def check_library(module: Module, modules: list[Module]) -> Program:
+    """A bundled module that stands alone. Its public functions are its entry points."""
+    checker = Checker(module, module, modules)
+    return _program(checker, _entries(checker))
+
+
+def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Program, Description]:
+    checker = Checker(root, engine, modules)
+    own = [module for module in modules if not module.source.trusted]
+    model = _model_block(root, own)
+    checker.observed = frozenset(_observed_names(own)) & frozenset(
+        data_declarations.column_names(checker)
+    )
+    home = Scope(checker, root)
+    for module in own:
+        _declare_inputs(home.top(module))
+    for node in unknowns.draws(checker):
+        meaning_of(node, home, node.name.span)
+        if isinstance(node, s.DrawTree):
+            evaluator(unknowns.tree_type(node, home), home, node.source.span)
+    likelihood, prior = _model_functions(model, home)
+    given = _given(home)
+    carrying = carries.carrying([home.top(module) for module in own])
+    entries = _entries(checker)
+    limits = _limits(home)
+    fill_hooks(checker, likelihood=likelihood, prior=prior, given=given, carrying=carrying)
+    graph = Graph(checker.globals)
+    model_rules.enforce(checker, graph, likelihood=likelihood, prior=prior, given=given)
+    grammar = Grammar(
+        tuple(checker.nonterminals),
+        tuple(checker.productions.values()),
+        tuple(_latents(checker, graph, likelihood)),
+        tuple(map(str, checker.variable_stacks)),
+    )
+    declares_size = any(setting.name.text == "size" for setting in _settings("limits", root))
+    weights = {param.name: param.default for param in checker.params.values()}
+    require_proper(grammar, weights, checker.production_spans, is_limited=declares_size)
+    description = Description(
+        name=root.source.name,
+        summary=_summary(root.source.text),
+        text=root.source.text,
+        schema=data_declarations.schema(checker),
+        queries=tuple(Column(name, kind) for name, kind in checker.queries.items()),
+        params=tuple(checker.params.values()),
+        limits=dataclasses.replace(limits, declares_size=declares_size),
+        grammar=grammar,
+        defaults=tuple(_defaults(home)),
+        has_prior_terms=prior is not None,
+        has_reals=any(constant.type == REAL for constant in checker.constants.values()),
+        carries=carrying is not None,
+        signatures=tuple(kind.signature for kind in checker.records if isinstance(kind, TermType)),
+        has_residuals=any(site.has_residual for site in checker.sites),
+        observes_task=any(site.column is None for site in checker.sites),
+        has_relative_reals=any(
+            find_method(constant.distribution.result, "relative_spread", home)
+            for constant in checker.constants.values()
+        ),
+        most_prior_terms=most_log_prior_terms(prior, checker.params) if prior else 0.0,
+        observe_spans=tuple(
+            next((site.target for site in checker.sites if site.column == column), None)
+            for column in range(len(data_declarations.column_names(checker)))
+        ),
+        places=tuple(checker.places),
+        production_spans=tuple(map(checker.production_spans.__getitem__, checker.productions)),
+    )
+    program = dataclasses.replace(_program(checker, entries), size_limit=limits.size)
+    for module in own:
+        _check_unused(home.top(module))
+    return program, description
+
+
+def _model_block(root: Module, own: Sequence[Module]) -> d.Model:
+    for module in own:
+        tables = [node for node in module.declarations if isinstance(node, d.Table)]
+        for node in (*module.sections.values(), *tables) if module is not root else ():
+            raise GramcError("this belongs in the main file, not in an imported one", node.span)
+    model = root.sections.get("model")
+    if not isinstance(model, d.Model):
+        hint = "add `model { ... }`, or start from an example with `gramc new`"
+        raise GramcError(f"{root.source.name} has no model", None, hint)
+    return model
+
+
+def _observed_names(modules: Sequence[Module]) -> Iterator[str]:
+    for declaration in (node for module in modules for node in module.declarations):
+        for node in () if isinstance(declaration, d.Respond) else s.walk(declaration):
+            if isinstance(node, s.Observe) and isinstance(node.target, s.Member):
+                yield node.target.name.text
+
+
+def _declare_inputs(home: Scope) -> None:
+    """Params come first and in the file's order, whether or not the model reads them."""
+    for node in home.module.declarations:
+        if isinstance(node, d.Global) and node.keyword == "param":
+            meaning_of(node, home, node.name.span)
+
+
+def _model_functions(model: d.Model, home: Scope) -> tuple[t.Function, t.Function | None]:
+    """The model's block as two functions: its likelihood, and its own terms of the prior."""
+    nodes = [
+        _Term(node.span, node.term) if isinstance(node, s.Prior) else node
+        for node in model.body.statements
+        if not isinstance(node, s.Draw | s.DrawTree)
+    ]
+    scope = dataclasses.replace(home, frame=Frame(UNIT, is_model=True))
+    statements = check_statements(nodes, scope, UNIT)
+    if nodes:
+        statements[-1] = convert(statements[-1], UNIT, nodes[-1].span)
+    pairs = zip(nodes, statements, strict=True)
+    terms = [statement for node, statement in pairs if isinstance(node, _Term | s.Require)]
+
+    def function(name: str, body: Iterable[t.Expression]) -> t.Function:
+        return t.Function(name, (), UNIT, model.span, t.sequence(*body))
+
+    likelihood = function("model", (each for each in statements if each not in terms))
+    return likelihood, function("prior", _needed_by(terms, statements)) if terms else None
+
+
+def _needed_by(terms: list[t.Expression], statements: list[t.Expression]) -> list[t.Expression]:
+    """The terms, with each earlier statement that sets or changes a variable that they read."""
+    kept: list[t.Expression] = []
+    needed: set[t.Expression] = set()
+    for statement in reversed(statements):
+        declared = {node.variable for node in t.walk(statement) if isinstance(node, t.Let)}
+        changed = variables_changed(statement)
+        if statement in terms:  # `state` that a term changes itself is its own scratch space
+            needed |= variables_read(statement) - set(filter(is_state, changed))
+        elif needed & (declared | changed):
+            needed |= variables_read(statement)
+        else:
+            continue
+        kept.insert(0, statement)
+    return kept
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Term(s.Node):
+    """A `prior` statement in its proper place."""
+
+    value: s.Node
+
+
+@check.register
+def _term(node: _Term, scope: Scope, expected: object = None) -> t.Expression:
+    return lower("_add_to_prior", scope, node.span, check_as(node.value, scope, REAL))
+
+
+def _given(home: Scope) -> t.Function:
+    section = home.module.sections.get("given")
+    if not isinstance(section, d.Given):
+        return t.Function("given", (), INT, None, t.Constant(INT, 0))
+    return t.Function("given", (), INT, section.span, check_as(section.count, home, INT))
+
+
+def _entries(checker: Checker) -> tuple[t.Function, ...]:
+    home = Scope(checker, checker.engine)
+    functions = [node for node in checker.engine.declarations if isinstance(node, d.Function)]
+    return tuple(_instance(node, home) for node in functions if not node.name.text.startswith("_"))
+
+
+def _instance(node: d.Function, home: Scope) -> t.Function:
+    kinds = [resolve_type(parameter.type, home) for parameter in node.parameters if parameter.type]
+    return instantiate(node, kinds, home, node.span)
+
+
+def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
+    home = Scope(checker, checker.engine)
+    guards = [
+        next(
+            _instance(node, home.top(module))
+            for node, module in home.module.find(f"_{field.name}")
+            if isinstance(node, d.Function)
+        )
+        for field in dataclasses.fields(Guards)
+    ]
+    machine = resolve_type(s.TypeSyntax(checker.engine.declarations[0].span, "_Machine"), home)
+    assert isinstance(machine, RecordType)
+    records = {
+        kind.name: kind
+        for kind, (declaration, scope) in checker.records.items()
+        if isinstance(declaration, d.Record) and scope.module.source.trusted
+    }
+    faults, callbacks = tuple(checker.faults), tuple(checker.callbacks)
+    globals_ = dict(checker.globals)
+    return Program(entries, machine, globals_, Guards(*guards), records, faults, callbacks)
+
+
+def _latents(checker: Checker, graph: Graph, likelihood: t.Function) -> Iterator[Latent]:
+    home = Scope(checker, checker.root)
+    directly = graph.reach([likelihood], avoiding=checker.process_variables.__contains__)
+    at_all = graph.reach([likelihood, *(g for g in checker.globals if g.kind == "state")])
+    by_priors = graph.reach(constant.distribution for constant in checker.constants.values())
+    for node in unknowns.constant_draws(checker):
+        read = checker.values[node]
+        assert isinstance(read, t.Call)
+        reader = read.function
+        role = "likelihood" if reader in directly else "process" if reader in at_all else "prior"
+        yield Latent(node.name.text, checker.constants[node].nonterminal, role, reader in by_priors)
+    for draw in unknowns.draws(checker):
+        if isinstance(draw, s.DrawTree):
+            number = checker.evaluators[unknowns.tree_type(draw, home)][0]
+            entries = unknowns.words(draw, home)
+            yield from (Latent(name, number) for name in entries or [draw.name.text])
+        elif isinstance(draw, s.DrawRules):
+            names = [each.name if each.rules else None for each in checker.nonterminals]
+            yield Latent(draw.name.text, names.index(draw.name.text))
+
+
+def _settings(keyword: str, root: Module) -> tuple[d.Setting, ...]:
+    section = root.sections.get(keyword)
+    return section.settings if isinstance(section, d.Settings) else ()
+
+
+def _setting_name(setting: d.Setting, known: Sequence[str]) -> str:
+    name = setting.name.text
+    if name not in known:
+        hint = did_you_mean(name, known, f"the settings are {', '.join(known)}")
+        raise GramcError(f"there is no setting `{name}`", setting.name.span, hint)
+    return name
+
+
+def _limits(home: Scope) -> Limits:
+    chosen = {}
+    for setting in _settings("limits", home.module):
+        name = _setting_name(setting, ["size", "fuel", "depth", "recursion", "memory"])
+        value = python_value(check_as(setting.value, home, INT), setting.value.span)
+        if not isinstance(value, int) or not 1 <= value <= getattr(_LARGEST, name):
+            raise GramcError(
+                f"`{name}` is from 1 to {getattr(_LARGEST, name):,}", setting.value.span
+            )
+        chosen[name] = value
+    return Limits(**chosen)  # type: ignore[arg-type]
+
+
+def _defaults(home: Scope) -> Iterator[tuple[str, int | float | str]]:
+    for setting in _settings("defaults", home.module):
+        name = _setting_name(setting, list(_DEFAULTS))
+        value = python_value(check(setting.value, home), setting.value.span)
+        kinds, wanted = _DEFAULTS[name]
+        if not isinstance(value, int | float | str) or type(value) not in kinds:
+            raise GramcError(f"`{name}` is {wanted}", setting.value.span)
+        yield name, value
+
+
+def _summary(text: str) -> str:
+    first = text.lstrip().partition("\n")[0]
+    return first.removeprefix("#").strip() if first.startswith("#") else ""
+
+
+def _check_unused(home: Scope) -> None:
+    """Report errors in what the model never reaches, as far as its types are written out."""
+    for node in home.module.declarations:
+        if isinstance(node, d.Global):
+            meaning_of(node, home, node.name.span)
+        elif isinstance(node, d.Function) and not node.type_parameters:
+            if not any(s.is_pattern(parameter.type) for parameter in node.parameters):
+                _instance(node, home)
+        elif isinstance(node, d.Record | d.Grammar) and not node.type_parameters:
+            kind = resolve_type(s.TypeSyntax(node.name.span, node.name.text), home)
+            if isinstance(kind, TreeType):
+                evaluator(kind, home, node.name.span)

@@ -1,0 +1,71 @@
+"""How values lie in memory: as C would lay them out. Generated code and Python both follow this."""
+
+import functools
+from typing import NamedTuple
+
+from gramc.compiler.contract.types import (
+    BOOL,
+    CHAR,
+    INT,
+    NEVER,
+    UINT16,
+    UINT32,
+    VECTOR,
+    VECTOR_WIDTH,
+    ClosureType,
+    ListType,
+    OptionalType,
+    PointerType,
+    RecordType,
+    SetType,
+    TupleType,
+    Type,
+)
+
+
+class Layout(NamedTuple):
+    size: int
+    alignment: int
+    offsets: tuple[int, ...] = ()
+
+
+_SCALAR_SIZES: dict[Type, int] = {BOOL: 1, UINT16: 2, UINT32: 4, CHAR: 4, VECTOR: 8 * VECTOR_WIDTH}
+
+
+def parts_of(kind: Type) -> tuple[Type, ...] | None:
+    """The types that a composite value is made of; None for a scalar."""
+    match kind:
+        case TupleType(items):
+            return items
+        case RecordType(fields=fields) | ClosureType(captures=fields):
+            return tuple(part for _, part in fields)
+        case OptionalType(inner):
+            return BOOL, inner  # an absent value is all zeros
+        case ListType(element):
+            return PointerType(element), INT
+        case SetType():
+            return INT, INT  # bits 0 to 63, and 64 to 127
+    return () if kind == NEVER else None
+
+
+@functools.cache
+def layout_of(kind: Type) -> Layout:
+    parts = parts_of(kind)
+    if parts is None:
+        size = _SCALAR_SIZES.get(kind, 8)
+        return Layout(size, size)
+    offsets, end, widest = [], 0, 1
+    for part in parts:
+        size, alignment, _ = layout_of(part)
+        offsets.append(round_up(end, alignment))
+        end, widest = offsets[-1] + size, max(widest, alignment)
+    return Layout(round_up(end, widest), widest, tuple(offsets))
+
+
+def holds_lists(kind: Type) -> bool:
+    """Whether a value may point into the memory that an evaluation hands out."""
+    return isinstance(kind, ListType) or any(map(holds_lists, parts_of(kind) or ()))
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple

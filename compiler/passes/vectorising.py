@@ -1,0 +1,199 @@
+"""A pure grammar on many inputs, a node at a time.
+
+Each production becomes one loop over the inputs, with its children's values already in buffers,
+so the cost of walking the expression is shared and LLVM can use vector instructions. The results
+are those of evaluating each input by itself.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from gramc.compiler import typed as t
+from gramc.compiler.check.conversions import once, parts_in, reinterpret, when
+from gramc.compiler.check.functions import lower
+from gramc.compiler.check.scope import Scope
+from gramc.compiler.contract.diagnostics import Span
+from gramc.compiler.contract.layout import parts_of
+from gramc.compiler.contract.types import BOOL, INT, UNIT, PointerType, TupleType, Type
+from gramc.compiler.passes.effects import is_fixed, is_pure
+
+LANES = 256
+_FIRST_BLOCK = 8  # most proposals are rejected on their first few rows, so blocks start small
+_LARGEST_TREE = 250
+_MOST_BUFFERS = 2_000  # on the stack at once; each level of an expression holds some
+_ZERO, _ONE = t.Constant(INT, 0), t.Constant(INT, 1)
+
+Arguments = Callable[[t.Expression, t.Expression], t.Expression]
+"""From some context and a lane's number, the tuple of that lane's arguments."""
+
+
+def can_batch(evaluator: t.Function) -> bool:
+    return parts_of(evaluator.result) is None and is_pure(t.Call(evaluator.result, evaluator))
+
+
+def each_lane(
+    count: t.Expression,
+    out: t.Expression,
+    value: Callable[[t.Local], t.Expression],
+    interleave: int = 0,
+) -> t.Expression:
+    """`for lane in 0..<count { out[lane] = value(lane) }`"""
+    lane = t.Local(INT, "lane", True)
+    body = t.Assign(UNIT, _slot(out, lane), value(lane))
+    step = t.Assign(UNIT, lane, t.Operation(INT, "add", (lane, _ONE)))
+    loop = t.Loop(UNIT, t.Operation(BOOL, "icmp slt", (lane, count)), body, step, interleave)
+    return t.sequence(t.Let(UNIT, lane, _ZERO), loop)
+
+
+def _slot(buffer: t.Expression, lane: t.Expression) -> t.Expression:
+    assert isinstance(buffer.type, PointerType)
+    return t.Load(buffer.type.target, t.Operation(buffer.type, "offset", (buffer, lane)))
+
+
+def _new_buffer(kind: Type) -> t.Let:
+    buffer = t.Local(PointerType(kind), "buffer")
+    return t.Let(UNIT, buffer, t.Operation(buffer.type, f"buffer {LANES}"))
+
+
+@dataclass
+class Batcher:
+    """The batch forms of evaluators, for one way of getting the arguments."""
+
+    context: Type
+    arguments: Arguments
+    scope: Scope
+    span: Span
+    interleave: int = 0
+    made: dict[t.Function, t.Function] = field(default_factory=dict)
+    most_buffers: int = 1  # in one of those
+
+    def evaluate(self, evaluator: t.Function, operands: Sequence[t.Expression]) -> t.Expression:
+        """Fill a buffer. The operands are the expression, the context, the count and the buffer."""
+        held = [t.Local(operand.type, "operand") for operand in operands]
+        tree, context, count, out = held
+        size = parts_in(lower("_nodes_in", self.scope, self.span, tree))[1]
+        batch = t.Call(UNIT, self._batch(evaluator), tuple(held))
+        largest = min(_LARGEST_TREE, _MOST_BUFFERS // self.most_buffers)
+        is_small = t.Operation(BOOL, "icmp sle", (size, t.Constant(INT, largest)))
+        plain = each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
+        lets = (t.Let(UNIT, *pair) for pair in zip(held, operands, strict=True))
+        return t.sequence(*lets, t.If(UNIT, is_small, batch, plain))
+
+    def _singly(
+        self, evaluator: t.Function, tree: t.Expression, context: t.Expression, lane: t.Local
+    ) -> t.Expression:
+        return once(
+            self.arguments(context, lane),
+            lambda given: t.Evaluate(evaluator.result, evaluator, (tree, *parts_in(given)), True),
+        )
+
+    def _batch(self, evaluator: t.Function) -> t.Function:
+        if evaluator not in self.made:
+            node, switch = evaluator.parameters[0], evaluator.body
+            assert isinstance(switch, t.Switch)
+            context, count = t.Local(self.context, "context"), t.Local(INT, "count")
+            out = t.Local(PointerType(evaluator.result), "out")
+            name = evaluator.name.replace("evaluate", "batch", 1)
+            function = t.Function(name, (node, context, count, out), UNIT, unsafe=True)
+            self.made[evaluator] = function
+            buffers: dict[tuple[Type, int], t.Let] = {}
+            cases = tuple(self._case(case, evaluator, function, buffers) for case in switch.cases)
+            switch = t.Switch(UNIT, switch.subject, switch.keys, cases)
+            function.body = t.sequence(*buffers.values(), switch)
+            self.most_buffers = max(self.most_buffers, len(buffers))
+        return self.made[evaluator]
+
+    def _case(
+        self,
+        case: t.Expression,
+        evaluator: t.Function,
+        batch: t.Function,
+        buffers: dict[tuple[Type, int], t.Let],
+    ) -> t.Expression:
+        """Children that take the current arguments run first; any other runs lane by lane."""
+        assert isinstance(case, t.Block)
+        *opening, body = case.statements
+        node, context, count, out = batch.parameters
+        parameters = evaluator.parameters[1:]
+        if any(isinstance(inner, t.Return) for inner in t.walk(body)):
+            return each_lane(count, out, lambda lane: self._singly(evaluator, node, context, lane))
+        calls = [
+            call
+            for call in t.walk(body)
+            if isinstance(call, t.Evaluate) and call.is_child and call.arguments[1:] == parameters
+            if parts_of(call.type) is None
+        ]
+        children: dict[t.Expression, tuple[t.Local, t.Local]] = {}
+        for call in calls:
+            if call.arguments[0] not in children:
+                key = (call.type, len(children))
+                buffer = buffers.setdefault(key, _new_buffer(call.type)).variable
+                children[call.arguments[0]] = buffer, t.Local(call.type, "child")
+                operands = (call.arguments[0], context, count, buffer)
+                opening.append(t.Call(UNIT, self._batch(call.function), operands))
+        body = t.substitute(body, {call: children[call.arguments[0]][1] for call in calls})
+
+        def value(lane: t.Local) -> t.Expression:
+            def inside(given: t.Expression) -> t.Expression:
+                pairs = [*zip(parameters, parts_in(given), strict=True)]
+                pairs += [(child, _slot(buffer, lane)) for buffer, child in children.values()]
+                return t.sequence(*(t.Let(UNIT, *pair) for pair in pairs), body)
+
+            return once(self.arguments(context, lane), inside)
+
+        return t.sequence(*opening, each_lane(count, out, value, self.interleave))
+
+
+def batch_rows(
+    body: t.Expression, row: t.Local, index: t.Local, scope: Scope, span: Span
+) -> tuple[t.Expression, t.Expression]:
+    """What to run before a loop over the data, and its body with blocks of rows evaluated ahead.
+
+    That is done for each call of a pure hypothesis whose arguments depend on the row alone. The
+    careful copy of the model stays as written.
+    """
+    nodes = list(t.walk(body))
+    row = next((n.variable for n in nodes if isinstance(n, t.Let) and n.value is row), row)
+    calls = [node for node in nodes if isinstance(node, t.Evaluate) and _suits(node, row)]
+    if not calls:
+        return t.NOTHING, body
+    start, end = t.Local(INT, "start", True), t.Local(INT, "end", True)
+    setup: list[t.Expression] = [t.Let(UNIT, start, index), t.Let(UNIT, end, index)]
+    sizes = (t.Constant(INT, _FIRST_BLOCK), t.Constant(INT, LANES))
+    refill: list[t.Expression] = [
+        t.Assign(UNIT, end, lower("_block_end", scope, span, start, end, *sizes)),
+        t.Assign(UNIT, start, index),
+    ]
+    careful = t.Operation(BOOL, "careful")
+    replacements: dict[t.Expression, t.Expression] = {}
+    for call in calls:
+        tree, *given = call.arguments
+        packed = t.Make(TupleType(tuple(value.type for value in given)), tuple(given))
+
+        def arguments(
+            rows: t.Expression, lane: t.Expression, of_row: t.Make = packed
+        ) -> t.Expression:
+            other = lower("_row_in", scope, span, rows, lane)
+            return once(other, lambda held: t.substitute(of_row, {row: held}))
+
+        setup.append(buffer := _new_buffer(call.type))
+        first = reinterpret(lower("_row_at", scope, span, start), INT)
+        operands = (tree, first, t.Operation(INT, "sub", (end, start)), buffer.variable)
+        refill.append(Batcher(INT, arguments, scope, span).evaluate(call.function, operands))
+        ahead = _slot(buffer.variable, t.Operation(INT, "sub", (index, start)))
+        replacements[call] = t.If(call.type, careful, call, ahead)
+    is_due = t.Operation(BOOL, "icmp eq", (index, end))
+    fill = t.If(UNIT, careful, t.NOTHING, when(is_due, *refill))
+    return t.sequence(*setup), t.sequence(fill, t.substitute(body, replacements))
+
+
+def _suits(call: t.Evaluate, row: t.Local) -> bool:
+    tree, *given = call.arguments
+    if not given or row.mutable or not isinstance(tree, t.Global) or tree.mutable:
+        return False
+    variables = (inner for value in given for inner in t.walk(value) if isinstance(inner, t.Local))
+    return (
+        all(variable is row for variable in variables)
+        and all(is_pure(value) and is_fixed(value) for value in given)
+        and can_batch(call.function)
+    )

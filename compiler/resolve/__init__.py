@@ -1,0 +1,1 @@
+"""Files to modules, and names to their declarations."""

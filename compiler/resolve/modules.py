@@ -1,0 +1,156 @@
+"""Files to modules: each with its declarations by name, and the modules that it can see."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gramc.compiler.contract.diagnostics import GramcError, Source, did_you_mean
+from gramc.compiler.contract.imports import Import, Imports, read_import, read_source
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+from gramc.compiler.syntax.parser import parse
+
+STDLIB = Path(__file__).parents[2] / "stdlib"
+PRELUDE = ("core", "math", "lists", "sets", "random", "distributions", "noise", "rows")
+
+_parse_bundled = functools.cache(parse)
+
+
+@dataclass(eq=False)
+class Module:
+    name: str
+    source: Source
+    declarations: tuple[s.Node, ...]
+    by_name: dict[str, list[s.Node]] = field(default_factory=dict)
+    sections: dict[str, d.Section] = field(default_factory=dict)
+    imports: list["Module"] = field(default_factory=list)
+
+    def find(self, name: str) -> Iterator[tuple[s.Node, "Module"]]:
+        """What the name may mean here, nearest first. A leading `_` keeps a name private."""
+        for module in (self, *self.imports):
+            if name in module.by_name and self._sees(name, module):
+                for declaration in module.by_name[name]:
+                    yield declaration, module
+
+    def visible_names(self) -> set[str]:
+        modules = (self, *self.imports)
+        return {name for module in modules for name in module.by_name if self._sees(name, module)}
+
+    def _sees(self, name: str, module: "Module") -> bool:
+        both_bundled = self.source.trusted and module.source.trusted
+        return module is self or both_bundled or not name.startswith("_")
+
+
+class Loader:
+    """Loads a file and all that it imports, and gathers the user's own in `imports`.
+
+    Those are read from `folder`, the main file's. Given `captured`, none is read from disk.
+    """
+
+    def __init__(self, folder: Path | None = None, captured: Imports | None = None) -> None:
+        self.imports: list[Import] = []
+        self._folder = folder
+        self._captured = captured
+        self._modules: dict[str, Module] = {}  # by path
+
+    def load(self, source: Source, path: str | None = None) -> Module:
+        declarations = _parse_bundled(source) if source.trusted else parse(source)
+        return self.assemble(source, declarations, path)
+
+    def assemble(
+        self, source: Source, declarations: tuple[s.Node, ...], path: str | None = None
+    ) -> Module:
+        name = Path(source.name).stem if source.trusted else path or ""
+        module = Module(name, source, declarations)
+        if path:
+            self._modules[path] = module
+        for declaration in declarations:
+            _declare(module, declaration)
+        for declaration in declarations:
+            if isinstance(declaration, d.Import):
+                module.imports.append(self._import(declaration, path or "", source.trusted))
+        module.imports += [self.bundled(STDLIB / f"{name}.gram") for name in PRELUDE]
+        module.imports = [other for other in dict.fromkeys(module.imports) if other is not module]
+        return module
+
+    @property
+    def modules(self) -> list[Module]:
+        return list(self._modules.values())
+
+    def bundled(self, path: Path) -> Module:
+        if str(path) not in self._modules:
+            name = f"{path.parent.name}/{path.name}"
+            self.load(Source(name, path.read_text(encoding="utf-8"), True), str(path))
+        return self._modules[str(path)]
+
+    def _import(self, node: d.Import, importer: str, trusted: bool) -> Module:
+        if not node.is_file:
+            known = [path.stem for path in STDLIB.glob("*.gram")]
+            if node.target not in known:
+                hint = did_you_mean(node.target, known, 'import a file by `import "name.gram"`')
+                raise GramcError(f"there is no standard module `{node.target}`", node.span, hint)
+            return self.bundled(STDLIB / f"{node.target}.gram")
+        if trusted:
+            return self.bundled((Path(importer).parent / node.target).resolve())
+        found = self._find(node, importer)
+        if found.path in self._modules:
+            self.imports.append(found._replace(text=self._modules[found.path].source.text))
+            return self._modules[found.path]
+        self.imports.append(found)
+        return self.load(Source(node.target, found.text), found.path)
+
+    def _find(self, node: d.Import, importer: str) -> Import:
+        if self._folder is None or not node.target.endswith(".gram"):
+            raise GramcError("only a .gram file can be imported, and only by a file", node.span)
+        if self._captured is not None:
+            for each in self._captured:
+                if (each.importer, each.target) == (importer, node.target):
+                    return each
+            raise GramcError(f"cannot import {node.target}: its text was not saved", node.span)
+        try:
+            return read_import(importer, node.target, self._folder)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
+            raise GramcError(f"cannot import {node.target}: {cause}", node.span) from None
+
+
+def module_declaring(name: str) -> str | None:
+    """The standard module to import for a name."""
+    declares = re.compile(rf"^(unsafe fn|fn|distribution|process) {re.escape(name)}\b", re.M)
+    optional = (path for path in sorted(STDLIB.glob("*.gram")) if path.stem not in PRELUDE)
+    return next((path.stem for path in optional if declares.search(read_source(path))), None)
+
+
+def _declare(module: Module, declaration: s.Node) -> None:
+    if isinstance(declaration, d.Section):
+        if declaration.keyword in module.sections:
+            title = f"a file has only one `{declaration.keyword}`"
+            raise GramcError(title, declaration.span, "join the two")
+        module.sections[declaration.keyword] = declaration
+    for name, meaning in _names(declaration):
+        earlier = module.by_name.setdefault(name.text, [])
+        for other in earlier:
+            overloads = isinstance(meaning, d.Function | d.Enum) and type(other) is type(meaning)
+            is_type = isinstance(meaning, d.Enum) and name is meaning.name
+            if not overloads or is_type or other is meaning:
+                hint = f"the other is on line {other.span.line}; rename one"
+                raise GramcError(f"`{name.text}` is declared twice", name.span, hint)
+        earlier.append(meaning)
+
+
+def _names(declaration: s.Node) -> Iterator[tuple[s.Name, s.Node]]:
+    if isinstance(declaration, d.Named):
+        yield declaration.name, declaration
+    match declaration:
+        case d.Enum(variants=variants):
+            yield from ((variant, declaration) for variant in variants)
+        case d.Table(fields=(key, *_)):
+            yield s.Name(key.type.span, key.type.name), declaration
+        case d.Columns(keyword="task", fields=fields):
+            yield from ((task_field.name, task_field) for task_field in fields)
+        case d.Model(body=body):
+            for statement in body.statements:
+                if isinstance(statement, s.Draw | s.DrawTree):
+                    yield statement.name, statement

@@ -1,0 +1,317 @@
+"""Text to syntax tree, through Lark."""
+
+import dataclasses
+import functools
+import io
+import json
+import math
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import lark
+
+from gramc.compiler import cache
+from gramc.compiler.contract.diagnostics import GramcError, Source, Span
+from gramc.compiler.contract.program_limits import MAX_CHARACTERS, MAX_NESTING
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+from gramc.compiler.syntax.syntax_errors import explain
+
+
+def parse(source: Source) -> tuple[s.Node, ...]:
+    """The declarations of one file."""
+    if len(source.text) > MAX_CHARACTERS:
+        raise GramcError(f"{source.name} is longer than {MAX_CHARACTERS:,} characters")
+    source = dataclasses.replace(source, text=unicodedata.normalize("NFC", source.text))
+    try:
+        tree = _parser().parse(source.text)
+    except lark.UnexpectedInput as error:
+        raise explain(error, source, _parser()) from None
+    return tuple(_Builder(source).build(child, 0) for child in tree.children)
+
+
+def make_parser(**options: Any) -> lark.Lark:
+    return lark.Lark(_syntax(), parser="lalr", propagate_positions=True, **options)
+
+
+def _syntax() -> str:
+    return Path(__file__).with_name("gram.lark").read_text(encoding="utf-8")
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    """Lark's own cache is neither atomic nor checksummed, so its tables go in ours."""
+    key = cache.digest(lark.__version__, _syntax())
+    if isinstance(tables := cache.load(key), bytes):
+        return lark.Lark.load(io.BytesIO(tables))
+    parser, saved = make_parser(), io.BytesIO()
+    parser.save(saved)
+    cache.store(key, saved.getvalue())
+    return parser
+
+
+# Rules whose children are the node's fields, in order.
+_DIRECT: dict[str, Any] = {
+    "argument": s.Argument,
+    "arm": s.Arm,
+    "call": s.Call,
+    "constant_child": d.ConstantChild,
+    "draw_tree": s.DrawTree,
+    "field": d.Field,
+    "for_": s.For,
+    "if_": s.If,
+    "jump": s.Jump,
+    "lambda_parameter": s.LambdaParameter,
+    "let": s.Let,
+    "member": s.Member,
+    "observe": s.Observe,
+    "parameter": d.Parameter,
+    "predict": s.Predict,
+    "prior": s.Prior,
+    "require": s.Require,
+    "return_": s.Return,
+    "setting": d.Setting,
+    "subscript": s.Subscript,
+    "try_": s.Try,
+    "variable_production": d.VariableProduction,
+    "while_": s.While,
+}
+_SEQUENCES = {
+    "arguments",
+    "binders",
+    "children",
+    "fields",
+    "members",
+    "parameters",
+    "productions",
+    "type_parameters",
+    "types",
+}
+
+
+class _Builder:
+    """Turns Lark's tree into ours. Every token becomes a `Name`; a method serves each odd rule."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def build(self, tree: Any, depth: int) -> Any:
+        if tree is None:
+            return None
+        if isinstance(tree, lark.Token):
+            return s.Name(Span(self.source, tree.start_pos or 0, tree.end_pos or 0), str(tree))
+        rule = tree.data
+        if rule in _SEQUENCES:
+            return tuple(self.build(child, depth + 1) for child in tree.children)
+        span = Span(self.source, tree.meta.start_pos, tree.meta.end_pos)
+        if depth > MAX_NESTING:
+            title = f"this is nested more than {MAX_NESTING} deep"
+            raise GramcError(title, span, "split it with `let`")
+        children = [self.build(child, depth + 1) for child in tree.children]
+        return (_DIRECT.get(rule) or getattr(self, rule))(span, *children)
+
+    def name(self, span: Span, name: s.Name) -> s.Name:
+        return name
+
+    named_weight = name
+
+    def number(self, span: Span, token: s.Name) -> s.Literal:
+        text = token.text.replace("_", "")
+        if text.startswith("0x") and len(text) <= 18:
+            return s.Literal(span, (int(text, 16) + 2**63) % 2**64 - 2**63)
+        if text.isdigit() and len(text) <= 19 and int(text) < 2**63:
+            return s.Literal(span, int(text))
+        if text == str(2**63) and span.source.text[: span.start].endswith("-"):
+            return s.Literal(span, -(2**63))  # which the minus sign wraps around to itself
+        if text.isdigit() or text.startswith("0x") or math.isinf(float(text)):
+            raise GramcError("this number is too large", span, "an Int has 64 bits, as has a Real")
+        return s.Literal(span, float(text))
+
+    def string(self, span: Span, token: s.Name) -> s.Literal:
+        return s.Literal(span, _unescape(token))
+
+    def character(self, span: Span, token: s.Name) -> s.Character:
+        inner = token.text[1:-1]
+        return s.Character(span, inner[-1] if inner in ('"', r"\'") else _unescape(token))
+
+    def tuple_(self, span: Span, *items: s.Node) -> s.Node:
+        return items[0] if len(items) == 1 else s.TupleOf(span, items)
+
+    def list_(self, span: Span, *items: s.Node) -> s.Node:
+        return s.ListOf(span, items)
+
+    def block(self, span: Span, *statements: s.Node) -> s.Node:
+        return s.Block(span, statements)
+
+    def prefix(self, span: Span, operator: s.Name, operand: s.Node) -> s.Node:
+        number = operand.value if isinstance(operand, s.Literal) else None
+        if operator.text == "-" and isinstance(number, int | float):
+            is_least = isinstance(number, int) and number == -(2**63)  # it wraps to itself
+            return s.Literal(span, number if is_least else -number)
+        return s.Prefix(span, operator.text, operand)
+
+    rest_pattern = prefix
+
+    def wrapped_pattern(self, span: Span, name: s.Name, inner: s.Node) -> s.Node:
+        return s.Call(span, name, (s.Argument(inner.span, None, inner),))
+
+    def binary(self, span: Span, left: s.Node, operator: s.Name, right: s.Node) -> s.Node:
+        return s.Binary(span, left, operator.text, right)
+
+    def assign(self, span: Span, target: s.Node, operator: s.Name, value: s.Node) -> s.Node:
+        return s.Assign(span, target, operator.text.removesuffix("="), value)
+
+    def lambda_(self, span: Span, *parts: Any) -> s.Node:
+        return s.Lambda(span, parts[:-1], parts[-1])
+
+    def match(self, span: Span, subject: s.Node, *arms: s.Arm) -> s.Node:
+        return s.Match(span, subject, arms)
+
+    def draw(self, span: Span, name: s.Name, callee: s.Name, arguments: Any) -> s.Node:
+        call_span = Span(self.source, callee.span.start, span.end)
+        kind = s.DrawRules if callee.text == "rules_for" else s.Draw
+        return kind(span, name, s.Call(call_span, callee, arguments))
+
+    def carry(self, span: Span, name: s.Name, *rest: Any) -> s.Node:
+        return d.Carry(span, name, "carry", *rest)
+
+    def signature(self, span: Span, name: s.Name, body: s.Name) -> s.Node:
+        return d.Signature(span, name, Span(self.source, body.span.start + 1, span.end - 1))
+
+    def rules(self, span: Span, name: s.Name, signature: s.Name, body: s.Name) -> s.Node:
+        return d.Rules(span, name, signature, Span(self.source, body.span.start + 1, span.end - 1))
+
+    def named_type(self, span: Span, name: s.Name, arguments: Any) -> s.Node:
+        return s.TypeSyntax(span, name.text, arguments or ())
+
+    def tuple_type(self, span: Span, items: Any) -> Any:
+        return items[0] if len(items) == 1 else s.TypeSyntax(span, s.TUPLE, items)
+
+    def optional_type(self, span: Span, inner: s.TypeSyntax) -> s.Node:
+        return s.TypeSyntax(span, s.OPTIONAL, (inner,))
+
+    def function_type(self, span: Span, parameters: Any, result: s.TypeSyntax) -> s.Node:
+        return s.TypeSyntax(span, s.FUNCTION, (*parameters, result))
+
+    def import_(self, span: Span, target: s.Name) -> s.Node:
+        is_file = target.text.startswith('"')
+        return d.Import(span, _unescape(target) if is_file else target.text, is_file)
+
+    def enum(self, span: Span, name: s.Name, *variants: s.Name) -> s.Node:
+        return d.Enum(span, name, variants)
+
+    def record(self, span: Span, name: s.Name, generics: Any, fields: Any) -> s.Node:
+        parameters = tuple(d.Parameter(f.span, f.name, f.type, None) for f in fields)
+        return d.Record(span, name, generics or (), parameters)
+
+    def function(self, span: Span, unsafe: Any, name: s.Name, generics: Any, *rest: Any) -> s.Node:
+        parameters, result, body = rest
+        return d.Function(span, name, generics or (), parameters, result, body, bool(unsafe))
+
+    def extern(self, span: Span, name: s.Name, parameters: Any, result: Any) -> s.Node:
+        return d.Extern(span, name, (), parameters, result)
+
+    def distribution(self, span: Span, name: s.Name, generics: Any, *rest: Any) -> s.Node:
+        parameters, result, members = rest
+        members = tuple(_with_result(member, result) for member in members)
+        return d.Distribution(span, name, generics or (), parameters, result, members)
+
+    def process(self, span: Span, name: s.Name, generics: Any, *rest: Any) -> s.Node:
+        return d.Process(span, name, generics or (), *rest)
+
+    def global_(self, span: Span, keyword: s.Name, name: s.Name, *rest: Any) -> s.Node:
+        kind, value = rest
+        if keyword.text != "param" or not isinstance(value, s.Binary) or value.operator != "in":
+            return d.Global(span, name, keyword.text, kind, value)
+        ends = value.right
+        if not isinstance(ends, s.Binary) or ends.operator != "..":
+            raise GramcError("this is not a range", ends.span, "write it as `0..1`")
+        low, start, high = map(_written_number, (ends.left, value.left, ends.right))
+        if not low < start < high:
+            raise GramcError("a param's value lies strictly inside its range", value.span)
+        real = s.Literal(value.left.span, start)
+        return d.RangedParam(span, name, keyword.text, kind, real, low, high)
+
+    def respond(self, span: Span, fields: tuple[d.Parameter, ...], *lines: s.Node) -> s.Node:
+        for field in fields:
+            if field.type is None or field.default is not None:
+                hint = "write it as `answer: Bool`"
+                raise GramcError("a response's field has a type and no default", field.span, hint)
+        params = tuple(line for line in lines if isinstance(line, d.Global))
+        body = s.Block(span, tuple(line for line in lines if line not in params))
+        if not fields:
+            raise GramcError("a response needs a field", span, "write `respond(answer: Bool)`")
+        return d.Respond(span, "respond", fields, params, body)
+
+    def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
+        return d.Settings(span, keyword.text, settings)
+
+    def columns(self, span: Span, keyword: s.Name, fields: Any) -> s.Node:
+        return d.Columns(span, keyword.text, fields)
+
+    def table(self, span: Span, name: s.Name, *fields: d.Field) -> s.Node:
+        if not fields:
+            raise GramcError("a table needs a key", span, "write `key name: Person`")
+        return d.Table(span, name, fields)
+
+    def given(self, span: Span, count: s.Node) -> s.Node:
+        return d.Given(span, "given", count)
+
+    def model(self, span: Span, body: s.Block) -> s.Node:
+        return d.Model(span, "model", body)
+
+    def type_set(self, span: Span, name: s.Name, *types: s.TypeSyntax) -> Any:
+        return types
+
+    def grammar(self, span: Span, name: s.Name, *rest: Any) -> s.Node:
+        generics, parameters, result, type_set, productions = rest
+        return d.Grammar(
+            span, name, generics or (), parameters or (), result, type_set or (), productions
+        )
+
+    def weight(self, span: Span, above: s.Name, below: s.Name | None) -> float:
+        numbers = [float(self.number(n.span, n).value) for n in (above, below) if n is not None]
+        if numbers[-1] <= 0 or numbers[0] <= 0:
+            raise GramcError("a weight must be above zero", span)
+        weight = numbers[0] / numbers[1] if below else numbers[0]
+        if not 1e-100 <= weight <= 1e100:
+            raise GramcError("a weight is between 1e-100 and 1e100", span)
+        return weight
+
+    def production(self, span: Span, weight: Any, name: s.Name, *rest: Any) -> s.Node:
+        generics, children, result, form, body = rest
+        form = form and s.Name(form.span, _unescape(form))
+        return d.Production(span, name, weight, generics or (), children or (), result, form, body)
+
+    def child(self, span: Span, name: s.Name, kind: s.TypeSyntax, binders: Any) -> s.Node:
+        return d.Child(span, name, kind, binders or ())
+
+
+def _written_number(node: s.Node) -> float:
+    if isinstance(node, s.Literal) and not isinstance(node.value, str):
+        return float(node.value)
+    if node.span.text in ("infinity()", "-infinity()"):
+        return float(node.span.text.removesuffix("()"))
+    raise GramcError("a range and its value are plain numbers, or `infinity()`", node.span)
+
+
+def _with_result(member: s.Node, value: s.TypeSyntax) -> d.Function:
+    """A distribution's method, with the result type that its name implies."""
+    if not isinstance(member, d.Function):
+        hint = "write it as a function: `fn name() = ...`"
+        raise GramcError("a distribution holds functions only", member.span, hint)
+    real = s.TypeSyntax(value.span, "Real")
+    pair = s.TypeSyntax(value.span, s.TUPLE, (value, real))
+    implied = dict.fromkeys(("mass", "log_mass", "log_density", "log_bound", "spread"), real)
+    implied |= {"sample": value, "centre": value}
+    implied["support"] = s.TypeSyntax(value.span, "List", (pair,))
+    return dataclasses.replace(member, result=implied.get(member.name.text, member.result))
+
+
+def _unescape(token: s.Name) -> str:
+    try:
+        return str(json.loads(f'"{token.text[1:-1]}"', strict=False).encode().decode())
+    except ValueError:  # half of a surrogate pair, too
+        hint = r"the escapes are \n, \t, \", \\ and \u00e9"
+        raise GramcError("unknown escape in this text", token.span, hint) from None

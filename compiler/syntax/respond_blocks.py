@@ -1,0 +1,111 @@
+"""A file's `respond` block, lowered to an ordinary model that scores each response by itself.
+
+The model has no rows and no unknowns. Its task fields hold the *cases* (the rows that were
+responded to, each with its predictions) and the responses, each with the number of its case.
+"""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+
+from gramc.compiler.contract.description import Column, Interface
+from gramc.compiler.contract.diagnostics import GramcError, Source
+from gramc.compiler.contract.types import (
+    BOOL,
+    CHAR,
+    INT,
+    REAL,
+    STRING,
+    ListType,
+    OptionalType,
+    SetType,
+    TupleType,
+    Type,
+)
+from gramc.compiler.syntax import declarations as d
+from gramc.compiler.syntax import nodes as s
+from gramc.compiler.syntax.parser import parse
+
+_PLAIN = (INT, REAL, BOOL, CHAR)
+
+_FRAME = """
+import responses
+record Stimulus {{ {stimulus} }}
+record Predicted {{ {predicted} }}
+record Response {{ }}
+task {{ _cases: List<(Stimulus, Stimulus, Predicted)>, _responses: List<(Int, Response)> }}
+fn _respond(response: Response, row: Stimulus, previous: Stimulus, predicted: Predicted) -> () {{ }}
+model {{ score_responses(_cases, _responses, _respond) }}
+"""
+
+
+def respond_block(declarations: Sequence[s.Node]) -> d.Respond | None:
+    return next((node for node in declarations if isinstance(node, d.Respond)), None)
+
+
+def lowered(source: Source, interface: Interface) -> tuple[s.Node, ...]:
+    declarations = parse(source)
+    block = respond_block(declarations)
+    if block is None:
+        hint = "add `respond(answer: Bool) { observe response.answer ~ ... }`"
+        raise GramcError(f"{source.name} has no `respond`", None, hint)
+    texts = {f.name.text for f in block.fields if f.type and f.type.span.text == str(STRING)}
+    frame = _FRAME.format(
+        stimulus=", ".join(f"{c.name}: {_visible(c, texts)}" for c in interface.stimulus),
+        predicted=", ".join(f"{c.name}: {_lines(c, texts)}" for c in interface.predicted),
+    )
+
+    def filled(node: s.Node) -> s.Node:
+        if isinstance(node, d.Record) and node.name.text == "Response":
+            return dataclasses.replace(node, parameters=block.fields)
+        return dataclasses.replace(node, body=block.body) if isinstance(node, d.Function) else node
+
+    framing = map(filled, parse(Source("the frame of `respond`", frame)))
+    return (*framing, *block.params, *_needed(declarations, block))
+
+
+def _visible(column: Column, texts: Collection[str]) -> Type:
+    """A learner's own types reach a response model as text, as do fields answered in text."""
+
+    def is_plain(part: Type) -> bool:
+        if isinstance(part, ListType | SetType):
+            return is_plain(part.element)
+        if isinstance(part, TupleType):
+            return all(map(is_plain, part.items))
+        return is_plain(part.inner) if isinstance(part, OptionalType) else part in _PLAIN
+
+    return column.type if is_plain(column.type) and column.name not in texts else STRING
+
+
+def _lines(field: Column, texts: Collection[str]) -> Type:
+    if field.type == REAL:
+        return ListType(TupleType((REAL, REAL, REAL)))
+    return ListType(TupleType((_visible(field, texts), REAL)))
+
+
+def _needed(declarations: Sequence[s.Node], block: d.Respond) -> list[s.Node]:
+    """The imports, and the helpers that the block reaches. A learner's params stay its own."""
+    has_learner = any(isinstance(node, d.Model) for node in declarations)
+    shared = ("let",) if has_learner else ("let", "param")
+    helpers: list[d.Named] = [
+        node
+        for node in declarations
+        if isinstance(node, d.Function | d.Distribution | d.Record | d.Enum)
+        or (isinstance(node, d.Global) and node.keyword in shared)
+    ]
+    kept: list[s.Node] = [block]
+    for user in kept:
+        names = s.names_in(user) | {n.name for n in s.walk(user) if isinstance(n, s.TypeSyntax)}
+        for helper in helpers:
+            own = (helper.name, *(helper.variants if isinstance(helper, d.Enum) else ()))
+            if helper not in kept and any(name.text in names for name in own):
+                kept.append(helper)
+    return [n for n in declarations if isinstance(n, d.Import) or n in kept[1:]]
+
+
+def names_read(source: Source) -> set[str] | None:
+    """Every name that the response model mentions; None if the file has no `respond`."""
+    declarations = parse(source)
+    block = respond_block(declarations)
+    if block is None:
+        return None
+    return {name for node in (block, *_needed(declarations, block)) for name in s.names_in(node)}

@@ -1,0 +1,1 @@
+"""The functions and values of `docs/python.md`."""

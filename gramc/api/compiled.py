@@ -1,0 +1,157 @@
+"""A compiled grammar, which every other function takes in place of a name or a path."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from gramc.api.catalog import GrammarFile, file_of_run, locate
+from gramc.api.display import Page, Table
+from gramc.compiler.contract.description import Child, Description
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.imports import Imports, fingerprint_of
+from gramc.runtime.data import format_value
+
+if TYPE_CHECKING:
+    from gramc.runtime.binding import NativeModel
+    from gramc.runtime.results.run_header import Header
+
+Functions = Mapping[str, Callable[..., Any]]
+
+
+class CompiledGrammar(Page):
+    """It shows its productions with their probabilities, its sizes, limits and moves."""
+
+    def __init__(self, model: "NativeModel", file: GrammarFile) -> None:
+        self.model = model
+        self.file = file
+
+    @property
+    def description(self) -> Description:
+        return self.model.description
+
+    @property
+    def imports(self) -> Imports:
+        """The user's own files, as they were when it was compiled."""
+        return self.model.captured
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the text and of the user's files that it imports."""
+        return fingerprint_of(self.description.text, self.imports)
+
+    @property
+    def productions(self) -> Table:
+        from gramc.compiler.contract.grammar_statistics import production_probabilities
+
+        grammar = self.description.grammar
+        names = [nonterminal.name for nonterminal in grammar.nonterminals]
+        probabilities = production_probabilities(grammar, self._default_params())
+
+        def written(child: Child) -> str:
+            bound = ", ".join(grammar.variable_types[kind] for kind in child.binds)
+            return f"{child.name}: {names[child.nonterminal]}" + (bound and f" with {bound}")
+
+        rows = []
+        for production, probability in zip(grammar.productions, probabilities, strict=True):
+            if grammar.nonterminals[production.nonterminal].is_grammar:
+                children = ", ".join(map(written, production.children))
+                text = f"{production.name}({children})" if children else production.name
+                rows.append((names[production.nonterminal], float(probability), text))
+        return Table.of("Productions", "grammar,probability,production", rows)
+
+    @property
+    def expected_sizes(self) -> dict[str, float]:
+        """The mean number of productions in each unknown expression, without the size limit."""
+        from gramc.compiler.contract.grammar_statistics import expected_size
+
+        grammar = self.description.grammar
+        return {
+            latent.name: expected_size(grammar, self._default_params(), latent.nonterminal)
+            for latent in grammar.latents
+            if grammar.nonterminals[latent.nonterminal].is_grammar
+        }
+
+    def sections(self) -> Iterator[str | Table]:
+        from gramc.runtime.sampler.move_table import move_names
+
+        description = self.description
+        schema = description.schema
+        yield f"{self.file.name}: {description.summary}".removesuffix(": ")
+        if productions := self.productions:
+            yield productions
+        facts = {
+            "Expected size": [
+                f"{name} {size:.1f}" if math.isfinite(size) else f"{name} held by the size limit"
+                for name, size in self.expected_sizes.items()
+            ],
+            "Rules": [
+                f"{each.name} defines {each.rules.signature.operators[head].name}"
+                for each in description.grammar.nonterminals
+                if each.rules
+                for head in each.rules.heads
+            ],
+            "Data": [
+                f"{column.name}: {column.type}{' (observed)' * column.observed}"
+                for column in (*schema.task_columns, *schema.columns)
+            ],
+            "Side tables": [table.name for table in schema.tables],
+            "Params": [f"{p.name} = {format_value(p.default, p.type)}" for p in description.params],
+            "Limits": [f"{k} = {v}" for k, v in vars(description.limits).items() if type(v) is int],
+            "Moves": move_names(description.grammar),
+            "Defaults": [f"{name} = {value}" for name, value in description.defaults],
+        }
+        yield "\n".join(f"{name}: {', '.join(items)}" for name, items in facts.items() if items)
+
+    def _default_params(self) -> dict[str, Any]:
+        return {param.name: param.default for param in self.description.params}
+
+
+GrammarLike = str | os.PathLike[str] | CompiledGrammar
+
+
+def compile(grammar: GrammarLike, *, functions: Functions | None = None) -> CompiledGrammar:
+    """Check and compile a `.gram` file or a bundled grammar, or load it from the cache.
+
+    A `CompiledGrammar` keeps its own texts, whatever has happened to its files since.
+    """
+    if isinstance(grammar, CompiledGrammar) and not functions:
+        return grammar
+    return _compiled(*_sources(grammar), functions)
+
+
+def saved_grammar(header: "Header", functions: Functions | None = None) -> CompiledGrammar:
+    """The grammar of a run. Imports whose texts it lacks are read from where they lay."""
+    file = file_of_run(header.folder, header.name, header.is_bundled)
+    compiled = _compiled(file, header.text, header.imports, functions)
+    if compiled.fingerprint != header.fingerprint:
+        raise GramcError(
+            f"{header.name}, or a file that it imports, has changed since the run",
+            hint="undo the change, or run it again",
+        )
+    return compiled
+
+
+def emit(grammar: GrammarLike, stage: Literal["ast", "ir", "asm"]) -> str:
+    """One stage of the compiler, as text."""
+    from gramc.compiler import pipeline
+    from gramc.runtime.execution.stacks import with_stack_room
+
+    file, text, imports = _sources(grammar)
+    return with_stack_room(pipeline.emit)(text, file.name, file.path.parent, stage, imports)
+
+
+def _sources(grammar: GrammarLike) -> tuple[GrammarFile, str, Imports | None]:
+    if isinstance(grammar, CompiledGrammar):
+        return grammar.file, grammar.description.text, grammar.imports
+    file = locate(grammar)
+    return file, file.read(), None
+
+
+def _compiled(
+    file: GrammarFile, text: str, imports: Imports | None, functions: Functions | None
+) -> CompiledGrammar:
+    from gramc.runtime.binding import load_model
+
+    model = load_model(text, file.name, file.path.parent, functions=functions, imports=imports)
+    return CompiledGrammar(model, file)

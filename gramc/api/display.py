@@ -1,0 +1,185 @@
+"""Tables and pages, which show as text in a terminal and as HTML in a notebook."""
+
+import html
+import io
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TextIO, overload
+
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.types import INT, REAL, STRING, Value
+from gramc.runtime.data import format_value, printable, to_python, write_csv
+from gramc.runtime.results.files import write_file
+from gramc.runtime.task import BLANK
+
+_ROWS_SHOWN = 60
+
+
+class Page:
+    """Something that shows as a run of paragraphs and tables."""
+
+    def sections(self) -> Iterable["str | Table"]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            part.text() if isinstance(part, Table) else lines_printable(part)
+            for part in self.sections()
+        )
+
+    def _repr_html_(self) -> str:
+        return "\n".join(
+            part._repr_html_()
+            if isinstance(part, Table)
+            else f'<p style="white-space: pre-wrap">{html.escape(lines_printable(part))}</p>'
+            for part in self.sections()
+        )
+
+
+class Table(Sequence[dict[str, Any]]):
+    """A sequence of rows, each a dict of plain Python values. A blank cell is None."""
+
+    def __init__(
+        self, columns: Sequence[Column], rows: Iterable[Sequence[Value]], title: str = ""
+    ) -> None:
+        self.title = title
+        self._columns = tuple(columns)
+        self._rows = list(rows)
+        self.resolutions: Mapping[str, float] = {}  # by column, a difference that must show
+
+    @staticmethod
+    def of(title: str, names: str, rows: Iterable[Sequence[object]]) -> "Table":
+        """A table of numbers, texts and Nones, with the comma-separated column `names`."""
+        cells = [[BLANK if cell is None else cell for cell in row] for row in rows]
+        columns = []
+        for index, name in enumerate(names.split(",")):
+            kinds = {type(row[index]) for row in cells}
+            columns.append(
+                Column(name, STRING if str in kinds else REAL if float in kinds else INT)
+            )
+        return Table(columns, cells, title)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self._columns]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Table": ...
+    def __getitem__(self, index: int | slice) -> "dict[str, Any] | Table":
+        if isinstance(index, slice):
+            part = Table(self._columns, self._rows[index], self.title)
+            part.resolutions = self.resolutions
+            return part
+        cells = zip(self._columns, self._rows[index], strict=True)
+        return {column.name: to_python(cell, column.type) for column, cell in cells}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def select(self, names: Sequence[str], title: str = "") -> "Table":
+        """The same rows, with those columns in that order."""
+        places = [self.names.index(name) for name in names]
+        rows = ([row[place] for place in places] for row in self._rows)
+        return Table([self._columns[place] for place in places], rows, title)
+
+    def to_pandas(self) -> Any:
+        import pandas
+
+        return pandas.DataFrame(list(self), columns=self.names)
+
+    def to_csv(self, file: TextIO | str | os.PathLike[str]) -> None:
+        kinds = [column.type for column in self._columns]
+        rows = (list(map(format_value, row, kinds)) for row in self._rows)
+        if isinstance(file, str | os.PathLike):
+            write_csv(text := io.StringIO(newline=""), self.names, rows)
+            write_file(file, text.getvalue().encode())
+        else:
+            write_csv(file, self.names, rows)
+
+    def text(self) -> str:
+        """Every row. Lines are never wrapped, so that a hypothesis can be copied whole."""
+        grid = [list(map(printable, self.names)), *self._spelled()]
+        widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
+        pads = [str.rjust if column.type in (INT, REAL) else str.ljust for column in self._columns]
+        lines = [
+            "  ".join(["", *(p(cell, w) for p, cell, w in zip(pads, row, widths, strict=True))])
+            for row in grid
+        ]
+        return "\n".join(line.rstrip() for line in [printable(self.title), *lines] if line)
+
+    def __repr__(self) -> str:
+        return "\n".join([self[:_ROWS_SHOWN].text(), *self._rest()])
+
+    def _repr_html_(self) -> str:
+        sides = ["right" if column.type in (INT, REAL) else "left" for column in self._columns]
+
+        def line(tag: str, cells: Iterable[str]) -> str:
+            tagged = (
+                f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
+                for side, cell in zip(sides, cells, strict=True)
+            )
+            return f"<tr>{''.join(tagged)}</tr>"
+
+        body = "\n".join(line("td", row) for row in self[:_ROWS_SHOWN]._spelled())
+        return (
+            f"<table><caption>{html.escape(printable(self.title))}</caption>\n"
+            f"<thead>{line('th', self.names)}</thead>\n<tbody>{body}</tbody></table>"
+        ) + "".join(f"<p>{rest}</p>" for rest in self._rest())
+
+    def _rest(self) -> list[str]:
+        hidden = len(self) - _ROWS_SHOWN
+        return [f"... and {hidden:,} more rows"] if hidden > 0 else []
+
+    def _spelled(self) -> Iterator[list[str]]:
+        resolutions = [
+            self.resolutions.get(column.name) or _spread([row[at] for row in self._rows])
+            for at, column in enumerate(self._columns)
+        ]
+        for row in self._rows:
+            yield list(map(_spell, row, self._columns, resolutions))
+
+
+def _spread(cells: Sequence[Value]) -> float:
+    """The range of the middle half, or of them all. Rounding errors make no spread."""
+    numbers = sorted(x for x in cells if isinstance(x, float) and math.isfinite(x))
+    quarter = len(numbers) // 4
+    ends = ((numbers[at], numbers[-1 - at]) for at in (quarter, 0) if numbers)
+    return next((high - low for low, high in ends if high - low > 1e-12 * abs(high)), math.inf)
+
+
+def _spell_real(number: float, resolution: float) -> str:
+    """Three decimals or three digits, and more if it takes more to show `resolution` to two."""
+    if not number or not math.isfinite(number):
+        return f"{number:.3f}"
+    size = math.floor(math.log10(abs(number)))
+    finest = math.floor(math.log10(resolution)) - 1 if resolution < math.inf else size
+    digits = min(max(size - finest + 1, 3), 17)
+    if -3 <= size < 7:
+        return f"{number:.{max(3, min(-finest, 16 - size))}f}"
+    return (
+        f"{number:.{max(digits - size - 1, 0)}f}"
+        if 0 < size < 15 and digits > 5
+        else f"{number:.{digits}g}"
+    )
+
+
+def _spell(cell: Value, column: Column, resolution: float) -> str:
+    if isinstance(cell, float):
+        return _spell_real(cell, resolution)
+    if isinstance(cell, str) and cell:
+        return printable(cell)
+    return printable(format_value(cell, column.type))
+
+
+def lines_printable(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,198 @@
+"""A run in a screenful: the best hypotheses, how well rows were predicted, and what to distrust."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+
+from gramc.api.display import Table, counted
+from gramc.compiler.contract.description import Column
+from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.results.intervals import COVERAGE
+from gramc.runtime.results.sheets import HYPOTHESIS, TASK, sheets_of
+from gramc.runtime.results.stored import StoredRun
+from gramc.runtime.results.stored_values import Stored, decode
+from gramc.runtime.results.summary import TOTALS, WARNINGS, summarise
+from gramc.runtime.results.task_outcome import Outcome, ranked_hypotheses, shown_text
+
+_TASKS_IN_FULL = 3
+_TASKS_LISTED = 60
+_ROWS_LISTED = 40
+_BLOCKS = 10
+_NAMES_IN_WARNING = 3
+_ERRORS_SHOWN = 10
+
+
+def stored_table(columns: Sequence[Column], rows: Iterable[Sequence[Stored]]) -> Table:
+    """Only fields of the data are stored as cells; the run's own texts are stored as they are."""
+    plain = [column is TASK or column is HYPOTHESIS for column in columns]
+    return Table(
+        columns,
+        (
+            [x if raw else decode(x, c.type) for x, c, raw in zip(row, columns, plain, strict=True)]
+            for row in rows
+        ),
+    )
+
+
+def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
+    """One task's scores, by row, or by stretches of rows where there are many."""
+    title = f"Each row, as predicted from {source}"
+    if len(scores) <= _ROWS_LISTED:
+        shown = scores.select(["row", *scores.names[3:], "log_density"], title)
+        shown.resolutions = {"log_density": 1.0}
+        return shown
+    size = math.ceil(len(scores) / _BLOCKS)
+    blocks = [list(scores[start : start + size]) for start in range(0, len(scores), size)]
+    rows = (
+        (f"{block[0]['row']} to {block[-1]['row']}", _mean(row["log_density"] for row in block))
+        for block in blocks
+    )
+    return Table.of(title, "rows,mean log_density", rows)
+
+
+def overview(folder: StoredRun) -> Iterator[str | Table]:
+    """It holds one task at a time, however many there are."""
+    header, count = folder.header, len(folder.names)
+    digest = _Digest()
+    listed: list[tuple[object, ...]] = []
+    for outcome in folder.outcomes():
+        summary = summarise(outcome, header)
+        digest.add(outcome, summary, header.settings.repeat)
+        if not outcome.records:
+            continue
+        if count <= _TASKS_IN_FULL:
+            yield from _one_task(folder, outcome, summary)
+        elif len(listed) < _TASKS_LISTED:
+            best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[0]
+            density = _mean(row["log_density"] for row in outcome.rows())
+            facts = (summary["trials"], summary["log_evidence"], density, best["posterior"])
+            listed.append((outcome.name, *facts, shown_text(best)))
+    if listed:
+        title = "Each task" if count <= _TASKS_LISTED else f"The first {len(listed)} tasks"
+        names = "task,trials,log_evidence,mean log_density,posterior,best hypothesis"
+        yield Table.of(title, names, listed)
+    yield "\n".join(digest.lines(folder))
+
+
+def failures(errors: dict[str, str], tasks: int) -> str:
+    """One message for all the tasks that failed."""
+    if len(errors) == tasks and len(set(errors.values())) == 1:
+        return next(iter(errors.values()))
+    lines = [f"task `{name}`: {error}" for name, error in list(errors.items())[:_ERRORS_SHOWN]]
+    return "\n".join([f"{len(errors):,} of {tasks:,} tasks failed", *lines])
+
+
+def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[str | Table]:
+    header = folder.header
+    title = f"Best hypotheses after {counted(summary['trials'], 'trial')}"
+    if len(folder.names) > 1:
+        title = f"{outcome.name}: {title}"
+    if summary["log_evidence"] is not None:
+        title += f" (log evidence {summary['log_evidence']:.2f})"
+    best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[: header.settings.top]
+    rows = ((e["posterior"], e["log_prior"], e["log_likelihood"], shown_text(e)) for e in best)
+    listing = Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
+    listing.resolutions = dict.fromkeys(listing.names, 1.0)
+    yield listing
+    sheets = sheets_of(header)
+    scored = sheets["scores"].rows(outcome)
+    if "forecasts" in sheets and not header.queries:  # rows with nothing to score are shown there
+        scored = (row for row in scored if row[2] is not None)
+    if scores := stored_table(sheets["scores"].columns, scored):
+        at = header.settings.at
+        if not at or "all" in at:
+            yield prediction_quality(scores)
+        else:
+            yield prediction_quality(scores, "the last --at stop before it, or else the prior")
+    if (sheet := sheets.get("forecasts")) and (
+        forecasts := stored_table(sheet.columns, sheet.rows(outcome))
+    ):
+        yield _with_widths_shown(forecasts)
+    elif header.has_blanks and not any(row["log_density"] is not None for row in outcome.rows()):
+        yield "There are no forecasts, since they would rest on the prior alone."
+
+
+def _with_widths_shown(forecasts: Table) -> Table:
+    resolutions: dict[str, float] = {}
+    for at, name in enumerate(forecasts.names):
+        if name.endswith("_high") and at > 2 and forecasts.names[at - 1].endswith("_low"):
+            middle, low, _ = names = forecasts.names[at - 2 : at + 1]
+            widths = (row[name] - row[low] for row in forecasts if row[middle] is not None)
+            resolutions |= dict.fromkeys(names, min(filter(None, widths), default=0) / 10)
+    title = f"Forecasts, with {COVERAGE:.0%} intervals" if resolutions else "Forecasts"
+    shown = forecasts.select(forecasts.names[1:], title)
+    shown.resolutions = resolutions
+    return shown
+
+
+def _mean(numbers: Iterable[float | None]) -> float | None:
+    known = [number for number in numbers if number is not None]
+    return fmean(known) if known else None
+
+
+class _Digest:
+    """The diagnostics of all tasks together."""
+
+    def __init__(self) -> None:
+        self._totals = dict.fromkeys(TOTALS, 0)
+        self._counters: dict[str, Counter[str]] = defaultdict(Counter)
+        self._sizes: list[float] = []
+        self._swap_rates: list[float] = []
+        self._listings: list[tuple[float, int]] = []
+        self._warned: dict[str, list[str]] = defaultdict(list)
+        self._unfinished = 0
+        self._failing: list[str] = []
+
+    def add(self, outcome: Outcome, summary: Json, repeats: int) -> None:
+        self._totals = {name: total + summary[name] for name, total in self._totals.items()}
+        for name in ("proposed", "accepted", "limits_hit"):
+            self._counters[name] += outcome.counter(name)
+        found = summary["diagnostics"]
+        if "smallest_effective_size" in found:
+            self._sizes.append(found["smallest_effective_size"])
+        if "swap_rate" in found:
+            self._swap_rates.append(found["swap_rate"])
+        if "prior_mass" in found:
+            self._listings.append((found["prior_mass"], found["enumerated"]))
+        self._failing += found.get("failing_productions", ())
+        for warning in summary["warnings"]:
+            self._warned[warning].append(outcome.name)
+        self._unfinished += len(outcome.records) < repeats
+
+    def lines(self, folder: StoredRun) -> Iterator[str]:
+        settings, totals, count = folder.header.settings, self._totals, len(folder.names)
+        proposed, accepted = self._counters["proposed"], self._counters["accepted"]
+        repeated = f", each {settings.repeat} times," if settings.repeat > 1 else ""
+        yield (
+            f"{counted(count, 'task')}{repeated} by {settings.method}: "
+            f"{counted(totals['proposals'], 'proposal')} and "
+            f"{counted(totals['evaluations'], 'evaluation')} "
+            f"in {totals['cpu_seconds']:.1f} CPU seconds."
+        )
+        if proposed:
+            rates = (f"{move} {accepted[move] / n:.1%}" for move, n in proposed.items())
+            yield f"Accepted: {', '.join(rates)}."
+        if self._sizes:
+            smallest = min(self._sizes)
+            yield f"Smallest effective size: {smallest:.1f} of {settings.particles} particles."
+        if self._swap_rates:
+            yield f"Neighbouring chains would swap {fmean(self._swap_rates):.0%} of the time."
+        if self._listings:
+            mass, listed = min(self._listings)
+            share = "all" if mass == 1 else f"{math.floor(mass * 1e6) / 1e6:.4%}"
+            hypotheses = counted(listed, "hypothesis", "hypotheses")
+            yield f"Enumerated at least {hypotheses} at each stop: {share} of the prior mass."
+        if hits := self._counters["limits_hit"]:
+            shares = (f"{name} {n:,} times" for name, n in hits.items())
+            yield f"Limits hit: {', '.join(shares)}."
+        yield from (f"Warning: {text}" for text in self._failing)
+        self._warned.pop("failing", None)
+        for warning, names in self._warned.items():
+            shown = ", ".join(names[:_NAMES_IN_WARNING]) + ", ..." * (
+                len(names) > _NAMES_IN_WARNING
+            )
+            where = f" in {counted(len(names), 'task')} ({shown})" if count > 1 else ""
+            yield f"Warning{where}: {WARNINGS[warning]}."
+        if self._unfinished:
+            yield f"Warning: {counted(self._unfinished, 'task')} failed or did not finish."

@@ -1,0 +1,155 @@
+"""`score`: one hypothesis against data."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+from gramc.api.compiled import GrammarLike, compile
+from gramc.api.display import Page, Table, counted
+from gramc.api.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
+from gramc.api.overview import prediction_quality, stored_table
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.execution.stacks import with_stack_room
+from gramc.runtime.inference.explaining import in_words, why_impossible
+from gramc.runtime.inference.predictive import forecast, predicted_fields
+from gramc.runtime.inference.stops import choose_stops
+from gramc.runtime.interface import Hypothesis, Machine, Model
+from gramc.runtime.results import sheets
+from gramc.runtime.results.stored_values import Stored, encode_forecasts
+from gramc.runtime.task import Task
+
+_REASONS_SHOWN = 3
+
+
+@dataclass(frozen=True, repr=False)
+class Score(Page):
+    """`tasks` has each task's log prior and log likelihood. The others are as in a run."""
+
+    hypothesis: str
+    tasks: Table
+    predictions: Table
+    scores: Table
+    traces: Table  # with `trace`: task, trace, step and term
+    reasons: dict[str, str]  # by task: why the hypothesis is impossible, or which limit it met
+
+    @property
+    def log_prior(self) -> float:
+        """In the first task; it differs between tasks only if the prior reads their fields."""
+        return float(self.tasks[0]["log_prior"])
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of all tasks together."""
+        return float(sum(task["log_likelihood"] for task in self.tasks))
+
+    def sections(self) -> Iterator[str | Table]:
+        yield (
+            f"hypothesis      {self.hypothesis}\n"
+            f"log prior       {self.log_prior:.6f}\n"
+            f"log likelihood  {self.log_likelihood:.6f}"
+        )
+        for name, reason in list(self.reasons.items())[:_REASONS_SHOWN]:
+            yield (
+                f"Task `{name}`: {reason}"
+                if len(self.tasks) > 1
+                else reason[0].upper() + reason[1:]
+            )
+        if len(self.reasons) > _REASONS_SHOWN:
+            yield f"... and {counted(len(self.reasons) - _REASONS_SHOWN, 'more task')} like these."
+        if len(self.tasks) > 1:
+            yield self.tasks
+        elif self.scores:
+            yield prediction_quality(self.scores)
+        for _, steps in groupby(self.traces, lambda step: (step["task"], step["trace"])):
+            yield "\n  -> ".join(step["term"] for step in steps)
+
+
+def parse_given(machine: Machine, hypothesis: object) -> Hypothesis:
+    if not isinstance(hypothesis, str):
+        title = f"`hypothesis` is the text of one hypothesis, not a {type(hypothesis).__name__}"
+        raise GramcError(
+            title, hint="for several, call this once for each, or run with `pool=[...]`"
+        )
+    return machine.parse(hypothesis)
+
+
+def _reason(
+    model: Model, machine: Machine, hypothesis: Hypothesis, task: Task, score: float
+) -> str | None:
+    if score == -math.inf:
+        return in_words(why_impossible(model, machine, hypothesis, task.trials))
+    if not (met := machine.take_counters().limits_hit):
+        return None
+    caught = machine.failure(hypothesis, task.trials)
+    words = (
+        in_words(caught) if caught and caught.limit else f"the limit on {next(iter(met))} was met"
+    )
+    return f"the model went on after {words}"
+
+
+@with_stack_room
+def score(
+    grammar: GrammarLike,
+    data: Data | None = None,
+    *,
+    hypothesis: str,
+    by: Names | None = None,
+    columns: Names | None = None,
+    where: Where | None = None,
+    encoding: str | None = None,
+    tables: Tables | None = None,
+    ahead: int = 0,
+    params: Params | None = None,
+    after: Sequence[str] = (),
+    trace: bool = False,
+) -> Score:
+    """The log prior, log likelihood and predictions of one hypothesis, given as text.
+
+    `after` has the best hypotheses of earlier stages, for a grammar with a `carry`.
+    """
+    compiled = compile(grammar)
+    description, fields = compiled.description, predicted_fields(compiled.description)
+    values = read_params(description, params)
+    if after and not description.carries:
+        raise GramcError("this grammar carries nothing from earlier stages")
+    if trace and not description.signatures:
+        raise GramcError("only rewriting leaves a trace, and this grammar has no `signature`")
+    stages = (after,) if isinstance(after, str) else tuple(after)
+    totals, steps, reasons = [], [], {}
+    predictions: list[list[Stored]] = []
+    scores: list[list[Stored]] = []
+    tasks = load_tasks(
+        compiled,
+        data,
+        by=by,
+        columns=columns,
+        where=where,
+        encoding=encoding,
+        tables=tables,
+        ahead=ahead,
+    )
+    for task in tasks:
+        machine = compiled.model.machine(replace(task, after=stages), values)
+        population = compiled.model.population(1)
+        population[0] = parsed = parse_given(machine, hypothesis)
+        machine.score(population, range(1), task.trials)
+        log_prior, log_likelihood = population.log_prior.item(), population.log_likelihood.item()
+        totals.append((task.name, log_prior, log_likelihood))
+        if reason := _reason(compiled.model, machine, parsed, task, log_prior + log_likelihood):
+            reasons[task.name] = reason
+        for number, terms in enumerate(machine.traces(parsed) if trace else ()):
+            steps += [(task.name, number, step, term) for step, term in enumerate(terms)]
+        for start, end in pairwise([*choose_stops(task, description.schema, ()), task.trials]):
+            found = forecast(machine, description, task, {parsed: 1.0}, range(start, end))
+            rows = encode_forecasts(found, description, task)
+            predictions += sheets.prediction_rows(task.name, rows)
+            scores += sheets.score_rows(task.name, rows, fields)
+    return Score(
+        machine.format(parsed),
+        Table.of("", "task,log_prior,log_likelihood", totals),
+        stored_table(sheets.prediction_columns(fields), predictions),
+        stored_table(sheets.score_columns(fields), scores),
+        Table.of("", "task,trace,step,term", steps),
+        reasons,
+    )

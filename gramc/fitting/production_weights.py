@@ -1,0 +1,144 @@
+"""The log prior of saved hypotheses as a function of the production weights.
+
+A node contributes log(weight / total), where the total leaves out a `bound` production that has no
+variable in scope. So all that matters is a hypothesis's count of each production, with and
+without one.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from gramc.compiler.contract.description import Description, Grammar
+from gramc.compiler.contract.grammar_statistics import growth, production_probabilities
+from gramc.compiler.contract.types import Value
+from gramc.fitting.optimising import Free, Vector, wald_interval
+from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.interface import Hypothesis
+from gramc.runtime.sampler.grammar_tables import scope_of
+
+PRIOR_SD = 3.0  # of a weight's logarithm; it holds the weights that the responses say nothing of
+_EDGE = 0.9  # the growth at which the wall is 1 nat high
+_RISE = 20  # the log of its height at a growth of 1
+_STIFFNESS = 1e4
+_STEP = 1e-6
+_NODE = np.dtype([("production", "u2"), ("size", "u2"), ("scope", "u4"), ("value", "i8")])
+assert _NODE.itemsize == NODE.size
+
+
+def weight_names(grammar: Grammar) -> list[str]:
+    return list(dict.fromkeys(p.weight for p in grammar.productions if isinstance(p.weight, str)))
+
+
+def production_counts(grammar: Grammar, hypotheses: Sequence[Hypothesis]) -> sparse.csr_array:
+    """A row a hypothesis. The second half of the columns counts nodes with a variable in scope."""
+    productions = grammar.productions
+    masks = {
+        p.nonterminal: scope_of([p.variable + 1]) - scope_of([p.variable])
+        for p in productions
+        if p.variable is not None
+    }
+    nodes = np.frombuffer(b"".join(hypotheses), _NODE)
+    numbers = nodes["production"].astype(np.intp)
+    in_scope = (
+        nodes["scope"] & np.array([masks.get(p.nonterminal, 0) for p in productions])[numbers]
+    )
+    owners = np.repeat(np.arange(len(hypotheses)), [len(h) // NODE.size for h in hypotheses])
+    places = (owners, numbers + len(productions) * (in_scope != 0))
+    return sparse.csr_array((np.ones(len(nodes)), places), (len(hypotheses), 2 * len(productions)))
+
+
+class Weights:
+    """The weights that are fitted. A point has the logarithm of each over its value in the run."""
+
+    def __init__(
+        self, description: Description, params: Mapping[str, Value], names: Sequence[str]
+    ) -> None:
+        self._grammar, self._params = description.grammar, params
+        self._is_limited = description.limits.declares_size
+        self.free = [Free(name, float(params[name]), 0, np.inf) for name in names]  # type: ignore[arg-type]
+        productions = self._grammar.productions
+        shape = (len(productions), len(names))
+        self._uses = np.reshape([[p.weight == n for n in names] for p in productions], shape)
+        self._owners = np.array([p.nonterminal for p in productions], np.intp)
+        self._groups = self._scalable_groups()
+        self._edge = max(_EDGE, 0 if self._is_limited else (1 + growth(self._grammar, params)) / 2)
+
+    def _scalable_groups(self) -> list[list[int]]:
+        """Sets of weights that can all be scaled at once without changing any probability."""
+        groups: list[set[int]] = []
+        for nonterminal in set(self._owners.tolist()):
+            uses = self._uses[self._owners == nonterminal]
+            group = set(np.flatnonzero(uses.any(0)).tolist())
+            group |= set() if uses.any(1).all() else {-1}  # a fixed weight sets the scale
+            group = group.union(*(other for other in groups if other & group))
+            groups = [*(other for other in groups if not other & group), group]
+        return [sorted(group) for group in groups if -1 not in group]
+
+    @property
+    def redundant(self) -> int:
+        return len(self._groups)
+
+    def values(self, point: Vector) -> dict[str, Value]:
+        changed = {free.name: free.value(at) for free, at in zip(self.free, point, strict=True)}
+        return {**self._params, **changed}
+
+    def _chances(self, point: Vector) -> Vector:
+        values = self.values(point)
+        return np.array(
+            [
+                production_probabilities(self._grammar, values, has_variables=v)
+                for v in (False, True)
+            ]
+        )
+
+    def log_chances(self, point: Vector) -> Vector:
+        """For each column of `production_counts`; 0 for one that no hypothesis can have."""
+        chances = self._chances(point).ravel()
+        return np.asarray(np.log(np.where(chances > 0, chances, 1)))
+
+    def gradient(self, point: Vector, by_log_chance: Vector) -> Vector:
+        """d log chance(p) / d log weight(q) = [p = q] - chance(q), within one nonterminal."""
+        slopes = by_log_chance.reshape(2, -1)
+        totals = np.array([np.bincount(self._owners, row)[self._owners] for row in slopes])
+        return np.asarray((slopes - totals * self._chances(point)).sum(0) @ self._uses)
+
+    def log_prior(self, point: Vector) -> tuple[float, Vector]:
+        """A weak pull to the run's weights, and a wall before those that `run` would refuse."""
+        pull = point / PRIOR_SD**2
+        for group in self._groups:  # only rounding errors would otherwise set their scale
+            pull[group] += _STIFFNESS * point[group].mean()
+        wall, push = (0.0, 0 * point) if self._is_limited else self._wall(point)
+        return -wall - float(point @ pull) / 2, -pull - push
+
+    def _wall(self, point: Vector) -> tuple[float, Vector]:
+        """Its height and slope. It has no corner, since intervals rest on the curvature."""
+
+        def log_height(at: Vector) -> float:
+            return _RISE * (growth(self._grammar, self.values(at)) - self._edge) / (1 - self._edge)
+
+        here = log_height(point)
+        if here < -_RISE:
+            return 0.0, 0 * point
+        slopes = (
+            np.array([log_height(point + s) - here for s in _STEP * np.eye(len(point))]) / _STEP
+        )
+        steepness = math.exp(min(here, _RISE))  # from there on, it is straight
+        return steepness * (1 + max(here - _RISE, 0)), steepness * slopes
+
+    def estimates(
+        self, point: Vector, covariance: Vector
+    ) -> Iterator[tuple[str, float, float, float]]:
+        """Each weight with its interval. A group with no scale of its own keeps its old total."""
+        starts = np.array([free.start for free in self.free])
+        weights, jacobian = starts * np.exp(point), np.eye(len(point))
+        for group in self._groups:
+            jacobian[np.ix_(group, group)] -= weights[group] / weights[group].sum()
+            weights[group] *= starts[group].sum() / weights[group].sum()
+        variances = np.diag(jacobian @ covariance @ jacobian.T)
+        for free, weight, variance in zip(self.free, weights.tolist(), variances, strict=True):
+            with np.errstate(over="ignore"):
+                low, high = np.exp(wald_interval(0, variance)).tolist()
+            yield free.name, weight, weight * low, weight * high

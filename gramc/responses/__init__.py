@@ -1,0 +1,1 @@
+"""People's responses beside a run's predictions, for fitting and for reports."""

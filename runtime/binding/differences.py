@@ -1,0 +1,74 @@
+"""The respects in which pairs of hypotheses differ, for whole populations at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.compiler.contract.description import Grammar
+from gramc.compiler.contract.types import INT, REAL
+from gramc.runtime.binding.population import NativePopulation, ragged
+from gramc.runtime.inference.importance_weights import Reals
+
+_PRODUCTION_BITS = 0xFFFF  # of a node's first word; its second is its value
+
+Indices = NDArray[np.intp]
+
+
+class _Nodes(NamedTuple):
+    productions: NDArray[np.int64]
+    bits: NDArray[np.int64]
+    values: Reals
+
+
+def differences(
+    grammar: Grammar, before: NativePopulation, after: NativePopulation, which: Indices
+) -> tuple[Indices, dict[str, Reals]]:
+    """In length, at the first node that differs, and in each production's count and values."""
+    kinds = [grammar.nonterminals[p.nonterminal].constant for p in grammar.productions]
+    is_real = np.array([kind == REAL for kind in kinds], bool)
+
+    def nodes(side: NativePopulation, particles: Indices, places: Indices) -> _Nodes:
+        heads, bits = side.node_words(particles, places)
+        productions = heads & _PRODUCTION_BITS
+        return _Nodes(
+            productions, bits, np.where(is_real[productions], bits.view(np.float64), bits)
+        )
+
+    def totals(side: NativePopulation) -> list[Reals]:
+        owners, places = ragged(side.length[changed])
+        productions, _, values = nodes(side, changed[owners], places)
+        cells, size = productions * len(changed) + owners, len(kinds) * len(changed)
+        return [
+            np.bincount(cells, weights, size).astype(float).reshape(len(kinds), len(changed))
+            for weights in (None, values, np.abs(values))
+        ]
+
+    # Only a list of rules can begin with another. Then they differ at the end of the shorter.
+    shorter = np.minimum(before.length[which], after.length[which])
+    owners, places = ragged(shorter)
+    is_cut = (before.length != after.length)[which][owners] & (places == shorter[owners] - 1)
+    old, new = (nodes(side, which[owners], places) for side in (before, after))
+    differing = np.flatnonzero(
+        (old.productions != new.productions) | (old.bits != new.bits) | is_cut
+    )
+    firsts = differing[np.unique(owners[differing], return_index=True)[1]]
+    changed = which[owners[firsts]]
+    relabelled = (new.productions - old.productions)[firsts].astype(float)
+    found = {
+        "the number of nodes": (after.length - before.length)[changed].astype(float),
+        "the first production that differs": relabelled,
+        "the first value that differs": np.where(relabelled, 0, (new.values - old.values)[firsts]),
+    }
+
+    counts, values, sizes = (b - a for a, b in zip(totals(before), totals(after), strict=True))
+    for number, (production, kind) in enumerate(zip(grammar.productions, kinds, strict=True)):
+        name = f"`{production.name}`"
+        if kind is None:
+            name += f" in {grammar.nonterminals[production.nonterminal].name}"
+        respects = {f"the count of {name}": counts, f"the value of {name}": values}
+        if kind in (INT, REAL):
+            respects[f"the magnitude of {name}"] = sizes
+        for respect, table in respects.items():  # a polymorphic production's forms share a name
+            found[respect] = found.get(respect, 0) + table[number]
+    return changed, found

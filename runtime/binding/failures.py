@@ -1,0 +1,57 @@
+"""Why a hypothesis is impossible, from what its evaluation left in the machine."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.binding.context import Context
+from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.interface import Failure, Hypothesis
+
+if TYPE_CHECKING:
+    from gramc.runtime.binding.linked_model import NativeModel
+
+
+def prior_failure(
+    model: "NativeModel",
+    context: Context,
+    hypothesis: Hypothesis,
+    nodes: int,
+    log_prior_of: Callable[[int], float],
+) -> Failure | None:
+    """`nodes` is the address of the hypothesis, and `log_prior_of` scores one node of it."""
+    description = model.description
+    for at, (number, *_) in enumerate(NODE.iter_unpack(hypothesis)):
+        if log_prior_of(at) == -math.inf:
+            production = description.grammar.productions[number]
+            cause = f"the production `{production.name}` has weight zero here"
+            if not description.grammar.nonterminals[production.nonterminal].is_grammar:
+                cause = f"its prior gives the value of `{production.name}` no probability"
+            return Failure(cause, description.production_spans[number])
+    context.fields.hypothesis = nodes
+    log_terms = model.entries.log_prior_terms(context.address)
+    context.raise_fault()
+    return _latest(context, None, 0) if log_terms == -math.inf else None
+
+
+def likelihood_failure(model: "NativeModel", context: Context, nodes: int) -> Failure | None:
+    """On the trials that the context is conditioned on."""
+    fields = context.fields
+    if context.run(nodes, "explaining", fields.conditioned) > -math.inf:
+        return _latest(context, None, fields.failures) if fields.failures > 0 else None
+    try:
+        context.require_all_observed()
+    except GramcError as error:
+        return Failure(error.title, error.span)
+    if context.status == "finished":
+        return Failure("the log likelihood overflows")
+    columns = sum(column.observed for column in model.description.schema.columns)
+    row = fields.conditioned - max(1, math.ceil(fields.remaining / max(columns, 1)))
+    return _latest(context, row if row >= fields.first else None, 0)
+
+
+def _latest(context: Context, row: int | None, times_caught: int) -> Failure:
+    cause, span, limit = context.latest_failure()
+    culprit = context.fields.culprit
+    return Failure(cause, span, row, culprit - 1 if culprit > 0 else None, limit, times_caught)

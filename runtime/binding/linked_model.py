@@ -1,0 +1,136 @@
+"""A compiled model, linked with the sampler into this process."""
+
+import ctypes
+import functools
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from gramc.compiler.artifacts import compiled_library, compiled_model
+from gramc.compiler.contract.compiled_code import Compiled, Native
+from gramc.compiler.contract.description import Description
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.grammar_statistics import require_proper
+from gramc.compiler.contract.imports import Imports
+from gramc.compiler.contract.types import UNIT, EnumType, PointerType, RecordType, Type, Value
+from gramc.compiler.llvm import jit
+from gramc.runtime.binding.machine import NativeMachine
+from gramc.runtime.binding.memory import Memory, c_type
+from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.execution.stacks import with_stack_room
+from gramc.runtime.sampler import ENUMERATOR, SAMPLER, grammar_tables
+from gramc.runtime.sampler.move_table import MOVE_WEIGHTS, reversible_sets
+from gramc.runtime.task import Task
+
+Functions = Mapping[str, Callable[..., object]]
+
+
+@with_stack_room
+def load_model(
+    text: str,
+    name: str,
+    folder: str | Path | None,
+    *,
+    functions: Functions | None = None,
+    imports: Imports | None = None,
+) -> "NativeModel":
+    """Compile, or load from the cache. `functions` supplies the file's `extern fn`s.
+
+    Imported files are read from `folder`, unless `imports` has their texts.
+    """
+    path = None if folder is None else Path(folder)
+    compiled = compiled_model(text, name, path, imports=imports, library=SAMPLER)
+    return NativeModel(compiled, path, functions or {})
+
+
+class NativeModel:
+    def __init__(self, compiled: Compiled, folder: Path | None, functions: Functions) -> None:
+        self.native = compiled.native
+        self.captured = compiled.imports
+        self.functions = dict(functions)
+        self._description = compiled.description
+        self._folder = folder and str(folder)  # a Path does not unpickle on every system
+        sampler = compiled_library(SAMPLER)
+        self.records = {**sampler.records, **self.native.records}
+        self.entries = self._linked_with(sampler)
+        grammar = self.description.grammar
+        constants = grammar_tables.count_constants(grammar)
+        self.node_limit = grammar_tables.node_limit(self.description)
+        self.capacity = constants + (len(grammar.latents) - constants) * self.node_limit
+        self.grammar_table = functools.lru_cache(maxsize=8)(self._grammar_table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Object code is for one processor, so another process compiles the texts again."""
+        load = functools.partial(load_model, functions=self.functions, imports=self.captured)
+        return load, (self.description.text, self.description.name, self._folder)
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def variants(self, record: str, field: str) -> tuple[str, ...]:
+        """The names in a native enum, found by a field of that type."""
+        kind = dict(self.records[record].fields)[field]
+        assert isinstance(kind, EnumType)
+        return tuple(variant.lstrip("_") for variant in kind.variants)
+
+    def population(self, count: int) -> NativePopulation:
+        return NativePopulation(count, self.capacity, self.records["Particle"])
+
+    @functools.cached_property
+    def enumerator(self) -> tuple[SimpleNamespace, RecordType]:
+        """Its entry points and its state. It is compiled and linked only when it is wanted."""
+        library = compiled_library(ENUMERATOR)
+        return self._linked_with(library), library.records["Enumerator"]
+
+    def move_sets(self) -> list[dict[str, float]]:
+        return reversible_sets(self.description.grammar)
+
+    def machine(
+        self,
+        task: Task,
+        params: Mapping[str, Value],
+        *,
+        keep: int = 100,
+        moves: Mapping[str, float] = MOVE_WEIGHTS,
+    ) -> NativeMachine:
+        values = {param.name: param.default for param in self.description.params}
+        for name in params.keys() - values.keys():
+            raise GramcError(f"there is no param `{name}`", None, did_you_mean(name, values))
+        return NativeMachine(self, task, values | dict(params), keep, tuple(moves.items()))
+
+    def _linked_with(self, library: Native) -> SimpleNamespace:
+        """The entry points of both. The namespace also keeps their code alive."""
+        signatures = {**library.entries, **self.native.entries}
+        code = jit.Library([self.native.code, library.code], signatures)
+        entries = {
+            name: entry_point(code.address(name), *kinds) for name, kinds in signatures.items()
+        }
+        return SimpleNamespace(_code=code, **entries)
+
+    def _grammar_table(
+        self, weights: tuple[tuple[str, Value], ...], moves: tuple[tuple[str, float], ...]
+    ) -> tuple[int, int, Memory]:
+        """The addresses of the sampler's tables and the scouts', and what holds them."""
+        description, memory = self.description, Memory()
+        if any(p.default != dict(weights).get(p.name, p.default) for p in description.params):
+            limited = description.limits.declares_size
+            require_proper(description.grammar, dict(weights), {}, is_limited=limited)
+        order = self.variants("Choice", "move")
+        table = grammar_tables.grammar_table(description, dict(weights), dict(moves), order)
+        bold = []
+        if description.is_fittable:
+            bold.append(grammar_tables.bolder_table(description, dict(weights), order))
+        kind = self.records["Grammar"]
+        return memory.store(kind, [table]), memory.store(kind, bold), memory
+
+
+def entry_point(address: int, parameters: tuple[Type, ...], result: Type) -> Any:
+    kinds = [ctypes.c_void_p if isinstance(p, PointerType) else c_type(p) for p in parameters]
+    prototype = ctypes.CFUNCTYPE(
+        None if result == UNIT else c_type(result), ctypes.c_void_p, *kinds
+    )
+    # The arguments are bare addresses of the caller's memory, so it must never leave first.
+    return with_stack_room(prototype(address), patience=math.inf)

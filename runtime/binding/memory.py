@@ -1,0 +1,243 @@
+"""Python values to native memory and back, as `compiler/contract/layout.py` lays them out."""
+
+import ctypes
+import datetime
+import functools
+import itertools
+import math
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.layout import layout_of, parts_of, round_up
+from gramc.compiler.contract.types import (
+    BOOL,
+    CHAR,
+    DATE,
+    INT,
+    REAL,
+    STRING,
+    UINT16,
+    UINT32,
+    EnumType,
+    KeyType,
+    ListType,
+    OptionalType,
+    Primitive,
+    RecordType,
+    SetType,
+    TupleType,
+    Type,
+    Value,
+)
+from gramc.runtime.binding.buffers import Buffer
+from gramc.runtime.task import BLANK
+
+EPOCH = datetime.datetime(1970, 1, 1)
+_UTC_EPOCH = EPOCH.replace(tzinfo=datetime.UTC)
+_DAY = datetime.timedelta(days=1)
+_CODES: dict[Type, str] = {BOOL: "?", REAL: "d", UINT16: "H", UINT32: "I", CHAR: "I"}
+_C_TYPES: dict[str, Any] = {
+    "?": ctypes.c_bool,
+    "d": ctypes.c_double,
+    "H": ctypes.c_uint16,
+    "I": ctypes.c_uint32,
+    "q": ctypes.c_int64,
+}
+_PRIMITIVES: dict[str, Callable[[Any], Value]] = {"Real": float, "Bool": bool, "Char": chr}
+_CHUNK_BYTES = 1 << 16
+MAX_ITEMS = 1_000_000  # in the lists of one answer, besides 100 for each row or component of it
+
+Flatten = Callable[[Any], Sequence[Any]]
+
+
+@functools.cache
+def c_type(kind: Type) -> Any:
+    """The ctypes form of a type. A record has its fields; a list has `start` and `length`."""
+    parts = parts_of(kind)
+    if parts is None:
+        return _C_TYPES[_CODES.get(kind, "q")]
+    names = (
+        [name for name, _ in kind.fields] if isinstance(kind, RecordType) else ["start", "length"]
+    )
+    fields = list(zip(names, map(c_type, parts), strict=True))
+    return type(str(kind), (ctypes.Structure,), {"_fields_": fields})
+
+
+def _scalars(kind: Type, offset: int = 0) -> Iterator[tuple[int, Type]]:
+    parts = parts_of(kind)
+    if parts is None:
+        yield offset, kind
+    for part, start in zip(parts or (), layout_of(kind).offsets, strict=True):
+        yield from _scalars(part, offset + start)
+
+
+@functools.cache
+def _packer(kind: Type) -> struct.Struct:
+    codes, end = "=", 0
+    for offset, scalar in _scalars(kind):
+        codes += "x" * (offset - end) + _CODES.get(scalar, "q")
+        end = offset + layout_of(scalar).size
+    return struct.Struct(codes + "x" * (layout_of(kind).size - end))
+
+
+class Memory:
+    """Writes values to memory that lasts as long as it does. `keys` lists each table's keys."""
+
+    def __init__(self, keys: Mapping[str, Sequence[str]] | None = None) -> None:
+        self.keys = keys or {}
+        self._buffers: list[Buffer] = []
+        self._used = self._items_left = 0
+        self._flatteners: dict[Type, Flatten] = {}
+        self._offsets: dict[float, datetime.tzinfo | None] = {}  # of each date written, by its days
+        self._latest = -math.inf
+
+    def labels(self, kind: EnumType | KeyType) -> Sequence[str]:
+        return kind.variants if isinstance(kind, EnumType) else self.keys.get(kind.table, ())
+
+    def pack(self, kind: Type, value: object) -> bytes:
+        """A record may be given as a mapping, and `BLANK` stands for zeros of any type."""
+        return _packer(kind).pack(*self._flattener(kind)(value))
+
+    def store(self, kind: Type, values: Sequence[object]) -> int:
+        """Write an array, and give its address."""
+        pack, flatten = _packer(kind).pack, self._flattener(kind)
+        return self.place(b"".join([pack(*flatten(value)) for value in values]))
+
+    def place(self, content: bytes) -> int:
+        if not self._buffers or self._used + len(content) > self._buffers[-1].size:
+            self._buffers.append(Buffer(max(len(content), _CHUNK_BYTES)))
+            self._used = 0
+        buffer, start = self._buffers[-1], self._used
+        buffer.bytes[start : start + len(content)] = content
+        self._used += round_up(len(content), 8)
+        return buffer.address + start
+
+    def _flattener(self, kind: Type) -> Flatten:
+        if kind not in self._flatteners:
+            zeros = [0] * len(list(_scalars(kind)))
+            flatten = self._make_flattener(kind)
+            self._flatteners[kind] = lambda v: zeros if v is None or v is BLANK else flatten(v)
+        return self._flatteners[kind]
+
+    def _make_flattener(self, kind: Type) -> Flatten:
+        match kind:
+            case EnumType() | KeyType():
+                return self._numbering(kind)
+            case ListType(element):
+                return lambda items: (self.store(element, items), len(items))
+            case SetType(element):
+                number = self._flattener(element)
+                return lambda items: struct.unpack(
+                    "<qq", sum(1 << number(item)[0] for item in items).to_bytes(16, "little")
+                )
+            case OptionalType(inner):
+                flatten = self._flattener(inner)
+                return lambda value: (True, *flatten(value))
+        if kind == DATE:
+            return self._flatten_date
+        parts = parts_of(kind)
+        if parts is None:
+            return (lambda letter: (ord(letter),)) if kind == CHAR else lambda number: (number,)
+        names = [name for name, _ in kind.fields] if isinstance(kind, RecordType) else []
+        flatteners = list(map(self._flattener, parts))
+
+        def flatten_parts(value: Any) -> list[Any]:
+            items = [value[name] for name in names] if isinstance(value, dict) else value
+            return [
+                x for flatten, item in zip(flatteners, items, strict=True) for x in flatten(item)
+            ]
+
+        return flatten_parts
+
+    def _flatten_date(self, moment: datetime.datetime) -> tuple[float]:
+        days = (moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) / _DAY
+        self._offsets[days], self._latest = moment.tzinfo, max(self._latest, days)
+        return (days,)
+
+    def _numbering(self, kind: EnumType | KeyType) -> Flatten:
+        numbers = {label: (number,) for number, label in enumerate(self.labels(kind))}
+
+        def number_of(label: str) -> Sequence[int]:
+            if label not in numbers:
+                raise GramcError(f"{label!r} is not a {kind}", None, did_you_mean(label, numbers))
+            return numbers[label]
+
+        return number_of
+
+    def read(self, kind: Type, address: int) -> Any:
+        return self.read_array(kind, address, 1)[0]
+
+    def zero(self, kind: Type) -> Any:
+        self._items_left = 0
+        return self._rebuild(kind, itertools.repeat(0))
+
+    def read_array(self, kind: Type, address: int, count: int) -> list[Value]:
+        return self.reader(kind)(address, count)
+
+    def reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
+        """`read_array` for one type, with the work that depends only on the type done once."""
+        read = self._items_reader(kind)
+
+        def read_within_limit(address: int, count: int) -> list[Any]:
+            self._items_left = MAX_ITEMS + 100 * count
+            return read(address, count)
+
+        return read_within_limit
+
+    def _list_items(self, element: Type, address: int, count: int) -> list[Any]:
+        """Lists can share their items, so little native memory can stand for a vast value."""
+        self._items_left -= count
+        if self._items_left < 0:
+            raise GramcError(f"the model gave a value with more than {MAX_ITEMS:,} items in it")
+        return self._items_reader(element)(address, count)
+
+    def _items_reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
+        packer = _packer(kind)
+        size, unpack, string_at = packer.size, packer.iter_unpack, ctypes.string_at
+        if not size:
+            return lambda address, count: [()] * count
+        if kind == INT:
+            return lambda address, count: (
+                memoryview(string_at(address, 8 * count)).cast("q").tolist()
+            )
+        if isinstance(kind, TupleType) and all(item in (INT, REAL, BOOL) for item in kind.items):
+            return lambda address, count: list(unpack(string_at(address, size * count)))
+        return lambda address, count: [
+            self._rebuild(kind, iter(scalars))
+            for scalars in unpack(string_at(address, size * count))
+        ]
+
+    def _rebuild(self, kind: Type, scalars: Iterator[Any]) -> Value:
+        match kind:
+            case Primitive(name):
+                return _PRIMITIVES.get(name, int)(next(scalars))
+            case EnumType() | KeyType():
+                return self.labels(kind)[next(scalars)]
+            case ListType(element):
+                items = self._list_items(element, next(scalars), next(scalars))
+                return "".join(map(str, items)) if kind == STRING else tuple(items)
+            case SetType(element):
+                bits = next(scalars) % 2**64 | next(scalars) % 2**64 << 64
+                members = (at for at in range(bits.bit_length()) if bits >> at & 1)
+                return frozenset(self._rebuild(element, iter([at])) for at in members)
+            case OptionalType(inner):
+                is_present, rest = next(scalars), [next(scalars) for _ in _scalars(inner)]
+                return self._rebuild(inner, iter(rest)) if is_present else None
+        if kind == DATE:
+            days = next(scalars)
+            return _date(days, self._offsets.get(days, self._offsets.get(self._latest)))
+        parts = parts_of(kind)
+        if parts is None:
+            return next(scalars)
+        return tuple([self._rebuild(part, scalars) for part in parts])
+
+
+def _date(days: float, offset: datetime.tzinfo | None) -> datetime.datetime:
+    """Native memory holds only the instant, so the offset comes from the data."""
+    try:
+        elapsed = datetime.timedelta(seconds=round(days * _DAY.total_seconds(), 3))
+        return EPOCH + elapsed if offset is None else (_UTC_EPOCH + elapsed).astimezone(offset)
+    except (OverflowError, ValueError):
+        raise GramcError(f"the model made a date outside the calendar: day {days}") from None

@@ -1,0 +1,84 @@
+"""Particles in native memory."""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.compiler.contract.layout import layout_of
+from gramc.compiler.contract.types import RecordType
+from gramc.runtime.binding.buffers import Buffer
+from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.interface import Hypothesis, Population
+
+SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes past the end
+
+
+class NativePopulation:
+    """One row of memory a particle: the `Particle` record, then room for `capacity` nodes."""
+
+    def __init__(self, count: int, capacity: int, particle: RecordType) -> None:
+        self._header = layout_of(particle).size
+        self._stride = self._header + NODE.size * (capacity + SPARE_NODES)
+        self._buffer = Buffer(count * self._stride)
+        words = np.frombuffer(self._buffer.bytes, np.int64, count * self._stride // 8)
+        self._words = words.reshape(count, self._stride // 8)
+        fields = {name: self._words[:, at] for at, (name, _) in enumerate(particle.fields)}
+        self.random: NDArray[np.uint64] = fields["random"].view(np.uint64)
+        self.power: NDArray[np.float64] = fields["power"].view(np.float64)
+        self.log_prior: NDArray[np.float64] = fields["log_prior"].view(np.float64)
+        self.log_prior_terms: NDArray[np.float64] = fields["log_prior_terms"].view(np.float64)
+        self.log_likelihood: NDArray[np.float64] = fields["log_likelihood"].view(np.float64)
+        self.log_likelihood_before: NDArray[np.float64] = fields["log_likelihood_before"].view(
+            np.float64
+        )
+        self.shape: NDArray[np.int64] = fields["shape"]
+        self.length: NDArray[np.int64] = fields["length"]
+        self.power[:] = 1
+        self._indices = range(count)
+        self.handle = (ctypes.c_int64 * 2)(self._buffer.address, self._stride)  # `Particles`
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def address_of(self, index: int) -> int:
+        return self._buffer.address + self._indices[index] * self._stride
+
+    def nodes_at(self, index: int) -> int:
+        return self.address_of(index) + self._header
+
+    def node_words(
+        self, particles: NDArray[np.intp], places: NDArray[np.intp]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The two words of one node of each particle."""
+        starts = (particles * self._stride + self._header + places * NODE.size) // 8
+        return self._words.ravel()[starts], self._words.ravel()[starts + 1]
+
+    def __getitem__(self, index: int) -> Hypothesis:
+        return ctypes.string_at(self.nodes_at(index), NODE.size * int(self.length[index]))
+
+    def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
+        if self._header + len(hypothesis) + NODE.size * SPARE_NODES > self._stride:
+            raise ValueError("the hypothesis is of another model")
+        ctypes.memmove(self.nodes_at(index), hypothesis, len(hypothesis))
+        self.length[index] = len(hypothesis) // NODE.size
+
+    def rearrange(self, sources: Sequence[int] | NDArray[np.intp]) -> None:
+        random, power = self.random.copy(), self.power.copy()
+        used = (self._header + NODE.size * int(self.length.max(initial=0))) // 8
+        self._words[:, :used] = self._words[np.asarray(sources), :used]
+        self.random[:], self.power[:] = random, power
+
+    def copy_from(self, other: Population, sources: NDArray[np.intp]) -> None:
+        assert isinstance(other, NativePopulation)
+        random, power = self.random.copy(), self.power.copy()
+        particles, words = ragged((self._header + NODE.size * other.length[sources]) // 8)
+        self._words[particles, words] = other._words[sources[particles], words]
+        self.random[:], self.power[:] = random, power
+
+
+def ragged(lengths: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The row and the column of every cell of a table whose rows have these lengths."""
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    return rows, np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]

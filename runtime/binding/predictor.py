@@ -1,0 +1,185 @@
+"""Predictions from compiled code. `runtime/interface.py` documents the methods."""
+
+import ctypes
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.compiler.contract.types import INT, REAL, TupleType, Value
+from gramc.runtime.binding.context import Context, Inputs
+from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.inference.importance_weights import log_mean_exp
+from gramc.runtime.interface import Cloud, Hypothesis, Population, Prediction
+
+if TYPE_CHECKING:
+    from gramc.runtime.binding.linked_model import NativeModel
+
+_FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in open_cells.gram
+_POINT = np.dtype(
+    [("row", "i4"), ("column", "i4"), ("weight", "f8"), ("value", "f8"), ("scale", "f8")]
+)
+_SEED_RANGE = 2**63
+_FIRST_POINTS = 1 << 21  # room that is not used is never touched
+
+
+class NativePredictor:
+    """`limits` counts the predictions that meet each limit, by its status."""
+
+    def __init__(
+        self, model: "NativeModel", inputs: Inputs, context: Context, limits: NDArray[np.int64]
+    ) -> None:
+        self._model, self._context, self._limits = model, context, limits
+        self._starts = inputs.task.trial_starts
+        self._scratch = model.population(1)
+        description, reader = model.description, inputs.memory.reader
+        self._read_forecast = reader(_FORECAST)
+        self._fields = [
+            (field.name, field.type == REAL, reader(TupleType((REAL, field.type, REAL))))
+            for field in (*description.schema.columns, *description.queries)
+        ]
+
+    def by_path(
+        self, hypothesis: Hypothesis, trials: range, *, paths: int, seed: int
+    ) -> Iterator[tuple[float, list[Prediction]]]:
+        context, last = self._context, self._starts[trials.stop]
+        context.condition(trials.start)
+        self._scratch[0] = hypothesis
+        if trials:
+            context.run(self._scratch.nodes_at(0), "predicting", last)
+            if not context.fields.columns_used:
+                self._count_limit()
+                return iter([(1.0, self._predictions(trials))])
+        self._aim(seed)
+        bounds = (ctypes.c_int64 * 2)()
+        self._call(self._model.entries.find_paths, last, paths, bounds)
+        found = [self._follow(index, trials) for index in range(*bounds)]
+        self._count_limit()
+        total = math.fsum(weight for weight, _ in found) if trials else 1.0
+        weighted = [(weight / total, each) for weight, each in found if weight > 0]
+        return iter(weighted or [(1.0, [])])
+
+    def scatter(
+        self,
+        mixture: Mapping[Hypothesis, float],
+        trials: range,
+        *,
+        paths: int,
+        points: int,
+        seed: int,
+    ) -> Cloud:
+        fields, last = self._context.fields, self._starts[trials.stop]
+        room = _FIRST_POINTS
+        self._context.condition(trials.start)
+        while True:
+            cloud = np.empty(room, _POINT)
+            fields.cloud, fields.cloud_room, fields.points_wanted = (cloud.ctypes.data, 0), room, 0
+            for number, (hypothesis, weight) in enumerate(mixture.items()):
+                self._scratch[0] = hypothesis
+                self._aim(seed + number)
+                shares = (math.ceil(weight * paths), math.ceil(weight * points), weight)
+                self._call(self._model.entries.scatter, last, *shares)
+            wanted, fields.cloud_room = fields.points_wanted, 0
+            if wanted <= room:
+                return cloud[:wanted]
+            room = wanted
+
+    def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
+        assert isinstance(population, NativePopulation)
+        first, last = self._starts[trials.start], self._starts[trials.stop]
+        found = np.zeros((len(population), last - first), np.int64)
+        self._context.condition(trials.start)
+        self._call(
+            self._model.entries.digest, population.handle, len(population), last, found.ctypes.data
+        )
+        return found
+
+    def _aim(self, seed: int) -> None:
+        self._context.make_room_for_paths()
+        fields = self._context.fields
+        fields.hypothesis, fields.seed = self._scratch.nodes_at(0), seed % _SEED_RANGE
+
+    def _call(self, entry: Callable[..., Any], *arguments: object) -> Any:
+        result = entry(self._context.address, *arguments)
+        self._context.raise_fault()
+        return result
+
+    def _count_limit(self) -> None:
+        if limit := self._context.fields.limit:
+            self._limits[limit] += 1
+
+    def _follow(self, index: int, trials: range) -> tuple[float, list[Prediction]]:
+        fields, follow = self._context.fields, self._model.entries.follow_path
+        weight = self._call(follow, index, self._starts[trials.stop])
+        predictions = self._predictions(trials) if weight > 0 else []
+        if not (fields.is_chained and trials):
+            return weight, predictions
+        # The density of a row's cells together takes each given the true values of those before it.
+        densities: dict[tuple[int, str], float] = {}
+        try:
+            for row in {each.row for each in predictions if not math.isnan(each.log_density)}:
+                fields.true_row = row
+                self._call(follow, index, self._starts[trials.stop])
+                found = (each for each in self._predictions(trials) if each.row == row)
+                densities |= {(row, each.field): each.log_density for each in found}
+        finally:
+            fields.true_row = -1
+        return weight, [
+            each
+            if math.isnan(each.log_density)
+            else each._replace(log_density=densities.get((each.row, each.field), -math.inf))
+            for each in predictions
+        ]
+
+    def _predictions(self, trials: range) -> list[Prediction]:
+        """Those that the latest run left."""
+        predictions = []
+        address = self._context.fields.forecasts
+        while address:
+            address, row, number, log_density, start, count = self._read_forecast(address, 1)[0]
+            name, is_real, read_components = self._fields[number]
+            listed = read_components(start, count)
+            components = _merged(listed, is_real=is_real)
+            if components or not listed:
+                predictions.append(Prediction(row, name, components, log_density))
+        first, last = self._starts[trials.start], self._starts[trials.stop]
+        given = range(first, min(self._context.fields.first, last))
+        columns = self._model.description.schema.columns
+        taken = [Prediction(r, c.name, (), math.nan) for r in given for c in columns if c.observed]
+        return taken + predictions[::-1]
+
+
+def over_all_paths(paths: Iterable[tuple[float, list[Prediction]]]) -> list[Prediction]:
+    """Each cell's mixture of its predictions on the paths."""
+    by_cell: dict[tuple[int, str], list[tuple[float, Prediction]]] = defaultdict(list)
+    for weight, predictions in paths:
+        if weight == 1:
+            return predictions
+        for each in predictions:
+            by_cell[each.row, each.field].append((weight, each))
+    mixed = []
+    for (row, field), parts in by_cell.items():
+        listed = [
+            (w * share, value, sd) for w, each in parts for share, value, sd in each.components
+        ]
+        terms = [math.log(weight) + each.log_density for weight, each in parts]
+        is_real = any(sd is not None for _, _, sd in listed)
+        mixed.append(
+            Prediction(row, field, _merged(listed, is_real=is_real), log_mean_exp(terms, 1))
+        )
+    return mixed
+
+
+def _merged(
+    listed: list[tuple[float, Any, Any]], *, is_real: bool
+) -> tuple[tuple[float, Value, float | None], ...]:
+    """Components with equal values joined, and without those that are empty or not numbers."""
+    weights: dict[tuple[Value, float | None], float] = {}
+    for weight, value, sd in listed:
+        if weight > 0 and not (is_real and not math.isfinite(value + sd)):
+            key = value, sd if is_real else None
+            weights[key] = weights.get(key, 0.0) + weight
+    return tuple((weight, value, sd) for (value, sd), weight in weights.items())

@@ -1,0 +1,37 @@
+"""`gramc check`: one model's sampler, moves and shortcuts against what they must do."""
+
+from collections.abc import Callable, Iterator
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.checks import balance, cut_short, draws, identities, scores
+from gramc.runtime.checks.subject_model import Bench, Finding
+
+FALSE_ALARM_CHANCE = 5e-4
+"""At most, for all the statistical checks of one run together."""
+
+_CHECKS: dict[str, Callable[[Bench], Iterator[Finding]]] = {
+    "each field is observed once": scores.observed_once,
+    "fast and careful scores agree": scores.fast_against_careful,
+    "productions can succeed": cut_short.productions,
+    "no limit is met": cut_short.limits,
+    "printed hypotheses parse back": identities.text,
+    "draws follow the log prior": draws.against_log_prior,
+    "moves undo themselves": identities.involutions,
+    "moves keep the prior": balance.under_prior,
+    "moves keep the posterior": balance.under_posterior,
+    "shortcuts change no chain": identities.shortcuts,
+}
+
+
+def run_checks(bench: Bench) -> list[tuple[str, Finding]]:
+    """Each check's findings. A fault of the model ends the list, since all would meet it."""
+    found: list[tuple[str, Finding]] = []
+    for name, check in _CHECKS.items():
+        try:
+            found.extend((name, finding) for finding in check(bench))
+        except GramcError as error:
+            found.append((name, Finding("the model", 0, "", str(error))))
+            break
+    # Bonferroni: each p-value is a bound, and they share the chance equally.
+    level = FALSE_ALARM_CHANCE / max(sum(f.p_value is not None for _, f in found), 1)
+    return [(name, finding.judged(level)) for name, finding in found]

@@ -1,0 +1,190 @@
+"""Each move against detailed balance.
+
+If x is an exact draw from the target and a reversible chain takes it to y, then (y, x) is just as
+likely as (x, y). So over independent chains, each respect in which x and y differ rises or falls
+as a fair coin does, and a wrong ratio of exp(e) tilts that coin by about exp(e).
+
+There are two ways to come by such pairs:
+- List the likeliest hypotheses, draw x from the exact posterior over them, and keep the pair if y
+  is among them too.
+- Draw x from the grammar. With w = target / grammar, the pair's density is a symmetric function
+  over w(x). Keeping it with chance w(x) / max(w(x), w(y)) makes that symmetric.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.checks.subject_model import Bench, Finding, Target, least_likely
+from gramc.runtime.inference.importance_weights import Reals, effective_size, normalised
+from gramc.runtime.inference.methods.workspace import hypotheses_of
+from gramc.runtime.interface import Machine, Population
+
+_BATCH = 4_000
+_ENOUGH_PAIRS = 5_000  # a tilt of exp(0.3) is then ten standard errors
+_HOPELESS_SHARE = 0.003  # a move that changes fewer chains than this is given up early
+_PRIOR_CHAINS, _PRIOR_STEPS = 100_000, 24
+_POSTERIOR_CHAINS, _POSTERIOR_STEPS = 20_000, 5
+_LISTED = 2_000
+_POWERS = (1.0, 0.3, 0.1, 0.03)  # a posterior on one or two hypotheses would hold the chains still
+_ENOUGH_SPREAD = 10
+_LISTING_CALLS = 10  # each is of bounded work, and nearly always one is enough
+_ALL = "all together"
+
+Moves = Mapping[str, Mapping[str, float]]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    """`start` fills the first population. `keeps` tells which pairs of the two count."""
+
+    name: str
+    target: Target
+    chains: int
+    steps: int
+    start: Callable[[Population, int], None]
+    keeps: Callable[[Population, Population, np.random.Generator], Mask]
+    ignores_data: bool = False
+
+
+def under_prior(bench: Bench) -> Iterator[Finding]:
+    chains = bench.size(_PRIOR_CHAINS)
+    experiment = _from_grammar(bench, "prior", Target(0), chains, _PRIOR_STEPS, ignores_data=True)
+    yield from _run(bench, experiment, _each_move(bench))
+
+
+def under_posterior(bench: Bench) -> Iterator[Finding]:
+    trials, chains = bench.few_trials, bench.affordable(_POSTERIOR_CHAINS)
+    plain = _from_list(bench, Target(trials), chains) or _from_grammar(
+        bench, "posterior", Target(trials, (1.0, 0.3)), chains, _POSTERIOR_STEPS
+    )
+    yield from _run(bench, plain, _each_move(bench))
+    bridge = Target(trials, (0.3, 0.7), before=max(trials - 1, 0))
+    bridged = _from_grammar(bench, "bridge", bridge, chains, _POSTERIOR_STEPS)
+    yield from _run(bench, bridged, {"all, between two amounts of data": bench.all_moves})
+
+
+def _each_move(bench: Bench) -> Moves:
+    alone = {" and ".join(moves): moves for moves in bench.model.move_sets()}
+    return alone | ({_ALL: bench.all_moves} if len(alone) > 1 else {})
+
+
+def _from_grammar(
+    bench: Bench, name: str, target: Target, chains: int, steps: int, *, ignores_data: bool = False
+) -> _Experiment:
+    machine = bench.machine()
+
+    def start(starts: Population, batch: int) -> None:
+        bench.reseed(starts, name, batch)
+        machine.draw(starts, range(len(starts)))
+        if not ignores_data:
+            target.score(machine, starts)
+
+    def log_weights(side: Population) -> Reals:
+        return side.log_prior_terms + target.log_likelihoods(side)
+
+    def keeps(starts: Population, ends: Population, random: np.random.Generator) -> Mask:
+        old, new = log_weights(starts), log_weights(ends)
+        return (old > -math.inf) & (old >= new - random.exponential(size=len(starts)))
+
+    return _Experiment(name, target, chains, steps, start, keeps, ignores_data)
+
+
+def _from_list(bench: Bench, target: Target, chains: int) -> _Experiment | None:
+    machine = bench.machine()
+    try:
+        enumeration = machine.enumeration(target.trials)
+    except GramcError:
+        return None
+    room, count = bench.model.population(max(bench.affordable(_LISTED), 100)), 0
+    for _ in range(_LISTING_CALLS):
+        count += enumeration.fill(room, range(count, len(room)))
+    listed = bench.model.population(count)
+    listed.copy_from(room, np.arange(count))
+    target.score(machine, listed)
+    if np.isfinite(listed.log_prior + listed.log_likelihood).sum() < 2:
+        return None
+    members = set(hypotheses_of(listed))
+    for power in _POWERS:
+        probabilities = normalised(listed.log_prior + power * listed.log_likelihood)
+        if effective_size(probabilities) >= _ENOUGH_SPREAD:
+            break
+
+    def start(starts: Population, batch: int) -> None:
+        sources = bench.random("listed", batch).choice(count, len(starts), p=probabilities)
+        starts.copy_from(listed, sources)
+        starts.power[:] = power
+
+    def keeps(starts: Population, ends: Population, random: np.random.Generator) -> Mask:
+        return np.array([end in members for end in hypotheses_of(ends)])
+
+    return _Experiment("exact posterior", target, chains, _POSTERIOR_STEPS, start, keeps)
+
+
+def _run(bench: Bench, experiment: _Experiment, sets: Moves) -> Iterator[Finding]:
+    """Stopping by the number of pairs is fair, since it does not look at which way they went."""
+    size = min(_BATCH, experiment.chains)
+    starts, ends = bench.model.population(size), bench.model.population(size)
+    tallies = {name: _Tally(bench.machine(moves)) for name, moves in sets.items()}
+    for name, tally in tallies.items():
+        # Redraws would drown a rare move, so they are tested only with all the moves together.
+        tally.machine.tune(
+            redraws=sets[name] == bench.all_moves, ignores_data=experiment.ignores_data
+        )
+    for batch in range(0, experiment.chains, size):
+        least = _HOPELESS_SHARE * batch if batch > experiment.chains / 5 else 0
+        enough = bench.size(_ENOUGH_PAIRS)
+        wanting = {name: tally for name, tally in tallies.items() if least <= tally.pairs < enough}
+        if not wanting:
+            break
+        experiment.start(starts, batch)
+        for name, tally in wanting.items():
+            purpose = experiment.name, batch, name
+            ends.copy_from(starts, np.arange(size))
+            ends.power[:] = starts.power
+            bench.reseed(ends, *purpose)
+            experiment.target.advance(tally.machine, ends, experiment.steps)
+            tally.add(starts, ends, experiment.keeps(starts, ends, bench.random(*purpose)))
+    for name, tally in tallies.items():
+        yield tally.finding(name)
+
+
+class _Tally:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.pairs = 0
+        self._rises: Counter[str] = Counter()
+        self._changes: Counter[str] = Counter()
+
+    def add(self, starts: Population, ends: Population, kept: Mask) -> None:
+        changed, differences = self.machine.compare(starts, ends, np.flatnonzero(kept))
+        self.pairs += len(changed)
+        for respect, old, new in (
+            ("the log prior", starts.log_prior[changed], ends.log_prior[changed]),
+            ("the log likelihood", starts.log_likelihood[changed], ends.log_likelihood[changed]),
+        ):
+            # Two ways to reach one score may round differently.
+            is_same = np.isclose(old, new, 1e-9, 1e-9) | np.isclose(new, old, 1e-9, 1e-9)
+            differences[respect] = np.where(is_same, 0.0, np.where(new > old, 1.0, -1.0))
+        for respect, difference in differences.items():
+            rises = np.count_nonzero(difference > 0)
+            self._rises[respect] += int(rises)
+            self._changes[respect] += int(rises + np.count_nonzero(difference < 0))
+
+    def finding(self, subject: str) -> Finding:
+        respects = list(self._changes)
+        rises, changes = (np.array([c[r] for r in respects]) for c in (self._rises, self._changes))
+        worst, p_value = least_likely(rises, changes, np.full(len(respects), 0.5))
+        problem = (
+            f"{respects[worst]} rose in {rises[worst]:,} chains and fell in "
+            f"{changes[worst] - rises[worst]:,}, which should be about equal. If a prior is a "
+            "distribution of your own, see that its `sample` agrees with its mass or density. "
+            "Otherwise this is a fault in gramc."
+        )
+        return Finding(subject, self.pairs, "chains moved", problem, p_value)

@@ -1,0 +1,120 @@
+"""What must hold in every case, with no chance in it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.checks.scores import is_close
+from gramc.runtime.checks.subject_model import Bench, Finding, Target
+from gramc.runtime.inference.methods.workspace import hypotheses_of
+from gramc.runtime.interface import Hypothesis, Machine, Population, Trip
+from gramc.runtime.sampler.move_table import JUMP
+
+_TEXTS = 200
+_TRIPS = 2_000  # tried for each move
+_ODDS_TOLERANCE = 1e-6
+_DIGITS = (8, 6)  # twice, in case a number lies on the edge between two roundings
+_ROUNDING = 1e-9  # near 0, where no digit need be the same
+_CHAINS, _STEPS = 20, 300
+_MOST_TRIALS = 12
+_SHORTCUTS = {"early rejection": "stops_early", "remembered scores": "remembers"}
+
+
+def text(bench: Bench) -> Iterator[Finding]:
+    machine, problem = bench.machine(), ""
+    hypotheses = dict.fromkeys(hypotheses_of(bench.drawn(machine, bench.size(_TEXTS), "text")))
+    for hypothesis in hypotheses:
+        printed = machine.format(hypothesis)
+        try:
+            if machine.parse(printed) != hypothesis:
+                problem = problem or f"`{printed}` reads back as another hypothesis"
+        except GramcError as error:
+            problem = problem or f"`{printed}` does not read back: {error.title}"
+    yield Finding("the grammar", len(hypotheses), "hypotheses", problem)
+
+
+def involutions(bench: Bench) -> Iterator[Finding]:
+    starts = bench.drawn(bench.machine(), bench.size(_TRIPS), "involutions")
+    # A jump's involution only exchanges two hypotheses, and has no way back to get wrong.
+    for moves in (moves for moves in bench.model.move_sets() if JUMP not in moves):
+        machine, cases, problem = bench.machine(moves), 0, ""
+        machine.score(starts, range(1), bench.few_trials)  # some moves draw on the data seen
+        for index in range(len(starts)):
+            trip = machine.round_trip(starts, index)
+            if trip is not None and trip.move in moves:
+                cases += 1
+                if not problem and (fault := _fault_of(bench, machine, starts[index], trip)):
+                    problem = f"after {trip.move} from `{machine.format(starts[index])}`, {fault}"
+        yield Finding(" and ".join(moves), cases, "round trips", problem)
+
+
+def _fault_of(bench: Bench, machine: Machine, start: Hypothesis, trip: Trip) -> str:
+    is_exact = trip.returned == start
+    if not is_exact and not _differ_by_rounding(bench, machine, start, trip.returned):
+        return "the inverse move does not lead back"
+    if abs(trip.log_odds) < _ODDS_TOLERANCE:
+        return ""
+    # Near a pole of a density, the rounding of a real that is walked away and back shows in it.
+    there, back = (sum(machine.log_priors(h).values()) for h in (start, trip.returned))
+    if not is_exact and not abs(back - there) < _ODDS_TOLERANCE / 2:
+        return ""
+    return f"the log odds there and back sum to {trip.log_odds:.3g}, and not to 0"
+
+
+def _differ_by_rounding(bench: Bench, machine: Machine, old: Hypothesis, new: Hypothesis) -> bool:
+    if machine.shape(old) != machine.shape(new):
+        return False
+    if any(machine.rounded(old, n) == machine.rounded(new, n) for n in _DIGITS):
+        return True
+    before, after = bench.model.population(1), bench.model.population(1)
+    before[0], after[0] = old, new
+    _, differences = machine.compare(before, after, np.arange(1))
+    return all((abs(difference) < _ROUNDING).all() for difference in differences.values())
+
+
+def shortcuts(bench: Bench) -> Iterator[Finding]:
+    trials, steps = min(bench.tasks[0].trials, _MOST_TRIALS), bench.affordable(_STEPS)
+    targets = Target(trials, (1.0, 0.3)), Target(trials, (0.2, 0.8), before=trials // 2)
+
+    def walk(target: Target, **tuning: bool) -> tuple[Machine, Population]:
+        machine = bench.machine()
+        machine.tune(**tuning)
+        chains = bench.drawn(machine, _CHAINS, "shortcuts")
+        target.score(machine, chains)
+        target.advance(machine, chains, steps)
+        return machine, chains
+
+    usual = [walk(target) for target in targets]
+    cases = len(targets) * _CHAINS * steps
+    for name, switch in _SHORTCUTS.items():
+        if switch == "remembers" and bench.model.description.has_reals:
+            continue  # such a model remembers nothing
+        is_same = all(
+            _state(walk(target, **{switch: False})[1]) == _state(chains)
+            for target, (_, chains) in zip(targets, usual, strict=True)
+        )
+        problem = f"chains differ with {name} on and off"
+        if switch == "stops_early":
+            problem += (
+                ". If the model observes from a distribution or process of your own, see that no "
+                "mass is above 1, and no log density above its `log_bound`."
+            )
+        yield Finding(name, cases, "steps", "" if is_same else problem)
+
+    problem = ""
+    for target, (machine, chains) in zip(targets, usual, strict=True):
+        kept = _scores(chains)
+        target.score(machine, chains)
+        if not all(map(is_close, kept, _scores(chains))):
+            problem = "the scores that chains carry are not those of their hypotheses"
+    yield Finding("carried scores", len(targets) * _CHAINS, "chains", problem)
+
+
+def _scores(chains: Population) -> list[float]:
+    columns = chains.log_prior, chains.log_likelihood, chains.log_likelihood_before
+    return [score for column in columns for score in column.tolist()]
+
+
+def _state(chains: Population) -> object:
+    return hypotheses_of(chains), _scores(chains), chains.random.tolist()

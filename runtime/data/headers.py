@@ -1,0 +1,292 @@
+"""Rows of text, from a delimited file or a worksheet: finds the header, or does without one."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice, permutations
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import BOOL, DATE, INT, REAL, STRING, Type
+from gramc.runtime.data.cells import fold, is_textual, required
+from gramc.runtime.data.columns import fits
+from gramc.runtime.data.data_limits import HEADER_REACH
+from gramc.runtime.data.frame import Frame, Notice, Request
+from gramc.runtime.data.numerals import read_real
+from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.selection import select
+
+_DECIMAL_MARK = re.compile(r"([.,])(?:\d\d?|\d{4,})$|^-?0([.,])\d")  # cannot group thousands
+_QUALTRICS = re.compile(r'Start Date$|\{"ImportId"')  # how its further header rows begin
+_MAX_FOOTERS = 10
+_MAX_SHUFFLED = 7  # the most columns whose every order is tried
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty, with trimmed cells, and the number of each in the source."""
+
+    name: str
+    unit: str
+    delimiter: str = ""
+    quotes_first: bool = False  # each line starts with a quote
+    quotes_all: bool = False
+    rows: list[Sequence[str]] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    empty: dict[int, int] = field(default_factory=dict)  # the width of each other row, by number
+
+    def add(self, number: int, row: Sequence[str]) -> None:
+        if any(row):
+            self.rows.append(row)
+            self.numbers.append(number)
+        else:
+            self.empty[number] = len(row)
+
+
+def best_header(rows: Sequence[Sequence[str]], request: Request) -> tuple[int, int]:
+    """The most wanted names in a row, and that row's index. A title is wordier than a header."""
+    width = usual_width(rows)
+    merits = [
+        (0 if is_comment(row) and len(row) != width else request.hits(row), -sum(map(bool, row)))
+        for row in rows[:HEADER_REACH]
+    ]
+    best = max(merits)
+    return best[0], merits.index(best)
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The commonest number of cells, without a last column that a trailing separator made."""
+    rows = [row for row in rows[:HEADER_REACH] if not is_comment(row)] or rows[:1]
+    counts = Counter(map(len, rows))
+    width = max(counts, key=lambda width: (counts[width], width))
+    return width - (width > 2 and not any(any(row[width - 1 :]) for row in rows))
+
+
+def frame_of_grid(grid: Grid, request: Request) -> Frame:
+    if not grid.rows:
+        raise GramcError(f"{grid.name} is empty")
+    header, start = _header(grid, request)
+    width, first_kind = len(header), request.type_of(header[0])
+    rows, numbers = _body(grid, header, start, first_kind)
+    for _ in range(min(len(rows), _MAX_FOOTERS)):
+        if _is_footer(rows, first_kind, width):
+            del rows[-1], numbers[-1]
+    if grid.delimiter:
+        rows = [_rejoined(row, grid.delimiter) if len(row) > width else row for row in rows]
+        if not request.positions and _has_row_names(grid, rows, header, request):
+            header = ["", *header]
+        _require_width(grid, rows, numbers, len(header))
+
+    def column(index: int) -> list[str]:
+        return [row[index] if index < len(row) else "" for row in rows]
+
+    source = Frame(grid.name, grid.unit, numbers, is_text=True, quotes_all=grid.quotes_all)
+    source.notices.update(_left_out(grid, header, start, request))
+    frame = select(source, header, column, request)
+    comma = _expects_decimal_comma(frame, request, grid.delimiter)
+    return replace(frame, expects_decimal_comma=comma)
+
+
+def _left_out(
+    grid: Grid, header: Sequence[str], start: int, request: Request
+) -> dict[Notice, list[int]]:
+    """Rows of empty cells, and those above the header that are as full as it is."""
+    top, end = grid.numbers[start - 1] if start else 0, grid.numbers[-1]
+    below = [number for number in grid.empty if number > top and not request.where]
+    # An empty line has a cell only between the rows of a single column.
+    blank = [n for n in below if grid.empty[n] > 1 or (len(header) == 1 and n < end)]
+    rows = zip(grid.numbers[: max(start - 1, 0)], grid.rows, strict=False)
+    full = sum(map(bool, header))
+    above = [n for n, row in rows if sum(map(bool, row)) >= full and not is_comment(row)]
+    return {Notice.SKIPPED: blank, Notice.ABOVE: above}
+
+
+def _expects_decimal_comma(frame: Frame, request: Request, delimiter: str) -> bool:
+    """Whether `1.234` may be a thousand and more, going by the file's other numbers."""
+    marks = {
+        found[1] or found[2]
+        for name, kind in request.fields.items()
+        if kind and required(kind) == REAL
+        for cell in frame.cells.get(name, ())[:HEADER_REACH]
+        if (found := _DECIMAL_MARK.search(str(cell)))
+    }
+    return "," in marks or (delimiter == ";" and not marks)
+
+
+def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
+    """The names of the columns, and the index of the first row of data."""
+    rows = grid.rows
+    hits, best = best_header(rows, request)
+    if hits and not request.positions:
+        return rows[best], best + 1
+    width = usual_width(rows)
+    start = next((i for i, row in enumerate(rows) if width == 1 or not _is_remark(row)), 0)
+    if request.positions and (most := max(map(len, rows))) < len(request.positions):
+        count = len(request.positions)
+        raise GramcError(f"--columns names {count} columns, but {grid.name} has {most}")
+    for row in () if request.positions else filter(is_comment, rows[:start]):
+        words = re.findall(r"[^\s,;|]+", " ".join(row)[1:])  # numpy's header has its own separator
+        if len(words) == width and request.hits(words):
+            return words, start
+    names = request.positions or _names_by_type(rows[start : start + HEADER_REACH], request)
+    if not names:
+        return rows[start], start + 1
+    kinds = [request.type_of(name) or STRING for name in names]
+    if _refuses_names(kinds[0]) and any(fits(row[:1], kinds[0]) for row in rows[:start]):
+        return names, 0  # what looks like a title is data whose later cells are blank
+    if _is_header(grid, start, kinds, request):
+        return request.positions or rows[start], start + 1
+    return names, start
+
+
+def is_comment(row: Sequence[str]) -> bool:
+    return row[0].startswith("# ")
+
+
+def _is_remark(row: Sequence[str]) -> bool:
+    return row[0].startswith("#") or not any(row[1:])
+
+
+def _refuses_names(kind: Type | None) -> bool:
+    """Whether cells of this type can be told from a header."""
+    return kind is not None and not is_textual(kind) and not fits(["a name"], kind)
+
+
+def _is_header(grid: Grid, index: int, kinds: Sequence[Type], request: Request) -> bool:
+    """Whether the first row, whose columns have these types, holds names of its own."""
+    row = grid.rows[index]
+    typed = list(zip(row, kinds, strict=False))
+    numbered = list(row[len(row) > 1 and row[0] in ("", '""') :])
+    if numbered == [str(number) for number in range(len(numbered))]:
+        if all(fits([cell], kind) for cell, kind in typed):
+            raise GramcError(
+                f"{grid.name}, {grid.unit} {grid.numbers[index]}: {shown(','.join(row))} could be "
+                "a row of data, or the header that pandas gives to unnamed columns",
+                hint="write the columns' names above it if it is data, or in its place if not",
+            )
+        return True
+    if request.hits(row) >= len(request.fields.keys() - set(request.optional)) > 0:
+        return True
+    telling = [(cell, kind) for cell, kind in typed if required(kind) in (INT, REAL, DATE, BOOL)]
+    return bool(telling and request.positions) and all(
+        cell[:1].isalpha() and not fits([cell], kind) for cell, kind in telling
+    )
+
+
+def _names_by_type(rows: Sequence[Sequence[str]], request: Request) -> Sequence[str]:
+    """The declared order, unless the cells fit only one other. No names if there is a header."""
+    width = usual_width(rows)
+    kinds = {name: kind for name, kind in request.fields.items() if kind or name != "file"}
+    if len(kinds) != width:
+        kinds = {name: kind for name, kind in kinds.items() if name not in request.optional}
+    if len(kinds) != width or not any(map(_refuses_names, kinds.values())):
+        return ()
+    columns = [[row[i] for row in rows if i < len(row)] for i in range(width)]
+    # A number may be a year, a truth value or a list, so two columns of them cannot be told apart.
+    if width <= _MAX_SHUFFLED and sum(fits(cells, REAL) for cells in columns) < 2:
+        fitting = {
+            (index, name)
+            for index, cells in enumerate(columns)
+            for name, kind in kinds.items()
+            if kind is None or fits(cells, kind)
+        }
+        orders = [order for order in permutations(kinds) if fitting.issuperset(enumerate(order))]
+        if orders and orders[0] != tuple(kinds):
+            return orders[0] if len(orders) == 1 else ()
+    # The first row is data if any of it fits, and reading will then say which cell is at fault.
+    typed = zip(rows[0], kinds.values(), strict=False)
+    is_data = any(
+        kind and _refuses_names(kind) and fits([cell], kind) for cell, kind in typed if cell
+    )
+    return tuple(kinds) if is_data else ()
+
+
+def _body(
+    grid: Grid, header: Sequence[str], start: int, first_kind: Type | None
+) -> tuple[list[Sequence[str]], list[int]]:
+    """The rows from `start`, without comments or the repeated headers of files joined together."""
+    rows, width, rest = grid.rows, len(header), tuple(header[1:])
+    more = [i for i, row in enumerate(rows[start : start + 2]) if _QUALTRICS.match(row[0])]
+    start += max(more, default=-1) + 1
+    is_text = is_textual(first_kind or INT)
+    if is_text and grid.delimiter == " ":  # the first cell may be the text `#`
+        rows = [w if is_comment(r) and len(w := r[0].split()) == width else r for r in rows]
+    may_be_data = is_text or all(map(is_comment, islice(rows, start, None)))
+    kept = [
+        index
+        for index, row in enumerate(islice(rows, start, None), start)
+        if not (rest and row[1:] == rest and fold(row[0]) == fold(header[0]))
+        if row[0][:2] != "# " or (may_be_data and len(row) >= width)
+    ]
+    return [rows[index] for index in kept], [grid.numbers[index] for index in kept]
+
+
+def _is_footer(rows: Sequence[Sequence[str]], kind: Type | None, width: int) -> bool:
+    """Whether the last row is a note, or totals that add up. `kind` is the first column's type."""
+    first, *rest = rows[-1]
+    if first.lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
+        is_footer = len(rows) > 2 and any(_adds_up(rows, i) for i in range(1, len(rows[-1])))
+    else:
+        is_prose = width > 1 and " " in first and not first[0].isdigit()
+        is_note = first == "```" or (is_prose and not (kind and fits([first], kind)))
+        is_footer = is_note and not any(rest)
+    return is_footer and not any(row[0] == first for row in islice(rows, len(rows) - 1))
+
+
+def _adds_up(rows: Sequence[Sequence[str]], index: int) -> bool:
+    cells = [row[index] for row in rows if any(row[index : index + 1])]
+    for mark in ".," if rows[-1][index] else "":
+        with suppress(GramcError):
+            *parts, total = (read_real(cell, mark) for cell in cells)
+            if sum(map(bool, parts)) > 1 and math.isclose(sum(parts), total, rel_tol=1e-4):
+                return True
+    return False
+
+
+def _has_row_names(
+    grid: Grid, rows: Sequence[Sequence[str]], header: Sequence[str], request: Request
+) -> bool:
+    """R's `write.table` names the rows, in quotes, in a column that the header leaves out."""
+    if {*map(len, rows)} != {len(header) + 1} or len({row[0] for row in rows}) < len(rows):
+        return False
+    is_numbered, ends_blank = all(r[0].isdigit() for r in rows), not any(r[-1] for r in rows)
+    if grid.quotes_first and (not ends_blank or (is_numbered and not grid.quotes_all)):
+        return True
+    # If the last column is wanted, a blank at the end of every row comes from a spare separator.
+    if ends_blank and (grid.quotes_first or is_numbered) and not request.hits(header[-1:]):
+        raise GramcError(
+            f"{grid.name}: each row has one cell more than the header, so it either starts with "
+            "a row name, as R writes, or ends in a spare separator",
+            hint="add a name at the start of the header, or a separator at its end",
+        )
+    return False
+
+
+def _rejoined(row: Sequence[str], delimiter: str) -> Sequence[str]:
+    """Lists that were typed without quotes are put back together."""
+    cells: list[list[str]] = []
+    depth = 0
+    for cell in row:
+        if depth <= 0:
+            cells.append([])
+            depth = 0
+        cells[-1].append(cell)
+        depth += sum(map(cell.count, "[{(")) - sum(map(cell.count, "]})"))
+    return row if depth > 0 else [delimiter.join(parts) for parts in cells]
+
+
+def _require_width(
+    grid: Grid, rows: Sequence[Sequence[str]], numbers: list[int], width: int
+) -> None:
+    for row, number in zip(rows, numbers, strict=True):
+        if len(row) != width and (any(row[width:]) or (len(row) < width and grid.delimiter == " ")):
+            hint = (
+                f"put double quotes around a cell that holds {shown(grid.delimiter)}; "
+                "if each row starts with R's row name, add a name at the start of the header"
+            )
+            if len(row) < width:
+                hint = "spaces cannot show which cell is missing, so write NA there"
+            fault = f"{grid.name}, line {number}: {len(row)} cells, but there are {width} columns"
+            raise GramcError(fault, hint=hint)

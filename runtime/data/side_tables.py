@@ -1,0 +1,65 @@
+"""Side tables, whose keys other cells refer to."""
+
+from collections.abc import Mapping
+
+from gramc.compiler.contract.description import Column, Schema, Table
+from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.types import SET_CAPACITY, SetType
+from gramc.runtime.data.cells import Keys
+from gramc.runtime.data.columns import filled_column, parts_of
+from gramc.runtime.data.frame import Frame, Request
+from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.sources import DataSource, load, told
+from gramc.runtime.task import Row
+
+
+def read_tables(
+    schema: Schema, sources: Mapping[str, DataSource], encoding: str | None
+) -> tuple[dict[str, tuple[Row, ...]], Keys]:
+    """The rows and the keys of each table. All keys come first, as tables may refer to any."""
+    declared = [table.name for table in schema.tables]
+    for name in sources:
+        if name not in declared:
+            hint = did_you_mean(name, declared)
+            raise GramcError(f"the model has no table {shown(name)}", hint=hint)
+    frames = {table.name: _load(table, sources, encoding) for table in schema.tables}
+    keys = {table.name: _keys(table.columns[0], frames[table.name]) for table in schema.tables}
+    columns = [column for table in schema.tables for column in table.columns]
+    columns += (*schema.columns, *schema.task_columns)
+    used = {part for column in columns for part in parts_of(column.type)}
+    rows: dict[str, tuple[Row, ...]] = {}
+    for table in schema.tables:
+        count = len(keys[table.name])
+        if count > SET_CAPACITY and SetType(table.columns[0].type) in used:
+            raise GramcError(
+                f"the table `{table.name}` has {count} rows, but a Set allows {SET_CAPACITY}",
+                hint="use a List in place of the Set, or fewer rows",
+            )
+        rows[table.name] = tuple(
+            row
+            for frame in frames[table.name]
+            for row in zip(
+                *(filled_column(frame, each, keys) for each in table.columns), strict=True
+            )
+        )
+    return rows, keys
+
+
+def _load(table: Table, sources: Mapping[str, DataSource], encoding: str | None) -> list[Frame]:
+    if table.name not in sources:
+        hint = f"give it with --table {table.name}=FILE"
+        raise GramcError(f"the model needs the table `{table.name}`", hint=hint)
+    fields = {column.name: column.type for column in table.columns}
+    request = Request(fields, encoding=encoding, row_columns=table.columns)
+    return list(told(load(sources[table.name], request, f"the table `{table.name}`")).values())
+
+
+def _keys(column: Column, frames: list[Frame]) -> dict[str, str]:
+    places: dict[str, str] = {}
+    for frame in frames:
+        for row, key in enumerate(map(str, filled_column(frame, column, {}))):
+            if key in places:
+                cause = f"the key {shown(key)} is already used ({places[key]})"
+                raise frame.error(row, column.name, cause)
+            places[key] = frame.place(row)
+    return places

@@ -1,0 +1,1 @@
+"""Running tasks: threads, clusters, budgets and checkpoints."""

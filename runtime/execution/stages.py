@@ -1,0 +1,41 @@
+"""Tasks in stages, where each is learned after the one before it and inherits its best."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.task import Task
+
+
+class StageError(GramcError):
+    """A stage cannot be learned, because the one before it failed."""
+
+
+def chained(tasks: Sequence[Task]) -> list[Task]:
+    """Tasks whose labels differ only in the last are one learner's stages, in the order given."""
+    latest: dict[tuple[str, ...], str] = {}
+    linked = []
+    for task in tasks:
+        linked.append(dataclasses.replace(task, follows=latest.get(task.labels[:-1])))
+        latest[task.labels[:-1]] = task.name
+    return linked
+
+
+def in_waves(tasks: Sequence[Task]) -> list[list[Task]]:
+    """All first stages, then all second stages, and so on."""
+    depths: dict[str | None, int] = {None: -1}
+    waves: defaultdict[int, list[Task]] = defaultdict(list)
+    for task in tasks:
+        depths[task.name] = depths[task.follows] + 1
+        waves[depths[task.name]].append(task)
+    return list(waves.values())
+
+
+def after(task: Task, record: Json | None) -> Task:
+    """The task with what it inherits, from the record of the stage that it follows."""
+    if not record or not record.get("finished"):
+        raise StageError(f"the stage before it, `{task.follows}`, failed")
+    best = record["stops"][-1]["hypotheses"][0]["hypothesis"]
+    return dataclasses.replace(task, after=(*record["after"], best))

@@ -1,0 +1,191 @@
+"""The record of one stop: its best hypotheses, and what they predict."""
+
+import functools
+from collections.abc import Callable
+
+from gramc.compiler.contract.types import REAL
+from gramc.runtime.inference import blanks
+from gramc.runtime.inference.methods.workspace import Json, Workspace
+from gramc.runtime.inference.posterior import Posterior
+from gramc.runtime.inference.predictive import forecast, predicted_fields
+from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO, informs
+from gramc.runtime.interface import Hypothesis, Scored
+from gramc.runtime.results.intervals import levels_kept
+from gramc.runtime.results.stored_values import encode, encode_forecasts
+from gramc.runtime.results.task_outcome import ALL_DIGITS
+
+_LEAST_DIGITS = 3
+_ROUNDING_NATS = 0.5
+_FEW_PREDICTORS = 10  # for the many rows between sparse default stops
+_PRIOR_CELLS = 20_000  # rows times predictors, for predictions that rest on no data
+_DISCRETE_CELLS = 50_000
+_FEWEST_TIMED, _FEWEST_ROWS = 5, 30
+_SECONDS_FOR_CELL, _SECONDS_FOR_POINT = 12e-6, 0.25e-6  # roughly, outside the model itself
+_UNLIMITED = 10**9
+
+
+class Reporter:
+    """An *effort* is a list of counts that bounds the work, so that a timed run can be replayed."""
+
+    def __init__(self, workspace: Workspace, check: Callable[[], None], pooled: set[str]) -> None:
+        self._workspace, self._check, self._pooled = workspace, check, pooled
+        self._description = workspace.model.description
+        self.places = blanks.blank_places(workspace.task)
+
+    def hypotheses(
+        self, posterior: Posterior, trials: int, pool: list[Hypothesis], *, is_last: bool
+    ) -> Json:
+        workspace, settings = self._workspace, self._workspace.settings
+        is_listed = trials or is_last or 0 in settings.at or self._description.observes_task
+        # Repeats are averaged later, and each needs the others' best among its own.
+        count = settings.keep if settings.repeat > 1 else settings.top
+        ranked = posterior.ranked[: count if is_listed else 0]
+        entries: list[Json] = [
+            {
+                "hypothesis": workspace.text(scored.hypothesis),
+                "shape": scored.shape,
+                "log_prior": scored.log_prior,
+                "log_likelihood": scored.log_likelihood,
+                "posterior": probability,
+            }
+            for scored, probability in ranked
+        ]
+        digits = self._digits([scored for scored, _ in ranked], trials)
+        for entry, (scored, _), count in zip(entries, ranked, digits, strict=False):
+            entry["digits"] = count
+            if is_last:
+                entry["rounded"] = workspace.text(
+                    workspace.crew.machine.rounded(scored.hypothesis, count)
+                )
+        newly_pooled = [text for text in map(workspace.text, pool) if text not in self._pooled]
+        self._pooled.update(newly_pooled)
+        return {"trials": trials, "hypotheses": entries, "pool": newly_pooled}
+
+    def _digits(self, exact: list[Scored], trials: int) -> list[int]:
+        """For each, the fewest digits at which it scores about as it does with all of them."""
+        workspace = self._workspace
+        pending = list(range(len(exact))) if self._description.has_reals else []
+        chosen = [ALL_DIGITS] * len(pending)
+        for digits in range(_LEAST_DIGITS, ALL_DIGITS):
+            tried = [workspace.crew.machine.rounded(exact[at].hypothesis, digits) for at in pending]
+            for at, near in zip(list(pending), workspace.scored(tried, trials), strict=True):
+                prior_change = abs(near.log_prior - exact[at].log_prior)
+                if (
+                    prior_change + abs(near.log_likelihood - exact[at].log_likelihood)
+                    <= _ROUNDING_NATS
+                ):
+                    chosen[at] = digits
+                    pending.remove(at)
+        return chosen
+
+    def effort_within(
+        self, seconds: float, blank_seconds: float, posterior: Posterior, span: range
+    ) -> list[int]:
+        """Runs of the model, and the trials that they predict; paths and points for blanks."""
+        workspace, task = self._workspace, self._workspace.task
+        if not (span or blank_seconds) or not (fields := predicted_fields(self._description)):
+            return [_UNLIMITED] * 4
+        started, best = workspace.crew.cpu_seconds(), posterior.ranked[0][0].hypothesis
+        first = range(span.start, min(span.start + 1, task.trials))
+        list(workspace.crew.machine.predictor.by_path(best, first, paths=1, seed=0))
+        run = workspace.crew.cpu_seconds() - started
+        rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
+        each_row = _SECONDS_FOR_CELL * len(fields)
+        runs = int(seconds / (run + rows * each_row + 1e-9))
+        trials = len(span)
+        if runs < _FEWEST_TIMED and span:
+            runs = max(1, min(_FEWEST_TIMED, int(seconds / (2 * run + 1e-9))))
+            affordable = (seconds / runs - run) / each_row / (1 + 3 / runs)
+            trials = min(trials, max(1, int(trials * max(affordable, _FEWEST_ROWS) / rows)))
+        cells = max(len(self.places), 1)
+        gaps = max(sum(row < task.trial_starts[span.start] for row, _ in self.places), 1)
+        paths = int(blank_seconds / 2 / (2 * gaps * run + 8 * cells * _SECONDS_FOR_POINT))
+        return [
+            max(runs, 1),
+            trials,
+            max(paths, _FEW_PREDICTORS),
+            max(int(blank_seconds / 2 / cells / _SECONDS_FOR_POINT), 200),
+        ]
+
+    def rows(
+        self, posterior: Posterior, span: range, effort: list[int] | None, *, is_last: bool
+    ) -> list[Json]:
+        """The predictions of those trials, or of as many as the effort allows."""
+        workspace, task = self._workspace, self._workspace.task
+        runs, trials, *_ = effort or [_UNLIMITED] * 2
+        span = span[:trials]
+        rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
+        predictors = runs
+        if span.start >= EVERY_TRIAL_UP_TO and not is_last and not workspace.settings.at:
+            predictors = min(runs, _FEW_PREDICTORS)
+        elif not span.start and len(span) > 1 and not is_last:
+            predictors = min(runs, max(_FEW_PREDICTORS, _PRIOR_CELLS // rows))
+        forecasts = forecast(
+            workspace.crew.machine,
+            self._description,
+            task,
+            self._thinned(posterior, span.start, predictors),
+            span,
+            self._check,
+            population_of=workspace.population_of,
+            most_paths=runs,
+            seed=self._seed(span.start),
+        )
+        return encode_forecasts(forecasts, self._description, task)
+
+    def blank_rows(self, posterior: Posterior, trials: int, effort: list[int] | None) -> list[Json]:
+        """Each row with a blank cell, from all that was learned. Without data there are none."""
+        workspace, task, schema = self._workspace, self._workspace.task, self._description.schema
+        if not self.places or not (
+            self._description.observes_task or informs(task, schema, range(trials))
+        ):
+            return []
+        usual = blanks.usual_effort(task, len(self.places))
+        chosen = blanks.Effort(*map(min, usual, (effort or [_UNLIMITED] * 4)[2:]))
+        cells = blanks.Blanks(
+            workspace.crew.machine.predictor, schema, task, trials, self.places, self._seed(trials)
+        )
+        thinned = functools.partial(self._thinned, posterior, trials)
+        quantiles = cells.quantiles(
+            thinned(chosen.paths), levels_kept(workspace.settings.repeat), chosen
+        )
+        most = max(_FEW_PREDICTORS, _DISCRETE_CELLS // len(self.places))
+        chances = cells.chances(
+            thinned(min(chosen.paths, most)), chosen._replace(paths=min(chosen.paths, most))
+        )
+
+        def summary(row: int, at: int) -> object:
+            kind, cell = schema.columns[at].type, task.rows[row][at]
+            if (row, at) in quantiles or (row, at) in chances:
+                listed = [
+                    [encode(value, kind), chance] for value, chance in chances.get((row, at), ())
+                ]
+                return quantiles[row, at] if kind == REAL else listed
+            known = encode(cell, kind)
+            return (
+                None if known is None else [known] * len(levels) if kind == REAL else [[known, 1.0]]
+            )
+
+        levels = levels_kept(workspace.settings.repeat)
+        return [
+            {
+                "row": row,
+                "inputs": [
+                    encode(x, c.type)
+                    for x, c in zip(task.rows[row], schema.columns, strict=True)
+                    if not c.observed
+                ],
+                "cells": [summary(row, at) for at, c in enumerate(schema.columns) if c.observed],
+            }
+            for row in dict.fromkeys(row for row, _ in self.places)
+        ]
+
+    def _thinned(self, posterior: Posterior, trials: int, count: int) -> dict[Hypothesis, float]:
+        if count >= len(posterior.mixture):
+            return posterior.mixture
+        return posterior.thinned(
+            count, self._workspace.streams.within(trials, "thinning").generator().random()
+        )
+
+    def _seed(self, trials: int) -> int:
+        return int(self._workspace.streams.within(trials, "paths").seeds(1)[0])

@@ -1,0 +1,236 @@
+"""One task's machines at work on particles: in short calls, on as many threads as are free."""
+
+import contextlib
+import math
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from gramc.compiler.contract.types import Value
+from gramc.runtime.execution.stacks import worker_threads
+from gramc.runtime.interface import Counters, Hypothesis, Machine, Model, Population, Scored
+from gramc.runtime.task import Task
+
+_CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
+_CHUNKS_PER_THREAD = 10  # particles differ in cost, so threads take them a few at a time
+_WORTH_SHARING = 0.025  # of a call; less work than this is slower on two threads
+
+# On Windows a thread's CPU time moves in steps of 16 ms, which is longer than most phases.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
+
+_Work = Callable[[Machine, range, int], None]
+
+
+class Interrupted(Exception):
+    """The run was told to stop."""
+
+
+@dataclass
+class Control:
+    """What a running job may ask of whoever scheduled it. None of it changes a result."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    threads: Callable[[], int] = lambda: 1
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted
+
+
+class Crew:
+    """`Machine`'s work on whole populations. `machine` is the calling thread's own."""
+
+    def __init__(
+        self,
+        model: Model,
+        task: Task,
+        params: Mapping[str, Value],
+        keep: int,
+        control: Control,
+        moves: Sequence[str] = (),
+    ) -> None:
+        chosen = {"moves": dict.fromkeys(moves, 1.0)} if moves else {}
+        self.is_searching = False  # see `Machine.search`
+        self._control = control
+        self._keep = keep
+        self.machine = model.machine(task, params, keep=keep, **chosen)
+        self._machines = [self.machine]
+        self._helpers: list[ThreadPoolExecutor] = []
+        self._offset = -_clock()  # what to add to this thread's clock
+        self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
+        self._trials = 0
+        self._guide: Sequence[Hypothesis] = ()
+        self._best: list[Scored] = []
+
+    def close(self) -> None:
+        for helper in self._helpers:
+            helper.shutdown()
+
+    def cpu_seconds(self) -> float:
+        """On all its threads, since the crew was made."""
+        return _clock() + self._offset
+
+    @contextlib.contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Stop the clock, for what is no inference: compiling, loading and waiting."""
+        started = _clock()
+        yield
+        self._offset -= _clock() - started
+
+    def draw(self, population: Population) -> None:
+        self._share("draw", len(population), 1, lambda m, which, _: m.draw(population, which))
+
+    def score(self, population: Population, trials: int, count: int | None = None) -> None:
+        """All the particles, or the first `count`."""
+        self._control.check()
+        self._expect(trials)
+        if count := len(population) if count is None else count:
+            self._share("score", count, 1, lambda m, which, _: m.score(population, which, trials))
+
+    def advance(
+        self,
+        population: Population,
+        steps: int,
+        trials: int,
+        before: int | None = None,
+        *,
+        scouting: bool = False,
+        seconds: float = math.inf,
+    ) -> list[int]:
+        """If costly evaluations take it past `seconds`, it stops, and gives the steps of each."""
+        deadline, made = time.perf_counter() + seconds, [steps] * len(population)
+        is_late = False
+
+        def may_go_on() -> bool:
+            self._control.check()
+            return time.perf_counter() < deadline
+
+        def work(machine: Machine, which: range, count: int) -> None:
+            nonlocal is_late
+            if self.is_searching:
+                machine.search()
+            left = (
+                [count] * len(which)
+                if is_late
+                else machine.advance(
+                    population,
+                    which,
+                    steps=count,
+                    trials=trials,
+                    before=before,
+                    scouting=scouting,
+                    may_go_on=may_go_on,
+                )
+            )
+            for index, missed in zip(which, left, strict=False):
+                is_late, made[index] = True, made[index] - missed
+
+        self._expect(trials)
+        if steps:
+            self._share("scout" if scouting else "advance", len(population), steps, work)
+        if is_late:
+            self._quotas.clear()
+        return made if is_late else []
+
+    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
+        self._guide = hypotheses
+        for machine in self._machines:
+            machine.guide(hypotheses)
+
+    def best(self) -> list[Scored]:
+        """Of the hypotheses visited since the last `take_best`."""
+        visited = [scored for machine in self._machines for scored in machine.take_best()]
+        self._best = best_of_each_shape(self._best + visited)[: self._keep]
+        return self._best
+
+    def replace_best(self, best: list[Scored]) -> None:
+        self.best()
+        self._best = best
+
+    def take_best(self) -> list[Scored]:
+        best, self._best = self.best(), []
+        return best
+
+    def take_counters(self) -> Counters:
+        total = Counters(Counter(), Counter(), 0, Counter())
+        for machine in self._machines:
+            counters = machine.take_counters()
+            total.proposed += counters.proposed
+            total.accepted += counters.accepted
+            total.evaluations += counters.evaluations
+            total.limits_hit += counters.limits_hit
+        return total
+
+    def _expect(self, trials: int) -> None:
+        """Timings from much less data say nothing about the next call."""
+        if trials > 1.5 * self._trials + 1:
+            self._quotas.clear()
+        self._trials = trials
+
+    def _share(self, kind: str, count: int, steps: int, work: _Work) -> None:
+        small = count * steps < _WORTH_SHARING * self._quotas.setdefault(kind, 1)
+        threads = 1 if small else min(count, self._control.threads())
+        widest = count if threads == 1 else max(1, count // (threads * _CHUNKS_PER_THREAD))
+        lock = threading.Lock()
+        taken = 0
+
+        def take() -> range:
+            nonlocal taken
+            with lock:
+                first = taken
+                taken = min(count, first + max(1, min(widest, self._quotas[kind] // steps)))
+                return range(first, taken)
+
+        def labour(machine: Machine) -> float:
+            started = _clock()
+            while which := take():
+                self._in_calls(kind, machine, which, steps, work)
+            return _clock() - started
+
+        while len(self._machines) < threads:
+            self._machines.append(self.machine.sibling())
+            self._machines[-1].guide(self._guide)
+            self._helpers.append(worker_threads(1))
+        helping = [
+            self._helpers[i - 1].submit(labour, self._machines[i]) for i in range(1, threads)
+        ]
+        try:
+            labour(self.machine)
+        finally:
+            if helping:
+                with self.uncounted():
+                    wait(helping)
+        self._offset += sum(helper.result() for helper in helping)
+
+    def _in_calls(self, kind: str, machine: Machine, which: range, steps: int, work: _Work) -> None:
+        while steps:
+            self._control.check()
+            quota = self._quotas[kind]
+            batch = max(1, min(steps, quota // len(which)))
+            started = time.perf_counter()
+            work(machine, which, batch)
+            elapsed = max(time.perf_counter() - started, 1e-7)
+            size = batch * len(which)
+            fitting = int(size * _CALL_SECONDS / elapsed)
+            # A short call is mostly overhead, and may have met only cheap hypotheses: it can
+            # raise the quota a little, and never lowers it.
+            if elapsed > _CALL_SECONDS:
+                self._quotas[kind] = max(1, fitting)
+            else:
+                self._quotas[kind] = max(quota, min(fitting, 8 * size))
+            steps -= batch
+
+
+def best_of_each_shape(hypotheses: list[Scored]) -> list[Scored]:
+    """The possible ones, best first, in an order that does not depend on the order given."""
+    best: dict[int, Scored] = {}
+    for scored in sorted(
+        (scored for scored in hypotheses if scored.log_prior + scored.log_likelihood > -math.inf),
+        key=lambda s: (-(s.log_prior + s.log_likelihood), s.shape, s.hypothesis),
+    ):
+        best.setdefault(scored.shape, scored)
+    return list(best.values())

@@ -1,0 +1,1 @@
+"""A hypothesis in Python: its tree, its printer and its parser."""

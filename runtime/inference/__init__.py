@@ -1,0 +1,1 @@
+"""Methods, search, and what is estimated from them."""

@@ -1,0 +1,98 @@
+"""Reasons for impossible hypotheses: of one, and of the productions that nearly always fail."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.inference.streams import Streams
+from gramc.runtime.interface import Failure, Hypothesis, Machine, Model
+
+DRAWS = 2_000
+_MOST_TRIALS = 20
+_CASES, _LEAST_DRAWS = 12, 3
+_NEARLY_ALWAYS = 0.9
+_RECURSIVE = ("depth", "recursion")  # any grammar that can recur has small programs that never end
+
+
+def in_words(failure: Failure) -> str:
+    where = "" if failure.row is None else f"in row {failure.row} (counting from 0), "
+    return str(GramcError(where + failure.cause, failure.span))
+
+
+def why_impossible(model: Model, machine: Machine, hypothesis: Hypothesis, trials: int) -> Failure:
+    """For a hypothesis that those trials rule out, at the first trial that does."""
+    alone = model.population(1)
+    alone[0] = hypothesis
+    low, high = 0, trials
+    while low < high:
+        middle = (low + high) // 2
+        machine.score(alone, range(1), middle)
+        is_possible = alone.log_prior[0] + alone.log_likelihood[0] > -math.inf
+        low, high = (middle + 1, high) if is_possible else (low, middle)
+    found = machine.failure(hypothesis, low)
+    if found is None or found.times_caught:
+        return Failure(f"no values of the blank cells in the first {low} trials fit the known ones")
+    return found
+
+
+class FailingProduction(NamedTuple):
+    name: str
+    failures: int
+    cases: int
+    reason: str
+
+    def __str__(self) -> str:
+        counts = f"{self.failures} of the {self.cases} smallest hypotheses drawn with it"
+        return f"the production `{self.name}` failed in {counts}: {self.reason}"
+
+
+def failing_productions(
+    model: Model,
+    machine: Machine,
+    trials: int,
+    streams: Streams,
+    *,
+    draws: int = DRAWS,
+    may_go_on: Callable[[], bool] = lambda: True,
+) -> Iterator[FailingProduction]:
+    """Those that, in their smallest hypotheses, fail outright or are caught on nearly every trial.
+
+    A hypothesis that something else rules out first says nothing either way.
+    """
+    grammar, trials = model.description.grammar, min(trials, _MOST_TRIALS)
+    if not any(nonterminal.is_grammar for nonterminal in grammar.nonterminals):
+        return
+    drawn = model.population(draws)
+    drawn.random[:] = streams.seeds(draws)
+    machine.draw(drawn, range(draws), keeps_any=True)
+    holders: dict[int, list[Hypothesis]] = defaultdict(list)
+    for hypothesis in sorted((drawn[index] for index in range(draws)), key=len):
+        for number in set(machine.productions(hypothesis)):
+            holders[number].append(hypothesis)
+    for number, hypotheses in sorted(holders.items()):
+        production = grammar.productions[number]
+        if (
+            len(hypotheses) < _LEAST_DRAWS
+            or not grammar.nonterminals[production.nonterminal].is_grammar
+        ):
+            continue
+        cases = list(dict.fromkeys(hypotheses))[:_CASES]
+        own: list[Failure] = []
+        spared = 0
+        for hypothesis in cases:
+            if spared > (1 - _NEARLY_ALWAYS) * len(cases) or not may_go_on():
+                break
+            failure = machine.failure(hypothesis, trials)
+            if failure is None or 0 < failure.times_caught < _NEARLY_ALWAYS * trials:
+                spared += 1
+            elif failure.production == number:
+                own += [failure] * (failure.limit not in _RECURSIVE)
+                spared += failure.limit in _RECURSIVE
+            else:  # unless it was ruled out before it could run
+                spared += failure.production is None and failure.row is not None
+        else:
+            if own and len(own) >= _NEARLY_ALWAYS * (len(own) + spared):
+                reason = in_words(own[0])
+                yield FailingProduction(production.name, len(own), len(own) + spared, reason)

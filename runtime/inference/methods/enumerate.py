@@ -1,0 +1,141 @@
+"""The exact posterior over the hypotheses of greatest prior, as many as the budget allows."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.inference.importance_weights import Reals
+from gramc.runtime.inference.methods.recovery import unexplained
+from gramc.runtime.inference.methods.workspace import Estimate, Json, Workspace
+from gramc.runtime.interface import Hypothesis, Population
+
+_BATCH = 4_096
+_TAIL_SAMPLE = 200  # hypotheses that stand for all those outside the pool
+_WITNESSES = 64  # kept to find the row that none explains
+
+
+class Enumerating:
+    """Each stop lists `steps * particles` hypotheses afresh, so it depends on no other stop."""
+
+    gradual: ClassVar[bool] = False
+    scouted: ClassVar[bool] = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._batch = workspace.model.population(_BATCH)
+        workspace.crew.machine.enumeration(0)  # compiles the enumerator before the clock starts
+
+    def learn(self, trials: int) -> Estimate:
+        workspace, settings = self._workspace, self._workspace.settings
+        enumeration = workspace.crew.machine.enumeration(trials)
+        seeds = workspace.streams.within(trials, "tail").seeds(2)
+        tally = _Tally(settings.keep, np.random.default_rng(seeds))
+
+        def advance(steps: int) -> None:
+            left = steps * settings.particles
+            while left and not enumeration.is_finished:
+                count = enumeration.fill(self._batch, range(min(left, _BATCH)))
+                workspace.crew.score(self._batch, trials, count)
+                tally.add(self._batch, count)
+                left -= count
+
+        if settings.seconds is None:
+            advance(settings.steps)  # no taper: a late stop inherits nothing from the early ones
+        else:
+            advance(1)  # even if earlier stops used up the time
+            workspace.spend(1.0, advance)
+        if not tally.witnesses:
+            hint = "raise `--steps`, loosen each `require`, or give each discrete prior a `support`"
+            raise GramcError("the enumeration found no hypothesis that the prior allows", hint=hint)
+        if tally.log_joint == -math.inf:
+            raise unexplained(workspace, tally.witnesses, trials, tried=tally.count)
+
+        covered = enumeration.covered
+        # evidence = sum(prior L) / normaliser. The hypotheses not reached are taken to explain
+        # nothing, and to have the same mean `prior` terms as the rest.
+        log_evidence = tally.log_joint - tally.log_prior + math.log(covered)
+        diagnostics = {"enumerated": tally.count, "prior_mass": covered}
+        return Estimate(*tally.sample(), log_evidence, diagnostics)
+
+    def save(self) -> Json:
+        return {}
+
+    def restore(self, state: Json) -> None:
+        """Nothing passes from one stop to the next."""
+
+
+class _Leaders:
+    """The hypotheses with the greatest keys so far, in order. Ties go as they do in the pool."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._shapes = np.empty(0, np.int64)
+        self.keys: Reals = np.empty(0)
+        self.members: list[tuple[Hypothesis, float]] = []
+
+    def offer(self, batch: Population, keys: Reals, log_weights: Reals) -> None:
+        held = len(self.keys)
+        entering = np.flatnonzero(
+            keys >= self.keys[-1] if held == self._capacity else keys > -math.inf
+        )
+        if len(entering):
+            keys = np.concatenate((self.keys, keys[entering]))
+            shapes = np.concatenate((self._shapes, batch.shape[entering]))
+            order = np.lexsort((shapes, -keys))[: self._capacity]
+            places = entering.tolist()
+            self.members = [
+                self.members[at]
+                if at < held
+                else (batch[places[at - held]], float(log_weights[places[at - held]]))
+                for at in order.tolist()
+            ]
+            self.keys, self._shapes = keys[order], shapes[order]
+
+
+class _Tally:
+    """Sums over all the hypotheses, in bounded memory, and the same however they are batched."""
+
+    def __init__(self, keep: int, random: np.random.Generator) -> None:
+        self._random = random
+        self._best = _Leaders(keep)
+        self._lucky = _Leaders(keep + _TAIL_SAMPLE + 1)
+        self._unlucky = keep + _TAIL_SAMPLE  # the place of the best that is left out
+        self.count = 0
+        self.witnesses: list[Hypothesis] = []
+        self.log_prior = self.log_joint = -math.inf
+
+    def add(self, batch: Population, count: int) -> None:
+        log_priors = batch.log_prior[:count]
+        log_joints = log_priors + batch.log_likelihood[:count]
+        self.count += count
+        self.log_prior = _log_sum(self.log_prior, log_priors)
+        self.log_joint = _log_sum(self.log_joint, log_joints)
+        if room := _WITNESSES - len(self.witnesses):
+            self.witnesses += [batch[at] for at in np.flatnonzero(log_priors > -math.inf)[:room]]
+        self._best.offer(batch, log_joints, log_joints)
+        self._lucky.offer(batch, log_joints - np.log1p(-self._random.random(count)), log_joints)
+
+    def sample(self) -> tuple[list[Hypothesis], Reals]:
+        """The best at their exact probabilities, and a priority sample with the rest of the mass.
+
+        A hypothesis's priority is weight / uniform. Those above the highest one left out are kept,
+        each at the greater of its weight and that priority (Duffield, Lund and Thorup 2007).
+        """
+        best = {h: math.exp(log_weight - self.log_joint) for h, log_weight in self._best.members}
+        least = self._lucky.keys[self._unlucky :].max(initial=-math.inf)
+        tail = {
+            hypothesis: math.exp(max(log_weight, least) - self.log_joint)
+            for hypothesis, log_weight in self._lucky.members[: self._unlucky]
+            if hypothesis not in best
+        }
+        left, total = max(1 - math.fsum(best.values()), 0.0), math.fsum(tail.values())
+        weights = best | {h: left * weight / total for h, weight in tail.items() if weight}
+        held = {hypothesis: weight for hypothesis, weight in weights.items() if weight}
+        return list(held), np.array(list(held.values()))
+
+
+def _log_sum(log_total: float, log_terms: Reals) -> float:
+    """One term at a time, so that rounding does not depend on where batches end."""
+    return float(np.logaddexp.reduce(log_terms, initial=log_total))

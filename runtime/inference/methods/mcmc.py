@@ -1,0 +1,165 @@
+"""Parallel tempering: ladders of chains, whose neighbouring rungs swap hypotheses."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from gramc.runtime.execution.phases import State, freeze, thaw
+from gramc.runtime.inference.importance_weights import Reals
+from gramc.runtime.inference.methods.recovery import recover
+from gramc.runtime.inference.methods.workspace import (
+    Estimate,
+    Workspace,
+    any_possible,
+    hypotheses_of,
+)
+from gramc.runtime.inference.stops import informs
+from gramc.runtime.interface import Hypothesis
+
+_RUNGS = 6  # at least, given that many chains
+_WARM_UP_SHARE = 0.5
+_SAMPLES_PER_LADDER = 32
+_PRIOR_SHARE = 0.1  # of the steps, while there is nothing to condition on
+_SWAP_TARGET = 0.3
+_ADAPTATION_RATE = 0.25
+_LOG_GAP_RANGE = (math.log(0.01), math.log(3.0))
+_MOST_STEPS_BETWEEN_SWAPS = 200
+
+
+class ParallelTempering:
+    """Chain i is on rung i // ladders, and rung 0 has power 1.
+
+    Rung k + 1 has the power of rung k times exp(-gap_k). The gaps adapt during warm-up only, so
+    the samples come from a fixed, exact chain.
+    """
+
+    gradual: ClassVar[bool] = False
+    scouted: ClassVar[bool] = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        count = workspace.settings.particles
+        self._chains = workspace.model.population(count)
+        self._ladders = max(1, count // _RUNGS)
+        self._rung = np.arange(count) // self._ladders
+        self._log_gaps = np.full(int(self._rung[-1]), math.log(0.7))
+        self._trials: int | None = None
+
+    def learn(self, trials: int) -> Estimate:
+        workspace, chains, before = self._workspace, self._chains, self._trials
+        description = workspace.model.description
+        workspace.reseed(chains, trials)
+        if before is None:
+            workspace.crew.draw(chains)
+        workspace.crew.score(chains, trials)
+        if not any_possible(chains):
+            recover(workspace, chains, trials)
+        self._replace_impossible()
+
+        self._trials = trials
+        self._steps = self._swap_rounds = self._next_swap = 0
+        self._swap_rate_sum, self._rated_rounds = 0.0, 0
+        self._generator = np.random.default_rng(workspace.streams.within(trials).seeds(2))
+        informed = description.observes_task or informs(
+            workspace.task, description.schema, range(trials)
+        )
+        share = 1.0 if informed or workspace.must_use_time else _PRIOR_SHARE
+        self._set_powers()
+        workspace.spend(share * _WARM_UP_SHARE, lambda n: self._walk(n, trials, informed), self)
+        self._swap_rate_sum, self._rated_rounds = 0.0, 0
+        samples: list[Hypothesis] = []
+        shares = [share * (1 - _WARM_UP_SHARE) / _SAMPLES_PER_LADDER] * _SAMPLES_PER_LADDER
+        if share == 1:
+            shares[-1] = 1.0  # whatever rounding has left
+        for part in shares:
+            workspace.spend(part, lambda n: self._walk(n, trials, False), self)
+            samples += [chains[index] for index in range(self._ladders)]
+        diagnostics = {
+            "hottest_power": float(chains.power[-1]),
+            "swap_rate": self._swap_rate_sum / self._rated_rounds if self._rated_rounds else None,
+        }
+        return Estimate(samples, np.full(len(samples), 1 / len(samples)), None, diagnostics)
+
+    def save(self) -> State:
+        return {
+            "trials": self._trials,
+            "chains": hypotheses_of(self._chains),
+            "log_gaps": self._log_gaps.tolist(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._trials = state["trials"]
+        self._chains = self._workspace.population_of(state["chains"])
+        self._log_gaps = np.array(state["log_gaps"])
+
+    def pause(self) -> State:
+        return {
+            "chains": freeze(self._chains),
+            "counts": [self._steps, self._swap_rounds, self._next_swap],
+            "swap_rate": [self._swap_rate_sum, self._rated_rounds],
+            "generator": self._generator.bit_generator.state,
+            "log_gaps": self._log_gaps.tolist(),
+        }
+
+    def unpause(self, state: State) -> None:
+        thaw(self._chains, state["chains"])
+        self._steps, self._swap_rounds, self._next_swap = state["counts"]
+        self._swap_rate_sum, self._rated_rounds = state["swap_rate"]
+        self._generator.bit_generator.state = state["generator"]
+        self._log_gaps = np.array(state["log_gaps"])
+
+    def _replace_impossible(self) -> None:
+        """Any start is valid, and a possible one keeps every swap ratio finite."""
+        chains = self._chains
+        possible = chains.log_prior + chains.log_likelihood > -math.inf
+        own = np.arange(len(chains))
+        chains.rearrange(np.where(possible, own, np.resize(own[possible], len(chains))))
+
+    def _set_powers(self) -> None:
+        log_powers = np.concatenate(([0.0], -np.exp(self._log_gaps).cumsum()))
+        self._chains.power[:] = np.exp(log_powers)[self._rung]
+
+    def _walk(self, steps: int, trials: int, adapting: bool) -> None:
+        """Swaps fall at fixed counts of steps, however the steps are split into calls."""
+        end = self._steps + steps
+        while self._steps < end:
+            if self._steps == self._next_swap:
+                self._swap(adapting)
+                # Often at first, so that a short run still swaps; then seldom enough to be cheap.
+                self._next_swap += min(2 + self._steps // 20, _MOST_STEPS_BETWEEN_SWAPS)
+            batch = min(end, self._next_swap) - self._steps
+            self._workspace.crew.advance(self._chains, batch, trials)
+            self._steps += batch
+
+    def _swap(self, adapting: bool) -> None:
+        """Even and odd rungs take turns to offer a swap to the rung above."""
+        chains = self._chains
+        colder = np.arange(len(chains) - self._ladders)
+        if not len(colder):
+            return
+        hotter = colder + self._ladders
+        power, log_likelihood = chains.power, chains.log_likelihood
+        # ratio = (L_hotter / L_colder)^(power_colder - power_hotter)
+        log_ratios = (power[colder] - power[hotter]) * (
+            log_likelihood[hotter] - log_likelihood[colder]
+        )
+        chances = np.exp(np.minimum(log_ratios, 0))
+        offered = self._rung[colder] % 2 == self._swap_rounds % 2
+        swapping = offered & (self._generator.random(len(colder)) < chances)
+        sources = np.arange(len(chains))
+        sources[colder[swapping]], sources[hotter[swapping]] = hotter[swapping], colder[swapping]
+        chains.rearrange(sources)
+        self._swap_rounds += 1
+        self._swap_rate_sum += float(chances.mean())
+        self._rated_rounds += 1
+        if adapting:
+            self._adapt(chances)
+
+    def _adapt(self, chances: Reals) -> None:
+        """Widen the gaps that are crossed more often than the target, and narrow the others."""
+        rungs = self._rung[: len(chances)]
+        rates = np.bincount(rungs, chances) / np.bincount(rungs)
+        moved = self._log_gaps + _ADAPTATION_RATE * (rates - _SWAP_TARGET)
+        self._log_gaps = np.clip(moved, *_LOG_GAP_RANGE)
+        self._set_powers()

@@ -1,0 +1,110 @@
+"""Draws from a model's whole prior, `prior` statements included.
+
+A draw from the grammar is kept with chance exp(its prior terms - their ceiling). That is exact
+if the ceiling is right, so the work is in finding it.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import count
+
+import numpy as np
+
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.types import Value
+from gramc.runtime.inference.importance_weights import log_sum_exp
+from gramc.runtime.inference.streams import Streams
+from gramc.runtime.interface import Hypothesis, Machine, Model
+
+_PLAIN_BATCH = 16
+_WEIGHTED_BATCH = 2_048
+_PILOT_DRAWS = 1 << 16
+_LONG_PILOT_DRAWS = 1 << 24
+_FEW_VALUES = 4
+_UNSEEN_SHARE = 0.005
+_CHAINS, _ROUNDS, _STEPS = 64, 40, 50
+_MOST_DRAWS = 3e8
+
+
+class PriorSampler:
+    """It refuses if `wanted` draws could not be trusted, or would take too long."""
+
+    def __init__(
+        self,
+        model: Model,
+        machine: Machine,
+        params: Mapping[str, Value],
+        streams: Streams,
+        wanted: int,
+    ) -> None:
+        self._model, self._machine = model, machine
+        self._ceiling, self._batch = 0.0, _PLAIN_BATCH
+        description = model.description
+        if description.has_prior_terms and wanted:
+            is_usual = all(params[param.name] == param.default for param in description.params)
+            bound = description.most_prior_terms if is_usual else math.inf
+            self._ceiling, log_share = self._survey(bound, streams.within("ceiling"))
+            if math.log(wanted) - log_share > math.log(_MOST_DRAWS):
+                zeros = min(math.floor(-log_share / math.log(10)), 100)
+                raise _refusal(f"they would keep under 1 in 10^{zeros} of the grammar's draws")
+            self._batch = min(
+                max(math.ceil(wanted * math.exp(-log_share)), _PLAIN_BATCH), _WEIGHTED_BATCH
+            )
+
+    def draws(self, streams: Streams) -> Iterator[tuple[Hypothesis, float]]:
+        """Endless (hypothesis, log prior)."""
+        size = _PLAIN_BATCH if self._batch <= _PLAIN_BATCH else _WEIGHTED_BATCH
+        population = self._model.population(size)
+        generator = np.random.default_rng(streams.within("keeping").seeds(2))
+        for batch in count():
+            population.random[:] = streams.within(batch).seeds(size)
+            self._machine.draw(population, range(size))
+            self._ceiling = max(self._ceiling, float(population.log_prior_terms.max()))
+            chances = np.exp(population.log_prior_terms - self._ceiling)
+            for index in np.flatnonzero(generator.random(size) < chances).tolist():
+                yield population[index], float(population.log_prior[index])
+
+    def _survey(self, bound: float, streams: Streams) -> tuple[float, float]:
+        """The ceiling, and the log of the share of draws that it keeps.
+
+        Where the terms vary by degrees, chains climb to where the prior's mass is. Where they are
+        flat, a rare hypothesis could hold much of it, and only drawing on can tell.
+        """
+        population, machine = self._model.population(_WEIGHTED_BATCH), self._machine
+        population.random[:] = streams.seeds(_WEIGHTED_BATCH)
+        greatest, log_total, values = -math.inf, -math.inf, set[float]()
+        for drawn in count(_WEIGHTED_BATCH, _WEIGHTED_BATCH):
+            machine.draw(population, range(_WEIGHTED_BATCH))
+            terms = population.log_prior_terms
+            log_total = float(np.logaddexp(log_total, log_sum_exp(terms)))
+            greatest, is_flat = max(greatest, float(terms.max())), len(values) <= _FEW_VALUES
+            values.update(np.unique(terms).tolist() if is_flat else ())
+            # What has not come up in n draws has a chance of about 3 / n at most.
+            is_settled = greatest >= bound or bound + math.log(3) - log_total < math.log(
+                _UNSEEN_SHARE
+            )
+            most = _LONG_PILOT_DRAWS if len(values) <= _FEW_VALUES else _PILOT_DRAWS
+            if is_settled or drawn >= (most if bound < math.inf else min(most, 16 * _PILOT_DRAWS)):
+                break
+        if not is_settled:
+            greatest = max(greatest, self._climb(streams))
+            if greatest < bound < math.inf and len(values) <= _FEW_VALUES:
+                raise _refusal(f"they may add {bound:g}, which none of {drawn:,} draws got")
+        return greatest, log_total - math.log(drawn) - greatest
+
+    def _climb(self, streams: Streams) -> float:
+        """The greatest terms that chains meet on the whole prior."""
+        machine, chains = self._machine.sibling(), self._model.population(_CHAINS)
+        machine.tune(ignores_data=True)
+        chains.random[:] = streams.within("chains").seeds(_CHAINS)
+        machine.draw(chains, range(_CHAINS))
+        greatest = -math.inf
+        for _ in range(_ROUNDS):
+            machine.advance(chains, range(_CHAINS), steps=_STEPS, trials=0)
+            greatest = max(greatest, float(chains.log_prior_terms.max()))
+        return greatest
+
+
+def _refusal(cause: str) -> GramcError:
+    hint = "bring the grammar's weights nearer to the prior, or see it by `gramc run --at 0`"
+    return GramcError(f"cannot draw from a prior with these `prior` statements: {cause}", hint=hint)

@@ -1,5 +1,0 @@
-"""The interface of `runtime/interface.py`, on compiled code."""
-
-from gramc.runtime.native.model import NativeModel, load_model
-
-__all__ = ["NativeModel", "load_model"]

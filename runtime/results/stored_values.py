@@ -1,0 +1,71 @@
+"""Values as plain JSON: numbers and truth values as such, others as text, a blank as null."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from gramc.compiler.contract.description import Column, Description, Schema
+from gramc.compiler.contract.types import BOOL, INT, REAL, TermType, Type, Value
+from gramc.runtime.data import format_value, parse_value
+from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.inference.predictive import RowForecast, predicted_fields
+from gramc.runtime.task import BLANK, Row, Task
+
+Stored = float | int | bool | str | None
+
+
+def encode(value: Value, kind: Type) -> Stored:
+    if value is BLANK:
+        return None
+    if isinstance(value, float | int) and kind in (REAL, INT, BOOL):
+        return value
+    return format_value(value, kind)
+
+
+def decode(cell: Stored, kind: Type) -> Value:
+    if cell is None:
+        return BLANK
+    if isinstance(kind, TermType):  # rules may predict a term of any sort
+        kind = dataclasses.replace(kind, sort=None)
+    return parse_value(cell, kind) if isinstance(cell, str) else cell
+
+
+def encode_rows(rows: Iterable[Row], columns: Sequence[Column]) -> list[list[Stored]]:
+    kinds = [column.type for column in columns]
+    return [list(map(encode, row, kinds)) for row in rows]
+
+
+def decode_rows(rows: Iterable[Sequence[Stored]], columns: Sequence[Column]) -> tuple[Row, ...]:
+    kinds = [column.type for column in columns]
+    return tuple(tuple(map(decode, row, kinds)) for row in rows)
+
+
+def encode_task(task: Task, schema: Schema) -> Json:
+    """Side tables are the same for every task of a run, and are stored once."""
+    return {
+        "name": task.name,
+        "rows": encode_rows(task.rows, schema.columns),
+        "trial_starts": list(task.trial_starts),
+        "fields": encode_rows([task.fields], schema.task_columns)[0],
+    }
+
+
+def encode_forecasts(
+    forecasts: Iterable[RowForecast], description: Description, task: Task
+) -> list[Json]:
+    """Each line is its weight, then each field's value, and after a real one its scale."""
+    fields = [(field.type, field.type == REAL) for field in predicted_fields(description)]
+    observed = [(i, c.type) for i, c in enumerate(description.schema.columns) if c.observed]
+    encoded: list[Json] = []
+    for row, lines, log_density in forecasts:
+        stored: list[list[Stored]] = []
+        for line, weight in lines:
+            cells: list[Stored] = [weight]
+            for (value, sd), (kind, real) in zip(line, fields, strict=True):
+                cells += (encode(value, kind), sd) if real else (encode(value, kind),)
+            stored.append(cells)
+        truth = [encode(task.rows[row][i], kind) for i, kind in observed]
+        encoded.append({"row": row, "lines": stored, "log_density": log_density, "truth": truth})
+        if None in truth:
+            given = zip(task.rows[row], description.schema.columns, strict=True)
+            encoded[-1]["inputs"] = [encode(cell, c.type) for cell, c in given if not c.observed]
+    return encoded

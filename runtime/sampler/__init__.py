@@ -1,0 +1,6 @@
+"""The sampler, in `.gram`, and the tables that tell it of a grammar and its moves."""
+
+from pathlib import Path
+
+SAMPLER = Path(__file__).with_name("sampler.gram")  # every model is linked with it
+ENUMERATOR = Path(__file__).with_name("enumerator.gram")

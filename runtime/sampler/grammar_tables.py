@@ -1,0 +1,192 @@
+"""A grammar and its weights as the tables that the native sampler reads (`native/tables.gram`)."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from gramc.compiler.contract.description import Description, Grammar, Production
+from gramc.compiler.contract.grammar_statistics import production_probabilities, production_weights
+from gramc.compiler.contract.types import INT, REAL, Value
+from gramc.runtime.sampler import move_table
+
+MOST_VARIABLES = 7  # of one type, in scope at once
+_SCOPE_BITS = 4
+_MOST_NODES = 2**16 - 1  # a node's size has 16 bits
+_REDRAW_CHANCE = 0.2
+
+# How often one of the model's constants is moved, beside 1 for each of its expressions.
+_CONSTANT_WEIGHTS = {"likelihood": 0.07, "process": 0.015, "prior": 0.005}
+_LABEL_WEIGHT = 0.25  # one with few values needs fewer tries
+
+_BOLD_REAL, _BOLD_BRANCH = 6, 3
+_BOLD_MOVES = {"regenerate": 3, "wrap": 5, "unwrap": 1, "relabel": 1, "swap": 0.5}
+
+Alias = tuple[int, int, int]
+
+
+def node_limit(description: Description) -> int:
+    """The most nodes in one expression, its constants among them."""
+    grammar = description.grammar
+    most_constants = max(
+        (
+            sum(
+                grammar.nonterminals[child.nonterminal].constant is not None for child in p.children
+            )
+            for p in grammar.productions
+        ),
+        default=0,
+    )
+    return min(description.limits.size * (1 + most_constants), _MOST_NODES)
+
+
+def count_constants(grammar: Grammar) -> int:
+    nonterminals = (grammar.nonterminals[latent.nonterminal] for latent in grammar.latents)
+    return sum(nonterminal.constant is not None for nonterminal in nonterminals)
+
+
+def scope_of(binds: Sequence[int]) -> int:
+    return sum(1 << _SCOPE_BITS * variable_type for variable_type in binds)
+
+
+def grammar_table(
+    description: Description,
+    params: Mapping[str, Value],
+    move_weights: Mapping[str, float],
+    move_order: Sequence[str],
+) -> dict[str, object]:
+    """The fields of `Grammar`. `move_order` is that of the native `Move`."""
+    grammar = description.grammar
+    weights = production_weights(grammar, params)
+    chances = [production_probabilities(grammar, params, has_variables=v) for v in (False, True)]
+    members: defaultdict[int, list[int]] = defaultdict(list)
+    alike: defaultdict[Hashable, dict[int, float]] = defaultdict(dict)
+    for number, production in enumerate(grammar.productions):
+        members[production.nonterminal].append(number)
+        alike[move_table.outline(production)][number] = weights[number]
+    lookalikes = {outline: alias_table(group) for outline, group in alike.items()}
+    # A wrapper is tried in proportion to its prior, once for each slot that can hold the old node.
+    wrappers = {
+        nonterminal: {
+            n: weights[n] * len(move_table.own_slots(grammar.productions[n])) for n in numbers
+        }
+        for nonterminal, numbers in members.items()
+    }
+    wrapper_totals = {nonterminal: sum(group.values()) for nonterminal, group in wrappers.items()}
+
+    def production_entry(number: int, production: Production, names: list[str]) -> object:
+        wrapper_total = wrapper_totals[production.nonterminal]
+        tried = {
+            name: move_weights.get(name, 0) for name in names if name != "wrap" or wrapper_total
+        }
+        total = sum(tried.values())
+        shares = (
+            {name: weight / total for name, weight in tried.items()} if total else {"stay": 1.0}
+        )
+        return {
+            "nonterminal": production.nonterminal,
+            "kind": _kind(grammar, production),
+            "children": [
+                (child.nonterminal, scope_of(child.binds)) for child in production.children
+            ],
+            "chance": [table[number] for table in chances],
+            "log_chance": [
+                math.log(table[number]) if table[number] else -math.inf for table in chances
+            ],
+            "moves": alias_table({move_order.index(name): share for name, share in shares.items()}),
+            "move_chance": [shares.get(name, 0.0) for name in move_order],
+            "own_slots": move_table.own_slots(production),
+            "wrap_chance": weights[number] / wrapper_total if wrapper_total else 0.0,
+            "lookalikes": lookalikes[move_table.outline(production)] if production.children else [],
+            "pairs": move_table.swappable_pairs(production),
+        }
+
+    def nonterminal_entry(nonterminal: int) -> object:
+        bound = (grammar.productions[number].variable for number in members[nonterminal])
+        variable_type = next((number for number in bound if number is not None), None)
+        return {
+            "shift": _SCOPE_BITS * (variable_type or 0),
+            "mask": 0 if variable_type is None else 2**_SCOPE_BITS - 1,
+            "productions": [
+                alias_table({n: table[n] for n in members[nonterminal]}) for table in chances
+            ],
+            "wrappers": alias_table(wrappers[nonterminal]),
+        }
+
+    applicable = zip(grammar.productions, move_table.applicable_moves(grammar), strict=True)
+    return {
+        "productions": [production_entry(n, *pair) for n, pair in enumerate(applicable)],
+        "nonterminals": [nonterminal_entry(n) for n in range(len(grammar.nonterminals))],
+        "latents": [latent.nonterminal for latent in grammar.latents],
+        "size_limit": description.limits.size,
+        "node_limit": node_limit(description),
+        "has_prior_terms": description.has_prior_terms,
+        **_constant_fields(grammar),
+    }
+
+
+def bolder_table(
+    description: Description, params: Mapping[str, Value], move_order: Sequence[str]
+) -> dict[str, object]:
+    """The `Grammar` that scouts edit by before they fit: more branches, and more real constants."""
+    grammar = description.grammar
+
+    def tilted(production: Production) -> Production:
+        kinds = [grammar.nonterminals[child.nonterminal].constant for child in production.children]
+        tilt = (_BOLD_REAL if REAL in kinds else 1) * (_BOLD_BRANCH if kinds.count(None) > 1 else 1)
+        return replace(production, share=production.share * tilt)
+
+    bold = replace(grammar, productions=tuple(map(tilted, grammar.productions)))
+    table = grammar_table(replace(description, grammar=bold), params, _BOLD_MOVES, move_order)
+    has_expressions = count_constants(grammar) < len(grammar.latents)
+    return table | {"constant_chance": 0.0} if has_expressions else table
+
+
+def _constant_fields(grammar: Grammar) -> dict[str, object]:
+    constants = grammar.latents[: count_constants(grammar)]
+    expressions = len(grammar.latents) - len(constants)
+    is_number = [grammar.nonterminals[c.nonterminal].constant in (INT, REAL) for c in constants]
+    weights = {
+        at: _CONSTANT_WEIGHTS[latent.role] * (1 if is_number[at] else _LABEL_WEIGHT)
+        for at, latent in enumerate(constants)
+    }
+    redrawable = [
+        at for at, c in enumerate(constants) if c.role == "likelihood" and not c.has_dependents
+    ]
+    total = sum(weights.values())
+    return {
+        "constants": len(constants),
+        "has_dependents": [latent.has_dependents for latent in constants],
+        "constant_chance": total and total / (total + expressions),
+        "constant_choice": alias_table(weights),
+        "redraw_chance": _REDRAW_CHANCE if redrawable else 0.0,
+        "redrawable": redrawable,
+        "is_redrawable": [at in redrawable for at in range(len(constants))],
+    }
+
+
+def _kind(grammar: Grammar, production: Production) -> str:
+    nonterminal = grammar.nonterminals[production.nonterminal]
+    if nonterminal.rules is not None:
+        return "rule_list"
+    if (constant := nonterminal.constant) is None:
+        return "plain" if production.variable is None else "variable"
+    return "real_number" if constant == REAL else "integer" if constant == INT else "label"
+
+
+def alias_table(weights: Mapping[int, float]) -> list[Alias]:
+    """Entries (threshold, low, high): take `low` if 32 random bits are under the threshold."""
+    total = sum(weights.values())
+    if not total:
+        return [(0, value, value) for value in weights][:1]
+    positive = {value: weight for value, weight in weights.items() if weight}
+    shares = {value: weight * len(positive) / total for value, weight in positive.items()}
+    small = [value for value, share in shares.items() if share < 1]
+    large = [value for value, share in shares.items() if share >= 1]
+    table = []
+    while small and large:
+        low, high = small.pop(), large.pop()
+        table.append((round(shares[low] * 2**32), low, high))
+        shares[high] -= 1 - shares[low]
+        (small if shares[high] < 1 else large).append(high)
+    return table + [(0, value, value) for value in small + large]
