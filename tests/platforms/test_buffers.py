@@ -12,6 +12,7 @@ from gramc.runtime.binding.buffers import Arena, Buffer
 
 GIGABYTE = 1 << 30
 COMMITTED, FREE = 0x1000, 0x10000
+on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows commits on request")
 
 
 def windows_region(address):
@@ -47,6 +48,7 @@ def test_address_space_goes_back_without_the_garbage_collector(kind):
         gc.enable()
 
 
+@on_windows
 def test_lists_from_native_code_and_from_python_fill_most_of_an_arena():
     text = """
     extern fn counted(n: Int) -> List<Int>
@@ -61,7 +63,7 @@ def test_lists_from_native_code_and_from_python_fill_most_of_an_arena():
     assert bound.answers()[0, "total"] == sum(range(n + 1))
 
 
-@pytest.mark.skipif(sys.platform != "win32", reason="only Windows commits memory before its use")
+@on_windows
 def test_windows_commits_little_of_an_arena():
     text = """
     limits { memory = 16_000 }
@@ -75,7 +77,7 @@ def test_windows_commits_little_of_an_arena():
     assert size <= 2 << 20
 
 
-@pytest.mark.skipif(sys.platform != "win32", reason="only Windows commits memory before its use")
+@on_windows
 def test_memory_that_windows_refuses_ends_the_run_and_is_no_limit_of_the_model():
     text = """
     data { n: Int }
