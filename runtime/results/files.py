@@ -88,6 +88,15 @@ def write_file(path: str | os.PathLike[str], content: bytes) -> None:
         replace_together({real: content})
 
 
+def read_file(path: Path) -> bytes:
+    """Windows refuses to open a file during the moment in which it is being replaced."""
+    for wait in _WAITS_FOR_READERS:
+        with contextlib.suppress(PermissionError):
+            return path.read_bytes()
+        time.sleep(wait)
+    return path.read_bytes()
+
+
 def remove(path: Path) -> None:
     """The file, and any draft of it."""
     with saving(path):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.inference.methods.workspace import Json
-from gramc.runtime.results.files import replace_together, replacing, saving
+from gramc.runtime.results.files import read_file, replace_together, replacing, saving
 from gramc.runtime.results.run_header import FORMAT, Header
 from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
@@ -99,7 +99,7 @@ class RunFolder(StoredRun):
     def content(self, name: str, repeat: int) -> bytes | None:
         path = self.record_path(name, repeat)
         with _reading(path), contextlib.suppress(FileNotFoundError):
-            return path.read_bytes()
+            return read_file(path)
         return None
 
     def save_content(self, name: str, repeat: int, content: bytes) -> None:
@@ -165,7 +165,7 @@ def read_run_json(folder: Path) -> tuple[Header, Json]:
     if not path.is_file():
         raise GramcError(f"{folder} is not a run folder: it has no {RUN_JSON}")
     with _reading(path, "restore it from a copy, or replace the run with `--overwrite`"):
-        plain: Json = json.loads(path.read_bytes())
+        plain: Json = json.loads(read_file(path))
         if plain["format"] <= FORMAT:
             summaries = plain["tasks"].values()
             if not all({"trials", "errors"} <= summary.keys() for summary in summaries):

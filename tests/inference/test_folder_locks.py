@@ -91,3 +91,18 @@ def test_a_brief_reader_is_waited_for(grammar, tmp_path, monkeypatch):
     gramc.run(grammar, ROWS, out=tmp_path, **QUICK)
     assert not refusals
     assert outputs(tmp_path)["run.json"]["complete"]
+
+
+def test_a_file_that_is_being_replaced_is_waited_for(grammar, tmp_path, monkeypatch):
+    scores = gramc.run(grammar, ROWS, out=tmp_path, **QUICK).scores
+    read_bytes, refused = Path.read_bytes, set()
+
+    def refuse_once(path):
+        if path.suffix == ".json" and path not in refused:
+            refused.add(path)
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return read_bytes(path)
+
+    monkeypatch.setattr(Path, "read_bytes", refuse_once)
+    assert gramc.load(tmp_path).scores == scores
+    assert len(refused) == 2  # `run.json` and the one record
