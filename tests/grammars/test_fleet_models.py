@@ -34,6 +34,7 @@ def test_numbers_past_100_count_towards_a_sets_size():
     assert found.log_likelihood == pytest.approx(math.log(0.99 / 100 + 1e-4))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an executable script")
 def test_the_comparison_runs_a_program_by_its_protocol(tmp_path, benchmark_script):
     program = tmp_path / "rational_rules"
     program.write_text(f"""#!{sys.executable}
