@@ -1,16 +1,14 @@
 """The result of a run: a value, which depends on no folder, whether just made or loaded."""
 
-import contextlib
 import functools
 import os
-import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from gramc.api.compiled import CompiledGrammar, Functions, saved_grammar
-from gramc.api.display import Page, Table
-from gramc.api.overview import overview, stored_table
+from gramc.api.compiled import Functions
+from gramc.api.display import Table
+from gramc.api.loaded_run import LoadedRun
+from gramc.api.overview import stored_table
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import INT
@@ -21,49 +19,16 @@ from gramc.runtime.results.files import exclusive
 from gramc.runtime.results.folder import RunFolder, read_run_json
 from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.sheets import TASK, free_name, sheets_of
-from gramc.runtime.results.snapshot import Snapshot
 from gramc.runtime.results.summary import summarise
 from gramc.runtime.results.task_outcome import ranked_hypotheses
-from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
 
-class Result(Page):
+class Result(LoadedRun):
     """Tables are made on first use, from its own copy of the run's `folder`.
 
     `docs/results.md` defines their columns.
     """
-
-    def __init__(
-        self,
-        folder: Snapshot,
-        *,
-        grammar: CompiledGrammar | None = None,
-        functions: Functions | None = None,
-    ) -> None:
-        self.folder = folder
-        self._grammar = grammar
-        self._functions = _Functions(grammar.model.functions if grammar else functions or {})
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the tables and the machine code, which are made again if they are wanted."""
-        return {"folder": self.folder, "_grammar": None, "_functions": self._functions}
-
-    @property
-    def settings(self) -> Settings:
-        return self.folder.header.settings
-
-    @property
-    def tasks(self) -> Sequence[Task]:
-        """The data as the model saw it."""
-        return self.folder.tasks
-
-    @property
-    def grammar(self) -> CompiledGrammar:
-        """For a loaded or unpickled run, it is compiled from the saved texts on first use."""
-        if self._grammar is None:
-            self._grammar = saved_grammar(self.folder.header, self._functions)
-        return self._grammar
 
     def table(self, name: str) -> Table:
         """The table that the folder holds as NAME.csv."""
@@ -171,9 +136,6 @@ class Result(Page):
             and _rows_of(there.tasks) in ([], _rows_of(ours.tasks))
         )
 
-    def sections(self) -> Iterator[str | Table]:
-        return overview(self.folder)
-
     def _repr_html_(self) -> str:
         from gramc.reports.assembly import glance
 
@@ -187,25 +149,3 @@ def load(path: str | os.PathLike[str], *, functions: Functions | None = None) ->
 
 def _rows_of(tasks: Sequence[Task]) -> list[object]:
     return [(task.name, task.rows, task.fields, task.tables) for task in tasks]
-
-
-class _Functions(dict[str, Callable[..., Any]]):
-    """A result's `extern` functions. One that cannot travel is left out, and spoils no table."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        pickled = {}
-        for name, function in self.items():
-            with contextlib.suppress(Exception):  # an object may refuse in any way
-                pickled[name] = pickle.dumps(function)
-        return _unpickled_functions, (pickled,)
-
-    def __deepcopy__(self, memo: object) -> "_Functions":
-        return _Functions(self)
-
-
-def _unpickled_functions(pickled: dict[str, bytes]) -> _Functions:
-    functions = _Functions()
-    for name, content in pickled.items():
-        with contextlib.suppress(Exception):  # its module may be absent here
-            functions[name] = pickle.loads(content)
-    return functions

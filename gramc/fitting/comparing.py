@@ -22,8 +22,8 @@ from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import Value
 from gramc.fitting.estimating import Estimate, fit_learner, fit_responses
 from gramc.fitting.fit_result import Fit, require_room
-from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood, cases_of
+from gramc.fitting.pooled_learner import PooledLearner
 from gramc.responses.candidates import Candidate, Sources, plain_source, read_candidates
 from gramc.responses.joining import Joined, Response, join
 from gramc.runtime.data import printable
@@ -79,7 +79,7 @@ def fit(
             estimate = fit_responses(Likelihood(joined, chosen, values), fold_of)
             fits[candidate.name] = candidate, estimate
             continue
-        pooled = Learner(joined, cases_of(chosen), split_names(learner))
+        pooled = PooledLearner(joined, cases_of(chosen), split_names(learner))
         before = fit_responses(Likelihood(joined, chosen, values, pooled), fold_of)
         fits[candidate.name] = candidate, before
         fits[f"{candidate.name}, fitted"] = candidate, fit_learner(before, fold_of)

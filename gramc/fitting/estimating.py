@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import Value
-from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood
 from gramc.fitting.optimising import (
     TOLERANCE,
@@ -25,6 +24,7 @@ from gramc.fitting.optimising import (
     maximise,
     sharpened,
 )
+from gramc.fitting.pooled_learner import PooledLearner
 from gramc.runtime.binding.response_scorer import Outcomes
 
 _RESCORINGS = 30
@@ -105,7 +105,7 @@ def fit_learner(before: Estimate, folds: NDArray[np.intp]) -> Estimate:
     )
 
 
-def _maximise_by_rescoring(objective: Objective, learner: Learner, point: Vector) -> Peak:
+def _maximise_by_rescoring(objective: Objective, learner: PooledLearner, point: Vector) -> Peak:
     """Levenberg-Marquardt: climb on the learner's linear expansion, rescore there, and repeat.
 
     At the expansion's centre the objective and its gradient are exact.

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.types import REAL, Value
-from gramc.fitting.learner import Learner
 from gramc.fitting.optimising import Free, Objective, Vector
+from gramc.fitting.pooled_learner import PooledLearner
 from gramc.responses.candidates import Candidate, Place
 from gramc.responses.joining import Joined, Response
 from gramc.responses.response_models import standard_params, stimulus_columns
@@ -32,7 +32,7 @@ class Likelihood:
         joined: Joined,
         responses: Sequence[Response],
         fixed: Mapping[str, Value],
-        learner: Learner | None = None,
+        learner: PooledLearner | None = None,
     ) -> None:
         candidate, model = joined.candidate, joined.model
         self.responses, self.cases, self.learner = responses, cases_of(responses), learner

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gramc.api.display import Table
 from gramc.api.inputs import Data, Names, Where
-from gramc.api.result import Result
+from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.reports import canvas, learning, paths, posterior_strips, rows, tree_figures
 from gramc.reports.canvas import Plot
@@ -58,7 +58,7 @@ def report(
     return made
 
 
-def glance(result: Result) -> list[Plot]:
+def glance(result: LoadedRun) -> list[Plot]:
     """The figures that a result shows in a notebook. They need nothing compiled."""
     subject = read_subject(result)
     views = views_of(subject.columns, subject.fields)
@@ -153,7 +153,7 @@ def _of_task(subject: Subject, views: Sequence[View], task: Task) -> dict[str, P
     return plots
 
 
-def _trees(result: Result, case: Case) -> Plot | None:
+def _trees(result: LoadedRun, case: Case) -> Plot | None:
     assert case.outcome
     description = result.grammar.description
     ranked = ranked_hypotheses(case.outcome.last_stops(), description.has_reals)

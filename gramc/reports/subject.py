@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from gramc.api.display import counted
 from gramc.api.inputs import Data, Names, Where, read_where, split_names
-from gramc.api.result import Result, load
+from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Value
 from gramc.reports.cases import Case
 from gramc.runtime.data import parse_value
+from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.sheets import real_forecasts
 from gramc.runtime.results.stored_values import Stored, encode
 from gramc.runtime.task import Row, Task
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from gramc.responses.candidates import Candidate
     from gramc.responses.joining import Joined
 
-Source = Result | Data
+Source = LoadedRun | Data
 ByRow = dict[str, dict[int, list[list[Any]]]]
 """Lines, by the task's name and the row."""
 
@@ -36,7 +37,7 @@ class Subject:
     columns: Sequence[Column]
     fields: Sequence[Column]
     tasks: Sequence[Task]
-    result: Result | None
+    result: LoadedRun | None
     predictions: ByRow = dataclasses.field(default_factory=dict)  # only without a `result`
     people: ByRow = dataclasses.field(default_factory=dict)
     notes: Sequence[str] = ()
@@ -77,8 +78,8 @@ def read_subject(
     if where is not None and responses is None:
         raise GramcError("`where` chooses among the responses, and none were given")
     if isinstance(run, str | os.PathLike) and Path(run).is_dir():
-        run = load(run)
-    if isinstance(run, Result):
+        run = LoadedRun(read_run(Path(run)))
+    if isinstance(run, LoadedRun):
         if data is not None or by is not None:
             raise GramcError("`data` and `by` are for bare predictions: a run has its own data")
         if not run.tasks:
@@ -88,9 +89,9 @@ def read_subject(
         if responses is None:
             return subject
     (candidate,) = read_candidates(
-        [run] if isinstance(run, Result) else run, data, split_names(by), encoding
+        [run] if isinstance(run, LoadedRun) else run, data, split_names(by), encoding
     )
-    if not isinstance(run, Result):
+    if not isinstance(run, LoadedRun):
         subject = _bare(candidate)
     if responses is None:
         return subject

@@ -12,7 +12,7 @@ from typing import Any
 
 from gramc.api.display import Table
 from gramc.api.inputs import SOLE_TASK, Data, default_by
-from gramc.api.result import Result, load
+from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Type, Value
@@ -22,11 +22,12 @@ from gramc.runtime.data.columns import fits, read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.data.sources import load as load_frames
+from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.sheets import prediction_columns
 from gramc.runtime.results.stored_values import decode
 from gramc.runtime.task import BLANK, Task
 
-Source = Result | Data
+Source = LoadedRun | Data
 Sources = Source | Sequence[Source] | Mapping[str, Source]
 
 Place = tuple[int, int]
@@ -45,7 +46,7 @@ class Candidate:
     tasks: Sequence[Task]
     by: Sequence[str]
     lines: Mapping[Place, Sequence[Sequence[Any]]]
-    result: Result | None = None
+    result: LoadedRun | None = None
 
     def components(self, field: Column, place: Place) -> list[tuple[Value, float]]:
         """A field's values with their weights. A real value is a centre and a scale."""
@@ -67,11 +68,11 @@ def read_candidates(
     named = dict(_named(sources))
     if not named:
         raise GramcError("there is no run to fit")
-    runs = {name: _of_run(name, run) for name, run in named.items() if isinstance(run, Result)}
+    runs = {name: _of_run(name, run) for name, run in named.items() if isinstance(run, LoadedRun)}
     like = next(iter(runs.values()), None)
     return [
         runs[name]
-        if isinstance(source, Result)
+        if isinstance(source, LoadedRun)
         else _of_table(name, source, like, data, by, encoding)
         for name, source in named.items()
     ]
@@ -103,8 +104,9 @@ def _named(sources: Any) -> Iterator[tuple[str, Source]]:
                 raise GramcError(f"there is no run folder or file `{printable(str(source))}`")
             is_named = path.is_dir() or path.stem == "predictions"
             name = name or (path.name if path.is_dir() else path.parent.name if is_named else "")
-            name, source = name or path.stem, load(source) if path.is_dir() else source
-        elif isinstance(source, Result):
+            name = name or path.stem
+            source = LoadedRun(read_run(Path(source))) if path.is_dir() else source
+        elif isinstance(source, LoadedRun):
             name = name or Path(source.folder.header.name).stem
         stem, copies = name or "predictions", 1
         while (name := stem if copies == 1 else f"{stem} {copies}") in taken:
@@ -113,7 +115,7 @@ def _named(sources: Any) -> Iterator[tuple[str, Source]]:
         yield name, source
 
 
-def _of_run(name: str, result: Result) -> Candidate:
+def _of_run(name: str, result: LoadedRun) -> Candidate:
     header = result.folder.header
     lines = {
         (number, row["row"]): row["lines"]

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import gramc
-from gramc.fitting.learner import Learner
 from gramc.fitting.likelihood import Likelihood, cases_of
+from gramc.fitting.pooled_learner import PooledLearner
 from gramc.responses.candidates import read_candidates
 from gramc.responses.joining import join
 
@@ -88,7 +88,7 @@ def test_saved_params_give_a_run_with_the_fitted_likelihood(fit, scenes, counts,
 
 def test_the_gradient_is_that_of_exact_rescoring(run, counts):
     joined = join(read_candidates(run, None, ())[0], counts, (), None)
-    learner = Learner(joined, cases_of(joined.responses), ["all"])
+    learner = PooledLearner(joined, cases_of(joined.responses), ["all"])
     likelihood = Likelihood(joined, joined.responses, {}, learner)
     objective = likelihood.objective(np.arange(len(counts)) % 3 > 0, with_learner=True)
     point = np.random.default_rng(2).normal(-0.3, 0.5, 10)

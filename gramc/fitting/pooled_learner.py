@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gramc.api.result import Result
+from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.description import Column, Description
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import REAL, Value
@@ -70,7 +70,7 @@ class _Groups:
         return shares / self.spread(totals), tops + np.log(totals)
 
 
-class Learner:
+class PooledLearner:
     """A point has the coordinates of `others`, then those of the weights."""
 
     def __init__(self, joined: Joined, cases: Sequence[Place], names: Sequence[str]) -> None:
@@ -247,7 +247,7 @@ class Learner:
         return np.array([free.value(at) for free, at in zip(self.others, others, strict=True)])
 
 
-def _fittable(joined: Joined) -> Result:
+def _fittable(joined: Joined) -> LoadedRun:
     result, name = joined.candidate.result, joined.candidate.name
     if result is None:
         raise GramcError(f"`{name}` is bare predictions, with no learner to fit")
@@ -284,7 +284,7 @@ def _chosen(
 
 
 def _pools(
-    result: Result, cases: Sequence[Place], probes: Sequence[Values]
+    result: LoadedRun, cases: Sequence[Place], probes: Sequence[Values]
 ) -> Iterator[tuple[TaskPool, list[Hypothesis]]]:
     model = result.grammar.model
     parse = functools.cache(model.machine(result.tasks[0], probes[0]).parse)
