@@ -25,7 +25,7 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.execution.budget import Budget, ReplayBudget, StepBudget
 from gramc.runtime.execution.phases import Phases, State
 from gramc.runtime.execution.stop_reports import Reporter
-from gramc.runtime.execution.task_threads import Control, Crew, Interrupted
+from gramc.runtime.execution.task_threads import Control, Interrupted, TaskThreads
 from gramc.runtime.execution.timetable import Timetable
 from gramc.runtime.inference import explaining
 from gramc.runtime.inference.methods import method_named
@@ -69,10 +69,12 @@ def run_job(
     control = control or Control()
     try:
         moves = list(filter(None, job.settings.moves.split(",")))
-        crew = Crew(job.model, job.task, job.settings.params, job.settings.keep, control, moves)
-        with contextlib.closing(crew):
-            with crew.uncounted():
-                progress = _Progress(job, crew, control, save)
+        threads = TaskThreads(
+            job.model, job.task, job.settings.params, job.settings.keep, control, moves
+        )
+        with contextlib.closing(threads):
+            with threads.uncounted():
+                progress = _Progress(job, threads, control, save)
             with contextlib.closing(progress):
                 return progress.run(report)
     except (Interrupted, SaveError):
@@ -85,9 +87,9 @@ def run_job(
 
 class _Progress:
     def __init__(
-        self, job: Job, crew: Crew, control: Control, save: Callable[[Json], None]
+        self, job: Job, threads: TaskThreads, control: Control, save: Callable[[Json], None]
     ) -> None:
-        self._job, self._crew, self._control, self._save = job, crew, control, save
+        self._job, self._threads, self._control, self._save = job, threads, control, save
         self._pacer = Pacer(seconds=1, share=0.05)
         self._description = job.model.description
         settings, schema = job.settings, self._description.schema
@@ -121,9 +123,9 @@ class _Progress:
         self._timetable: Timetable | None = None
 
         streams, budget = Streams((settings.seed, job.task.name, job.repeat)), self._budget()
-        self._phases = Phases(budget, crew, self._offer if job.resumable else None)
+        self._phases = Phases(budget, threads, self._offer if job.resumable else None)
         self._workspace = Workspace(
-            job.model, job.task, settings, streams, crew, budget, self._phases, job.pool
+            job.model, job.task, settings, streams, threads, budget, self._phases, job.pool
         )
         self._method = method(self._workspace)
         pooled = {text for stop in self._done for text in stop["pool"]}
@@ -134,7 +136,7 @@ class _Progress:
         self._start: State | None = None  # as the visit began; None for the first
         self._saved_phases: list[State] = []
         if checkpoint:
-            parse = functools.cache(crew.machine.parse)
+            parse = functools.cache(threads.machine.parse)
             self._start = _from_plain(checkpoint["start"], parse)
             self._saved_phases = _from_plain(checkpoint["phases"], parse)
         if self._start:
@@ -151,7 +153,7 @@ class _Progress:
             self._done.append(self._reach(len(self._done)))
             report(len(self._done) / len(self._stops))
             if self._job.resumable and len(self._stops) - len(self._done) == (2 if fragile else 1):
-                with self._crew.uncounted():
+                with self._threads.uncounted():
                     self._checkpoint = self._state([])
             if self._job.resumable and len(self._done) < len(self._stops):
                 self._pacer.run_if_due(lambda: self._save(self._record(self._state([]))))
@@ -168,14 +170,14 @@ class _Progress:
         self._phases.close()
 
     def _failing_productions(self) -> list[str]:
-        job, crew, seconds = self._job, self._crew, self._job.settings.seconds or math.inf
+        job, threads, seconds = self._job, self._threads, self._job.settings.seconds or math.inf
         found = explaining.failing_productions(
             job.model,
-            crew.machine.sibling(),
+            threads.machine.sibling(),
             job.task.trials,
             self._workspace.streams.within("survey"),
             draws=math.ceil(min(explaining.DRAWS, _SURVEY_DRAWS_A_SECOND * seconds)),
-            may_go_on=lambda: crew.cpu_seconds() < _SURVEY_SHARE * seconds,
+            may_go_on=lambda: threads.cpu_seconds() < _SURVEY_SHARE * seconds,
         )
         return list(map(str, found))
 
@@ -195,14 +197,18 @@ class _Progress:
         share = 1 - self._visits_made() / len(self._visits)
         spent = self._checkpoint["seconds"] if self._checkpoint else 0.0
         asked = {min(stop, job.task.trials) for stop in settings.at if isinstance(stop, int)}
-        crew, used, self._visit_began = self._crew, settings.seconds * (1 - share) + spent, -spent
+        threads, used, self._visit_began = (
+            self._threads,
+            settings.seconds * (1 - share) + spent,
+            -spent,
+        )
         self._timetable = Timetable(
             settings.seconds,
             job.task,
             {*asked, self._stops[-1]},
             is_gradual=self._is_gradual,
             has_blanks=job.task.has_blanks,
-            clock=lambda: crew.cpu_seconds() + used,
+            clock=lambda: threads.cpu_seconds() + used,
         )
         return self._timetable.budget
 
@@ -229,7 +235,7 @@ class _Progress:
                 timetable.end(trials)
             self._visited["steps"][str(trials)] = self._phases.spent()
             self._visited["diagnostics"][str(trials)] = estimate.diagnostics
-            self._saved_phases, self._visit_began = [], self._crew.cpu_seconds()
+            self._saved_phases, self._visit_began = [], self._threads.cpu_seconds()
             if self._job.resumable:
                 self._start = {
                     "method": self._method.save(),
@@ -248,7 +254,7 @@ class _Progress:
             if cut := self._scouts.search(news.stop, (self._job.efforts or {}).get(key)):
                 self._visited.setdefault("cuts", {})[key] = cut
         else:
-            self._crew.guide(())
+            self._threads.guide(())
 
     def _report(self, index: int, posterior: Posterior) -> Json:
         """The hypotheses after one stop, and their predictions as far as the next."""
@@ -286,7 +292,7 @@ class _Progress:
             "visited": _to_plain(self._visited, text),
             "start": _to_plain(self._start, text),
             "phases": _to_plain(phases, text),
-            "seconds": self._crew.cpu_seconds() - self._visit_began if phases else 0.0,
+            "seconds": self._threads.cpu_seconds() - self._visit_began if phases else 0.0,
         }
 
     def _record(self, checkpoint: Json | None) -> Json:
@@ -294,12 +300,12 @@ class _Progress:
             "stops": self._done,
             "after": list(self._job.task.after),
             "counters": self._count(),
-            "cpu_seconds": self._earlier_seconds + self._crew.cpu_seconds(),
+            "cpu_seconds": self._earlier_seconds + self._threads.cpu_seconds(),
             "checkpoint": checkpoint,
         }
 
     def _count(self) -> Json:
-        new, old = self._crew.take_counters(), self._counters
+        new, old = self._threads.take_counters(), self._counters
         self._counters = {"evaluations": old["evaluations"] + new.evaluations} | {
             name: dict(sorted((Counter(old[name]) + getattr(new, name)).items()))
             for name in ("proposed", "accepted", "limits_hit")

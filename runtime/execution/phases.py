@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from gramc.runtime.execution.budget import Advance, Budget
-from gramc.runtime.execution.task_threads import Crew
+from gramc.runtime.execution.task_threads import TaskThreads
 from gramc.runtime.interface import Population, Scored
 
 State = dict[str, Any]
@@ -40,8 +40,10 @@ class Mover(Protocol):
 class Phases:
     """`offer` is called wherever `save` may be. Without it, no phase is cut into pieces."""
 
-    def __init__(self, budget: Budget, crew: Crew, offer: Callable[[], None] | None) -> None:
-        self._budget, self._crew, self._offer = budget, crew, offer
+    def __init__(
+        self, budget: Budget, threads: TaskThreads, offer: Callable[[], None] | None
+    ) -> None:
+        self._budget, self._threads, self._offer = budget, threads, offer
         self._phases: list[State] = []
         self._saved: Sequence[State] = ()
         self._mover: Mover | None = None
@@ -60,11 +62,11 @@ class Phases:
         self._phases.append(phase)
         if mover and "state" in phase:
             mover.unpause(phase["state"])
-            self._crew.replace_best([Scored(*found) for found in phase["found"]])
+            self._threads.replace_best([Scored(*found) for found in phase["found"]])
         elif phase["steps"]:
             advance(phase["steps"])
         if index + 1 == len(self._saved):
-            self._crew.take_counters()  # the checkpoint has counted all of that already
+            self._threads.take_counters()  # the checkpoint has counted all of that already
 
         if index + 1 < len(self._saved):
             self._budget.skip(phase["steps"])
@@ -90,7 +92,7 @@ class Phases:
 
     def _keep_state(self) -> None:
         assert self._mover
-        self._phases[-1] |= {"state": self._mover.pause(), "found": self._crew.best()}
+        self._phases[-1] |= {"state": self._mover.pause(), "found": self._threads.best()}
 
     def _in_pieces(self, advance: Advance, offer: Callable[[], None]) -> Advance:
         def in_pieces(steps: int) -> None:

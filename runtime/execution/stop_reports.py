@@ -55,7 +55,7 @@ class Reporter:
             entry["digits"] = count
             if is_last:
                 entry["rounded"] = workspace.text(
-                    workspace.crew.machine.rounded(scored.hypothesis, count)
+                    workspace.threads.machine.rounded(scored.hypothesis, count)
                 )
         newly_pooled = [text for text in map(workspace.text, pool) if text not in self._pooled]
         self._pooled.update(newly_pooled)
@@ -67,7 +67,9 @@ class Reporter:
         pending = list(range(len(exact))) if self._description.has_reals else []
         chosen = [ALL_DIGITS] * len(pending)
         for digits in range(_LEAST_DIGITS, ALL_DIGITS):
-            tried = [workspace.crew.machine.rounded(exact[at].hypothesis, digits) for at in pending]
+            tried = [
+                workspace.threads.machine.rounded(exact[at].hypothesis, digits) for at in pending
+            ]
             for at, near in zip(list(pending), workspace.scored(tried, trials), strict=True):
                 prior_change = abs(near.log_prior - exact[at].log_prior)
                 if (
@@ -85,10 +87,10 @@ class Reporter:
         workspace, task = self._workspace, self._workspace.task
         if not (span or blank_seconds) or not (fields := predicted_fields(self._description)):
             return [_UNLIMITED] * 4
-        started, best = workspace.crew.cpu_seconds(), posterior.ranked[0][0].hypothesis
+        started, best = workspace.threads.cpu_seconds(), posterior.ranked[0][0].hypothesis
         first = range(span.start, min(span.start + 1, task.trials))
-        list(workspace.crew.machine.predictor.by_path(best, first, paths=1, seed=0))
-        run = workspace.crew.cpu_seconds() - started
+        list(workspace.threads.machine.predictor.by_path(best, first, paths=1, seed=0))
+        run = workspace.threads.cpu_seconds() - started
         rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
         each_row = _SECONDS_FOR_CELL * len(fields)
         runs = int(seconds / (run + rows * each_row + 1e-9))
@@ -121,7 +123,7 @@ class Reporter:
         elif not span.start and len(span) > 1 and not is_last:
             predictors = min(runs, max(_FEW_PREDICTORS, _PRIOR_CELLS // rows))
         forecasts = forecast(
-            workspace.crew.machine,
+            workspace.threads.machine,
             self._description,
             task,
             self._thinned(posterior, span.start, predictors),
@@ -143,7 +145,12 @@ class Reporter:
         usual = blanks.usual_effort(task, len(self.places))
         chosen = blanks.Effort(*map(min, usual, (effort or [_UNLIMITED] * 4)[2:]))
         cells = blanks.Blanks(
-            workspace.crew.machine.predictor, schema, task, trials, self.places, self._seed(trials)
+            workspace.threads.machine.predictor,
+            schema,
+            task,
+            trials,
+            self.places,
+            self._seed(trials),
         )
         thinned = functools.partial(self._thinned, posterior, trials)
         quantiles = cells.quantiles(

@@ -41,7 +41,7 @@ class Control:
             raise Interrupted
 
 
-class Crew:
+class TaskThreads:
     """`Machine`'s work on whole populations. `machine` is the calling thread's own."""
 
     def __init__(
@@ -59,7 +59,7 @@ class Crew:
         self._keep = keep
         self.machine = model.machine(task, params, keep=keep, **chosen)
         self._machines = [self.machine]
-        self._helpers: list[ThreadPoolExecutor] = []
+        self._other_threads: list[ThreadPoolExecutor] = []
         self._offset = -_clock()  # what to add to this thread's clock
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
@@ -67,11 +67,11 @@ class Crew:
         self._best: list[Scored] = []
 
     def close(self) -> None:
-        for helper in self._helpers:
-            helper.shutdown()
+        for thread in self._other_threads:
+            thread.shutdown()
 
     def cpu_seconds(self) -> float:
-        """On all its threads, since the crew was made."""
+        """On all its threads, since they were made."""
         return _clock() + self._offset
 
     @contextlib.contextmanager
@@ -185,7 +185,7 @@ class Crew:
                 taken = min(count, first + max(1, min(widest, self._quotas[kind] // steps)))
                 return range(first, taken)
 
-        def labour(machine: Machine) -> float:
+        def work_through(machine: Machine) -> float:
             started = _clock()
             while which := take():
                 self._in_calls(kind, machine, which, steps, work)
@@ -194,17 +194,18 @@ class Crew:
         while len(self._machines) < threads:
             self._machines.append(self.machine.sibling())
             self._machines[-1].guide(self._guide)
-            self._helpers.append(worker_threads(1))
-        helping = [
-            self._helpers[i - 1].submit(labour, self._machines[i]) for i in range(1, threads)
+            self._other_threads.append(worker_threads(1))
+        others = [
+            self._other_threads[i - 1].submit(work_through, self._machines[i])
+            for i in range(1, threads)
         ]
         try:
-            labour(self.machine)
+            work_through(self.machine)
         finally:
-            if helping:
+            if others:
                 with self.uncounted():
-                    wait(helping)
-        self._offset += sum(helper.result() for helper in helping)
+                    wait(others)
+        self._offset += sum(other.result() for other in others)
 
     def _in_calls(self, kind: str, machine: Machine, which: range, steps: int, work: _Work) -> None:
         while steps:

@@ -58,7 +58,7 @@ class Scouts:
         self._chains.random[:] = streams.within("chains").seeds(len(_ROLES))
         self._fresh.random[:] = streams.within("fresh").seeds(len(_ROLES))
         if not self._has_started:
-            workspace.crew.draw(self._chains)
+            workspace.threads.draw(self._chains)
             self._has_started = True
         self._known = workspace.scored(self._pool.members, trials)
         self._steps = self._budgeted = 0
@@ -77,7 +77,7 @@ class Scouts:
             if self._steps % _STEPS_IN_ROUND == 0:
                 self._begin_round(trials)
             everyone = range(len(_ROLES))
-            workspace.crew.machine.advance(
+            workspace.threads.machine.advance(
                 self._chains, everyone, steps=cut[1:], trials=trials, scouting=True
             )
         workspace.budget.reopen()
@@ -86,7 +86,7 @@ class Scouts:
         self._pool.members = [scored.hypothesis for scored in self._known]
         # A chain leaves more readily from a member, so the old favourites stay in the guide.
         pairs = itertools.zip_longest(self._pool.members[:_NEW_MEMBERS], self._pool.favourites)
-        workspace.crew.guide([member for pair in pairs for member in pair if member is not None])
+        workspace.threads.guide([member for pair in pairs for member in pair if member is not None])
         return self._cut
 
     def save(self) -> State:
@@ -124,25 +124,25 @@ class Scouts:
             if self._steps % _STEPS_IN_ROUND == 0:
                 self._begin_round(trials)
             batch = min(end - self._steps, _STEPS_IN_ROUND - self._steps % _STEPS_IN_ROUND)
-            crew, seconds = self._workspace.crew, self._workspace.budget.seconds_left()
-            if made := crew.advance(self._chains, batch, trials, scouting=True, seconds=seconds):
+            threads, seconds = self._workspace.threads, self._workspace.budget.seconds_left()
+            if made := threads.advance(self._chains, batch, trials, scouting=True, seconds=seconds):
                 self._cut = [self._steps, *made]
                 self._workspace.budget.end_phase()
             self._steps += batch
 
     def _take_stock(self) -> None:
-        found = self._known + self._workspace.crew.take_best()
+        found = self._known + self._workspace.threads.take_best()
         self._known = best_of_each_shape(found)[: self._workspace.settings.keep]
 
     def _begin_round(self, trials: int) -> None:
         self._take_stock()
-        crew, good = self._workspace.crew, self._known[:_GOOD]
+        threads, good = self._workspace.threads, self._known[:_GOOD]
         for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
             roll = self._generator.random()
             if roll < to_prior:
-                crew.machine.draw(self._fresh, range(index, index + 1))
+                threads.machine.draw(self._fresh, range(index, index + 1))
                 self._chains[index] = self._fresh[index]
             elif good and roll < to_prior + to_best + to_good:
                 chosen = good[0] if roll < to_prior + to_best else self._generator.choice(good)
                 self._chains[index] = chosen.hypothesis
-        crew.score(self._chains, trials)
+        threads.score(self._chains, trials)

@@ -101,12 +101,12 @@ def test_a_costly_find_cuts_the_search_short_and_replays(tmp_path, monkeypatch):
       for row in data { predict row.found = a == row.x }
     }"""
     grammar = write_grammar(tmp_path, text)
-    advance = task_threads.Crew.advance
+    advance = task_threads.TaskThreads.advance
 
     def late_at_once(*arguments, seconds=None, **options):
         return advance(*arguments, **options, **({"seconds": 0} if seconds and seconds < 9 else {}))
 
-    monkeypatch.setattr(task_threads.Crew, "advance", late_at_once)
+    monkeypatch.setattr(task_threads.TaskThreads, "advance", late_at_once)
     options = {"particles": 10, "threads": 1}
     result = gramc.run(grammar, [{"x": 5}], seconds=0.1, out=tmp_path / "timed", **options)
     assert "scouts at 0" in result.summaries["data"]["efforts"]["0"]

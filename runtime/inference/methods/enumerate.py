@@ -25,11 +25,11 @@ class Enumerating:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._batch = workspace.model.population(_BATCH)
-        workspace.crew.machine.enumeration(0)  # compiles the enumerator before the clock starts
+        workspace.threads.machine.enumeration(0)  # compiles the enumerator before the clock starts
 
     def learn(self, trials: int) -> Estimate:
         workspace, settings = self._workspace, self._workspace.settings
-        enumeration = workspace.crew.machine.enumeration(trials)
+        enumeration = workspace.threads.machine.enumeration(trials)
         seeds = workspace.streams.within(trials, "tail").seeds(2)
         tally = _Tally(settings.keep, np.random.default_rng(seeds))
 
@@ -37,7 +37,7 @@ class Enumerating:
             left = steps * settings.particles
             while left and not enumeration.is_finished:
                 count = enumeration.fill(self._batch, range(min(left, _BATCH)))
-                workspace.crew.score(self._batch, trials, count)
+                workspace.threads.score(self._batch, trials, count)
                 tally.add(self._batch, count)
                 left -= count
 

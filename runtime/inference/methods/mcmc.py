@@ -51,8 +51,8 @@ class ParallelTempering:
         description = workspace.model.description
         workspace.reseed(chains, trials)
         if before is None:
-            workspace.crew.draw(chains)
-        workspace.crew.score(chains, trials)
+            workspace.threads.draw(chains)
+        workspace.threads.score(chains, trials)
         if not any_possible(chains):
             recover(workspace, chains, trials)
         self._replace_impossible()
@@ -129,7 +129,7 @@ class ParallelTempering:
                 # Often at first, so that a short run still swaps; then seldom enough to be cheap.
                 self._next_swap += min(2 + self._steps // 20, _MOST_STEPS_BETWEEN_SWAPS)
             batch = min(end, self._next_swap) - self._steps
-            self._workspace.crew.advance(self._chains, batch, trials)
+            self._workspace.threads.advance(self._chains, batch, trials)
             self._steps += batch
 
     def _swap(self, adapting: bool) -> None:

@@ -29,7 +29,7 @@ def recover(workspace: Workspace, population: Population, trials: int) -> None:
         if steps >= most_steps:
             raise unexplained(workspace, ruled_out, trials, tried=steps * len(population))
         batch = min(steps + 1, most_steps - steps)
-        workspace.crew.advance(population, batch, trials)
+        workspace.threads.advance(population, batch, trials)
         steps += batch
 
 
@@ -41,11 +41,11 @@ def unexplained(
     low, high = 0, trials
     while low < high:
         middle = (low + high) // 2
-        workspace.crew.score(population, middle)
+        workspace.threads.score(population, middle)
         low, high = (middle + 1, high) if any_possible(population) else (low, middle)
-    workspace.crew.score(population, max(low - 1, 0))
+    workspace.threads.score(population, max(low - 1, 0))
     best = hypotheses[int((population.log_prior + population.log_likelihood).argmax())]
-    failure = why_impossible(workspace.model, workspace.crew.machine, best, low)
+    failure = why_impossible(workspace.model, workspace.threads.machine, best, low)
     return GramcError(
         f"no hypothesis explains {_describe(workspace, low)}, of {tried:,} tried; "
         f"under the best until then, {failure.cause}",

@@ -23,7 +23,7 @@ class Rescoring:
 
     def learn(self, trials: int) -> Estimate:
         population = self._population
-        self._workspace.crew.score(population, trials)
+        self._workspace.threads.score(population, trials)
         if not any_possible(population):
             raise unexplained(self._workspace, self._hypotheses, trials, tried=len(population))
         weights = normalised(population.log_prior + population.log_likelihood)

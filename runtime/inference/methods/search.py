@@ -37,21 +37,21 @@ class StochasticSearch:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        workspace.crew.is_searching = True
+        workspace.threads.is_searching = True
         self._chains = workspace.model.population(workspace.settings.particles)
         self._best: dict[Hypothesis, float] = {}
         self._trials: int | None = None
         self._changes = 0  # wrong predictions, less right ones
 
     def learn(self, trials: int) -> Estimate:
-        workspace, chains, crew = self._workspace, self._chains, self._workspace.crew
+        workspace, chains, threads = self._workspace, self._chains, self._workspace.threads
         workspace.reseed(chains, trials)
         if self._trials is None:
-            crew.draw(chains)
+            threads.draw(chains)
         elif verdicts := self._verdicts(range(self._trials, trials)):
             changes = self._changes + (-1 if all(verdicts) else 1)
             self._changes = max(-_MOST_CHANGES, min(changes, _MOST_CHANGES))
-        crew.score(chains, trials)
+        threads.score(chains, trials)
         if not any_possible(chains):
             recover(workspace, chains, trials)
         factor = _GROWTH**self._changes if workspace.settings.seconds is None else 1
@@ -60,7 +60,7 @@ class StochasticSearch:
         def advance(steps: int) -> None:
             made = round(self._budgeted * factor)
             self._budgeted += steps
-            crew.advance(chains, round(self._budgeted * factor) - made, trials)
+            threads.advance(chains, round(self._budgeted * factor) - made, trials)
 
         workspace.spend(1.0, advance, self)
 
@@ -96,7 +96,7 @@ class StochasticSearch:
         """For each observed cell of these trials, whether the likeliest prediction had it right."""
         task, description = self._workspace.task, self._workspace.model.description
         observed = [at for at, column in enumerate(description.schema.columns) if column.observed]
-        machine, verdicts = self._workspace.crew.machine, []
+        machine, verdicts = self._workspace.threads.machine, []
         for row, lines, log_density in forecast(machine, description, task, self._best, trials):
             guess = lines[0][0] if lines else [(BLANK, None)] * len(observed)
             truths = (task.rows[row][at] for at in observed if log_density is not None)

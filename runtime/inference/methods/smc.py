@@ -55,10 +55,10 @@ class SequentialMonteCarlo:
         workspace.reseed(particles, trials)
         self._smallest_size = len(particles)
         if before is None:
-            workspace.crew.draw(particles)
+            workspace.threads.draw(particles)
             self._reweight(particles.log_prior_terms)
             self._log_evidence = 0.0  # the mean of these weights normalises the prior
-        workspace.crew.score(particles, trials)
+        workspace.threads.score(particles, trials)
         particles.log_likelihood_before[:] = self._log_likelihood
 
         recovered = not any_possible(particles)
@@ -69,7 +69,7 @@ class SequentialMonteCarlo:
         bridges = 0 if recovered else self._bring_in(before, trials, generator, bool(share))
         particles.power[:] = 1
         if share:
-            workspace.spend(share, lambda n: workspace.crew.advance(particles, n, trials), self)
+            workspace.spend(share, lambda n: workspace.threads.advance(particles, n, trials), self)
 
         self._trials, self._log_likelihood = trials, particles.log_likelihood.copy()
         diagnostics = {
@@ -139,7 +139,7 @@ class SequentialMonteCarlo:
             particles.power[:] = power
             workspace.spend(
                 _BRIDGE_SHARE,
-                lambda steps: workspace.crew.advance(particles, steps, trials, before),
+                lambda steps: workspace.threads.advance(particles, steps, trials, before),
                 self,
             )
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Protocol
 
 from gramc.runtime.execution.budget import Advance, Budget
 from gramc.runtime.execution.phases import Mover, Phases, State
-from gramc.runtime.execution.task_threads import Crew
+from gramc.runtime.execution.task_threads import TaskThreads
 from gramc.runtime.inference.importance_weights import Reals
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Hypothesis, Model, Population, Scored
@@ -26,14 +26,14 @@ class Workspace:
     task: Task
     settings: Settings
     streams: Streams
-    crew: Crew
+    threads: TaskThreads
     budget: Budget
     phases: Phases
     given: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        self.text = functools.lru_cache(maxsize=4096)(self.crew.machine.format)
-        self._shape = functools.lru_cache(maxsize=4096)(self.crew.machine.shape)
+        self.text = functools.lru_cache(maxsize=4096)(self.threads.machine.format)
+        self._shape = functools.lru_cache(maxsize=4096)(self.threads.machine.shape)
         self._scores: dict[Hypothesis, Scored] = {}
         self._scored_trials = -1
         self.must_use_time = False  # at the last visit of a timed run, even if it tells nothing
@@ -53,7 +53,7 @@ class Workspace:
         self.remember((), trials)
         if unknown := [each for each in hypotheses if each not in self._scores]:
             population = self.population_of(unknown)
-            self.crew.score(population, trials)
+            self.threads.score(population, trials)
             self.remember(self.scores_in(population), trials)
         return [self._scores[hypothesis] for hypothesis in hypotheses]
 
@@ -70,12 +70,12 @@ class Workspace:
 
     def take_visited(self, trials: int) -> list[Hypothesis]:
         """The best that the chains have visited since the last call."""
-        visited = self.crew.take_best()
+        visited = self.threads.take_best()
         self.remember(visited, trials)
         return [scored.hypothesis for scored in visited]
 
     def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
-        return [self.crew.machine.parse(text) for text in texts]
+        return [self.threads.machine.parse(text) for text in texts]
 
     def reseed(self, population: Population, trials: int) -> None:
         population.random[:] = self.streams.within(trials, "particles").seeds(len(population))
