@@ -3,35 +3,47 @@
 Generics are gone by now: each function stands once for each list of types that it is used with.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from gramc.compiler.contract.diagnostics import Span
-from gramc.compiler.contract.types import UNIT, Type
+from gramc.compiler.contract.layout import parts_of
+from gramc.compiler.contract.types import (
+    BOOL,
+    NEVER,
+    UNIT,
+    ListType,
+    OptionalType,
+    PointerType,
+    Type,
+)
+from gramc.compiler.library import FUNCTIONS, Facts
+from gramc.compiler.primitives import Op
+from gramc.compiler.tree_node import TreeNode
 
 
-@dataclass(frozen=True, eq=False)
-class Expression:
+class Expression(TreeNode):
+    """`span` is the text that it was checked from; None for what a construct is lowered to."""
+
     type: Type
+    span: Span | None = field(default=None, init=False, repr=False)
 
 
-@dataclass(frozen=True, eq=False)
 class Constant(Expression):
     """A number, a code point or an ordinal; None is the zero of any type."""
 
     value: int | float | None
 
 
-@dataclass(frozen=True, eq=False)
 class Decided(Constant):
     """A truth about types. Of an `if` on it, only the branch taken is checked."""
 
 
-NOTHING = Constant(UNIT, None)
+NOTHING, NONE = Constant(UNIT, None), Constant(OptionalType(NEVER), None)
+TRUE, FALSE = Constant(BOOL, 1), Constant(BOOL, 0)
 
 
-@dataclass(frozen=True, eq=False)
 class Local(Expression):
     """A variable. Every mention of it is this same object."""
 
@@ -43,7 +55,6 @@ class Local(Expression):
 GlobalKind = Literal["input", "let", "state", "static"]
 
 
-@dataclass(frozen=True, eq=False)
 class Global(Expression):
     """A variable in the machine's memory.
 
@@ -71,83 +82,79 @@ class Function:
     free_calls: int = 0  # the calls of the user's functions that it makes without paying fuel
 
     @property
-    def library_name(self) -> str:
-        """Its name if it is the library's own, since a user's function may have any name."""
-        return self.name if self.span is not None and self.span.source.trusted else ""
+    def is_bundled(self) -> bool:
+        return self.span is not None and self.span.source.trusted
+
+    @property
+    def facts(self) -> Facts:
+        """A user's function may have any name, so only the library's own are looked up."""
+        return FUNCTIONS.get(self.name, Facts()) if self.is_bundled else Facts()
 
 
-@dataclass(frozen=True, eq=False)
 class Make(Expression):
     """A tuple, record, optional or closure, from its parts."""
 
     parts: tuple[Expression, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Part(Expression):
     whole: Expression
     index: int
 
 
-@dataclass(frozen=True, eq=False)
 class ConstantList(Expression):
     items: tuple[Expression, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Load(Expression):
     """The value at `address`, which is a place that can be assigned."""
 
     address: Expression
 
 
-@dataclass(frozen=True, eq=False)
 class Operation(Expression):
-    """One machine operation; `emit/operations.py` lists them."""
+    """A primitive. `operate` makes one, with the type that its table gives."""
 
-    name: str
+    op: Op
     operands: tuple[Expression, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+CAREFUL = Operation(BOOL, Op.CAREFUL)
+"""False in the code that scores proposals; true in the copy that predicts, simulates and checks."""
+
+
 class Call(Expression):
     function: Function
     arguments: tuple[Expression, ...] = ()
-    place: int = field(default=0, kw_only=True)  # see `Checker.place`
+    place: int = field(default=0, kw_only=True)  # see `Links.place`
 
 
-@dataclass(frozen=True, eq=False)
 class Evaluate(Call):
     """A call of a nonterminal's evaluator, on a production's own child or on a whole hypothesis."""
 
     is_child: bool = False
 
 
-@dataclass(frozen=True, eq=False)
 class Let(Expression):
     variable: Local
     value: Expression
 
 
-@dataclass(frozen=True, eq=False)
 class Assign(Expression):
     place: Expression
     value: Expression
 
 
-@dataclass(frozen=True, eq=False)
 class Block(Expression):
     statements: tuple[Expression, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class If(Expression):
     condition: Expression
     then: Expression
     otherwise: Expression
 
 
-@dataclass(frozen=True, eq=False)
 class Switch(Expression):
     """The case whose key equals `subject`; one always does."""
 
@@ -156,7 +163,6 @@ class Switch(Expression):
     cases: tuple[Expression, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Loop(Expression):
     """`while condition { body; step }`, where `continue` goes to `step`."""
 
@@ -166,28 +172,23 @@ class Loop(Expression):
     interleave: int = 0  # vectors in flight at once, if it vectorises; 0 leaves that to LLVM
 
 
-@dataclass(frozen=True, eq=False)
 class Jump(Expression):
     keyword: str
 
 
-@dataclass(frozen=True, eq=False)
 class Return(Expression):
     value: Expression
 
 
-@dataclass(frozen=True, eq=False)
 class Stop(Expression):
     """Leave for the nearest `Catch`. The machine's status says why."""
 
 
-@dataclass(frozen=True, eq=False)
 class Catch(Expression):
     body: Expression
     otherwise: Expression
 
 
-@dataclass(frozen=True, eq=False)
 class Finally(Expression):
     """`after` runs whether or not `body`, which is a call, stops."""
 
@@ -200,6 +201,54 @@ def sequence(*statements: Expression) -> Expression:
     if len(statements) == 1:
         return statements[0]
     return Block(statements[-1].type if statements else UNIT, statements)
+
+
+def located(expression: Expression, span: Span | None) -> Expression:
+    """Give a new node its span. A node that stands in many places keeps its first, or none."""
+    if expression.span is None and expression not in (NOTHING, NONE, TRUE, FALSE, CAREFUL):
+        object.__setattr__(expression, "span", span)
+    return expression
+
+
+def operate(op: Op, *operands: Expression, result: Type | None = None) -> Expression:
+    kind = op.value.result_for([operand.type for operand in operands], result)
+    assert kind is not None, (op, operands)
+    return Operation(kind, op, operands)
+
+
+def reinterpret(value: Expression, kind: Type) -> Expression:
+    return value if value.type == kind else operate(Op.REINTERPRET, value, result=kind)
+
+
+def parts_in(whole: Expression) -> list[Expression]:
+    return [Part(kind, whole, index) for index, kind in enumerate(parts_of(whole.type) or ())]
+
+
+def element(items: Expression, index: Expression) -> Expression:
+    """The place of an element of a list, or past a pointer, unchecked."""
+    start = parts_in(items)[0] if isinstance(items.type, ListType) else items
+    assert isinstance(start.type, PointerType)
+    return Load(start.type.target, operate(Op.OFFSET, start, index))
+
+
+def once(value: Expression, use: Callable[[Expression], Expression]) -> Expression:
+    """`use(value)`, with the value computed once however often it is mentioned."""
+    held = Local(value.type, "held")
+    return sequence(Let(UNIT, held, value), use(held))
+
+
+def both(first: Expression, second: Expression) -> Expression:
+    return If(BOOL, first, second, FALSE)
+
+
+def negation(value: Expression) -> Expression:
+    if isinstance(value, Decided):
+        return Decided(BOOL, int(not value.value))
+    return operate(Op.NOT, value)
+
+
+def when(condition: Expression, *statements: Expression) -> Expression:
+    return If(UNIT, condition, sequence(*statements, NOTHING), NOTHING)
 
 
 def operands(expression: Expression) -> Iterator[Expression]:
@@ -229,8 +278,9 @@ def substitute(expression: Expression, replacements: Mapping[Expression, Express
             changes[name] = substitute(value, replacements)
         elif type(value) is tuple and all(isinstance(item, Expression) for item in value):
             changes[name] = tuple(substitute(item, replacements) for item in value)
-    is_same = all(getattr(expression, name) == value for name, value in changes.items())
-    return expression if is_same else replace(expression, **changes)
+    if all(getattr(expression, name) == value for name, value in changes.items()):
+        return expression
+    return located(replace(expression, **changes), expression.span)
 
 
 def root(place: Expression) -> Expression:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import check_as, when
+from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import lower
 from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.values import (
@@ -15,7 +15,8 @@ from gramc.compiler.check.values import (
 )
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import UNIT
-from gramc.compiler.passes.effects import Deed, Graph, deeds_of
+from gramc.compiler.library import Effect
+from gramc.compiler.passes.effects import Graph, effects_of
 from gramc.compiler.syntax import declarations as d
 
 
@@ -28,7 +29,7 @@ def _carry(declaration: d.Carry, home: Scope) -> Meaning:
     variable = home.checker.define(name, "let", first, span)
     setter = home.checker.globals[variable]
     assert setter is not None and setter.body is not None
-    setter.body = when(lower("_is_first_stage", home, span), setter.body)
+    setter.body = t.when(lower("_is_first_stage", home, span), setter.body)
     return variable
 
 
@@ -54,7 +55,8 @@ def carrying(homes: Sequence[Scope]) -> t.Function | None:
 def _require_no_data(value: t.Expression, node: d.Carry, home: Scope) -> None:
     """A later stage works the value out again, and has only the earlier one's hypothesis."""
     reached = Graph(home.checker.globals).reach_from(value)
-    barred = {Deed.READS_DATA, Deed.TAKES_ROW, Deed.OBSERVES, Deed.DRAWS}
-    if barred & {*deeds_of(reached)} or any(item.name.startswith("task ") for item in reached):
+    barred = {Effect.READS_DATA, Effect.TAKES_ROW, Effect.OBSERVES, Effect.DRAWS}
+    task = (v for key, v in home.checker.declared.values.items() if isinstance(key, d.Field))
+    if barred & {*effects_of(reached)} or any(variable in reached for variable in task):
         hint = "it may use the unknowns, params, side tables and other carried values"
         raise GramcError("a `carry` cannot use a stage's data, or chance", node.span, hint)

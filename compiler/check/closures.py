@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import convert, parts_in
+from gramc.compiler.check.conversions import convert
 from gramc.compiler.check.functions import Actual, call_named, define_function
 from gramc.compiler.check.patterns import destructure
 from gramc.compiler.check.scope import Child, Frame, Method, Scope, check
@@ -18,15 +18,15 @@ def make_closure(node: s.Lambda | s.Name, scope: Scope) -> t.Expression:
     """The value of a lambda, or of a function named without a call."""
     captured = _captured(node, scope)
     captures = tuple((variable.name, variable.type) for variable in captured)
-    scope.checker.closures.append((node, scope))
-    return t.Make(ClosureType(len(scope.checker.closures) - 1, captures), captured)
+    scope.checker.declared.closures.append((node, scope))
+    return t.Make(ClosureType(len(scope.checker.declared.closures) - 1, captures), captured)
 
 
 def call_closure(
     closure: t.Expression, actuals: Sequence[Actual], caller: Scope, span: Span
 ) -> t.Expression:
     assert isinstance(closure.type, ClosureType)
-    node, home = caller.checker.closures[closure.type.identity]
+    node, home = caller.checker.declared.closures[closure.type.identity]
     if isinstance(node, s.Name):
         return call_named(node.text, actuals, home, node.span)
     if len(actuals) != len(node.parameters) or any(actual.name for actual in actuals):
@@ -45,7 +45,7 @@ def call_closure(
         scope = replace(home, frame=frame, in_loop=False)
         opening: list[t.Expression] = [
             t.Let(UNIT, variable, part)
-            for variable, part in zip(captured, parts_in(itself), strict=True)
+            for variable, part in zip(captured, t.parts_in(itself), strict=True)
         ]
         for parameter, value in zip(node.parameters, parameters, strict=True):
             binding, scope = destructure(parameter.pattern, value, scope)

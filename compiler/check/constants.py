@@ -42,7 +42,7 @@ def constant_kind(child: d.Child | d.ConstantChild, scope: Scope) -> ConstantKin
         written = child.distribution
         generics = tuple(scope.types[n] for n in sorted(s.names_in(written) & scope.types.keys()))
         key: Hashable = (scope.module, written.span.text, generics)
-        known = scope.checker.constants.get(key)
+        known = scope.checker.grammar.constants.get(key)
         return known or new_constant(
             key, written.span.text, check(written, home), home, written.span
         )
@@ -54,7 +54,7 @@ def constant_kind(child: d.Child | d.ConstantChild, scope: Scope) -> ConstantKin
             f"name a grammar, an enum or Bool, or store a number: `{child.name.text} ~ {example}`"
         )
         raise GramcError(f"a child of type {kind} cannot be drawn", span, hint)
-    known = scope.checker.constants.get(kind)
+    known = scope.checker.grammar.constants.get(kind)
     return known or new_constant(kind, str(kind), lower("one_of", home, span, values), home, span)
 
 
@@ -67,9 +67,9 @@ def new_constant(
         raise GramcError(f"a value of type {kind} cannot be an unknown", span, hint)
     if find_method(distribution.type, "sample", scope) is None:
         raise GramcError("this distribution cannot be drawn from", span, "give it `fn sample()`")
-    number, _ = checker.add_leaf(description.Nonterminal(name, kind), span)
+    number, _ = checker.grammar.add_leaf(description.Nonterminal(name, kind), span)
     if holds_lists(distribution.type) and is_fixed(distribution):
         distribution = checker.define(name, "let", distribution, span)  # build its lists once
     function = t.Function("distribution", (), distribution.type, span, distribution)
-    checker.constants[key] = ConstantKind(number, kind, function, span)
-    return checker.constants[key]
+    checker.grammar.constants[key] = ConstantKind(number, kind, function, span)
+    return checker.grammar.constants[key]

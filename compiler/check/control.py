@@ -5,29 +5,19 @@ from dataclasses import replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
-from gramc.compiler.check.conversions import (
-    TRUE,
-    both,
-    check_as,
-    convert,
-    negation,
-    once,
-    parts_in,
-    unite,
-    when,
-    widen,
-)
+from gramc.compiler.check.conversions import check_as, convert, unite, widen
 from gramc.compiler.check.expressions import check_place, position
-from gramc.compiler.check.functions import failure, lower
+from gramc.compiler.check.functions import failure, library_at, lower
 from gramc.compiler.check.observations import check_observe
 from gramc.compiler.check.operators import apply
-from gramc.compiler.check.patterns import destructure, element, try_pattern
+from gramc.compiler.check.patterns import destructure, try_pattern
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.values import initial_value, require_settled
 from gramc.compiler.contract.diagnostics import GramcError, Span
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
 from gramc.compiler.passes.vectorising import batch_rows
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import nodes as s
 
 _ONE = t.Constant(INT, 1)
@@ -102,7 +92,7 @@ def _if(node: s.If, scope: Scope, expected: Type | None = None) -> t.Expression:
             raise GramcError(
                 f"this `if` must give a value of type {expected}", node.span, "add an `else`"
             )
-        return when(condition, check_as(node.then, scope, UNIT))
+        return t.when(condition, check_as(node.then, scope, UNIT))
     nodes = [node.then, node.otherwise]
     then, otherwise = unite([check(branch, scope, expected) for branch in nodes], nodes, expected)
     return t.If(then.type, condition, then, otherwise)
@@ -116,7 +106,7 @@ def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expre
             if is_total:
                 raise GramcError("this arm is never reached", arm.pattern.span, "move it up")
             test, inside, can_fail = try_pattern(arm.pattern, subject, scope)
-            tests.append(both(test, check_as(arm.guard, inside, BOOL)) if arm.guard else test)
+            tests.append(t.both(test, check_as(arm.guard, inside, BOOL)) if arm.guard else test)
             bodies.append(check(arm.body, inside, expected))
             is_total = not can_fail and arm.guard is None
         if isinstance(subject.type, EnumType) and not is_total:
@@ -125,7 +115,7 @@ def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expre
         bodies = unite(bodies, [arm.body for arm in node.arms], expected)
         kind = bodies[0].type if bodies else NEVER
         if is_total:
-            result = t.sequence(once(tests.pop(), lambda _: t.NOTHING), bodies.pop())
+            result = t.sequence(t.once(tests.pop(), lambda _: t.NOTHING), bodies.pop())
         else:
             result = convert(
                 failure("no arm of this `match` fits", scope, node.span), kind, node.span
@@ -134,7 +124,7 @@ def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expre
             result = t.If(kind, test, body, result)
         return result
 
-    return once(check(node.subject, scope), arms)
+    return t.once(check(node.subject, scope), arms)
 
 
 def _require_every_variant(node: s.Match, kind: EnumType) -> None:
@@ -156,7 +146,9 @@ def _require(node: s.Require, scope: Scope, expected: Type | None = None) -> t.E
     cause = "this `require` is not met"
     if node.span.source.trusted:
         cause = f"the library requires `{node.condition.span.text}` here, which does not hold"
-    return when(negation(check_as(node.condition, scope, BOOL)), failure(cause, scope, node.span))
+    return t.when(
+        t.negation(check_as(node.condition, scope, BOOL)), failure(cause, scope, node.span)
+    )
 
 
 @check.register
@@ -186,7 +178,7 @@ def _while(node: s.While, scope: Scope, expected: Type | None = None) -> t.Expre
     condition = check_as(node.condition, inside, BOOL)
     body = check_as(node.body, inside, UNIT)
     loop = t.Loop(UNIT, condition, body, _spend(_ONE, scope, node.span))
-    never_ends = condition is TRUE and not any(
+    never_ends = condition is t.TRUE and not any(
         isinstance(inner, s.Jump) and inner.keyword.text == "break" for inner in s.walk(node.body)
     )
     return t.sequence(loop, t.Stop(NEVER)) if never_ends else loop
@@ -218,17 +210,17 @@ def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expressio
 
     def over(held: t.Expression) -> t.Expression:
         """A loop that cannot end early pays for all its rounds at once, which lets it vectorise."""
-        length = parts_in(held)[1]
+        length = t.parts_in(held)[1]
         may_end = any(isinstance(inner, s.Return | s.Jump) for inner in s.walk(node.body))
         advance, each = (
             (t.NOTHING, toll) if may_end else (_spend(length, scope, source.span), t.NOTHING)
         )
         loop = _count(
-            t.Constant(INT, 0), length, lambda i: _round(node, element(held, i), scope), each
+            t.Constant(INT, 0), length, lambda i: _round(node, t.element(held, i), scope), each
         )
         return t.sequence(advance, loop)
 
-    return once(items, over)
+    return t.once(items, over)
 
 
 def _round(node: s.For, item: t.Expression, scope: Scope) -> t.Expression:
@@ -245,11 +237,11 @@ def _count(
     includes_end: bool = False,
 ) -> t.Expression:
     index, last = t.Local(INT, "index", True), t.Local(INT, "last")
-    step = t.sequence(t.Assign(UNIT, index, t.Operation(INT, "add", (index, _ONE))), toll)
+    step = t.sequence(t.Assign(UNIT, index, t.operate(Op.ADD, index, _ONE)), toll)
     if includes_end:  # the index would wrap around if the end were the largest Int
-        is_last = t.Operation(BOOL, "icmp eq", (index, last))
-        step = t.sequence(when(is_last, t.Jump(NEVER, "break")), step)
-    test = t.Operation(BOOL, "icmp sle" if includes_end else "icmp slt", (index, last))
+        is_last = t.operate(Op.EQUAL, index, last)
+        step = t.sequence(t.when(is_last, t.Jump(NEVER, "break")), step)
+    test = t.operate(Op.AT_MOST if includes_end else Op.LESS, index, last)
     loop = t.Loop(UNIT, test, body(index), step)
     return t.sequence(t.Let(UNIT, index, start), t.Let(UNIT, last, end), loop)
 
@@ -262,15 +254,18 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         raise GramcError("`for ... in data` stands in the model, outside any loop", span, hint)
     if node.by is not None:
         position(node.by, data_declarations.column_names(checker), "the data")
-        if checker.trial_column not in (None, node.by.text) or node.by.text in checker.observed:
+        if (
+            checker.data.trial_column not in (None, node.by.text)
+            or node.by.text in checker.data.observed
+        ):
             raise GramcError(
                 "trials are grouped by one column, which is not observed", node.by.span
             )
-        checker.trial_column = node.by.text
+        checker.data.trial_column = node.by.text
     index, mark = t.Local(INT, "index", True), t.Local(INT, "mark")
     item = lower("_take_trial" if node.by else "_take_row", scope, span, index)
     held = t.Local(item.type, "item")
-    length = parts_in(held)[1] if node.by else _ONE
+    length = t.parts_in(held)[1] if node.by else _ONE
     body = _round(node, held, scope)
     inner = {let.variable for let in t.walk(body) if isinstance(let, t.Let)}
     keeps_lists = any(
@@ -280,9 +275,10 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         and t.root(assign.place) not in inner
         for assign in t.walk(body)
     )
-    setup, body = (t.NOTHING, body) if node.by else batch_rows(body, held, index, scope, span)
+    library = library_at(scope, span)
+    setup, body = (t.NOTHING, body) if node.by else batch_rows(body, held, index, library)
     step = t.sequence(
-        t.Assign(UNIT, index, t.Operation(INT, "add", (index, length))),
+        t.Assign(UNIT, index, t.operate(Op.ADD, index, length)),
         t.NOTHING if keeps_lists else lower("_release", scope, span, mark),
     )
     more = lower("_has_row", scope, span, index)

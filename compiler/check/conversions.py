@@ -1,6 +1,6 @@
 """The conversions that happen unasked: Int to Real, a value to an optional, `[]` to any list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Scope, check
@@ -22,9 +22,8 @@ from gramc.compiler.contract.types import (
     TupleType,
     Type,
 )
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import nodes as s
-
-TRUE, FALSE = t.Constant(BOOL, 1), t.Constant(BOOL, 0)
 
 
 def check_as(node: s.Node, scope: Scope, kind: Type) -> t.Expression:
@@ -33,8 +32,9 @@ def check_as(node: s.Node, scope: Scope, kind: Type) -> t.Expression:
 
 def last_span(node: s.Node) -> Span:
     """Where the value of a node comes from."""
-    is_block = isinstance(node, s.Block) and node.statements
-    return last_span(node.statements[-1]) if is_block else node.span  # type: ignore[attr-defined]
+    while isinstance(node, s.Block) and node.statements:
+        node = node.statements[-1]
+    return node.span
 
 
 def convert(value: t.Expression, kind: Type, span: Span) -> t.Expression:
@@ -72,15 +72,15 @@ def try_convert(value: t.Expression, kind: Type) -> t.Expression | None:
     if (found, kind) == (INT, REAL):
         if isinstance(value, t.Constant):
             return t.Constant(REAL, float(value.value or 0))
-        return t.Operation(REAL, "sitofp", (value,))
+        return t.operate(Op.TO_REAL, value)
     if (found == INT and kind in (UINT16, UINT32)) or _is_emptier(found, kind):
-        return reinterpret(value, kind)
+        return t.reinterpret(value, kind)
     if isinstance(value, t.ConstantList) and isinstance(kind, ListType):
         items = [try_convert(item, kind.element) for item in value.items]
         return None if None in items else t.ConstantList(kind, tuple(filter(None, items)))
     if isinstance(kind, OptionalType) and not isinstance(found, OptionalType):
         inner = try_convert(value, kind.inner)
-        return inner and t.Make(kind, (TRUE, inner))
+        return inner and t.Make(kind, (t.TRUE, inner))
     if isinstance(kind, TupleType | OptionalType) and type(found) is type(kind):
         return _convert_parts(value, kind)
     return None
@@ -91,7 +91,7 @@ def _convert_parts(value: t.Expression, kind: Type) -> t.Expression | None:
     if len(wanted) != len(parts_of(value.type) or ()):
         return None
     whole = t.Local(value.type, "whole")
-    parts = value.parts if isinstance(value, t.Make) else parts_in(whole)
+    parts = value.parts if isinstance(value, t.Make) else t.parts_in(whole)
     converted = [try_convert(part, target) for part, target in zip(parts, wanted, strict=True)]
     if None in converted:
         return None
@@ -134,33 +134,5 @@ def unite(
     return [convert(v, kind, last_span(node)) for v, node in zip(values, nodes, strict=True)]
 
 
-def reinterpret(value: t.Expression, kind: Type) -> t.Expression:
-    return value if value.type == kind else t.Operation(kind, "reinterpret", (value,))
-
-
 def widen(value: t.Expression) -> t.Expression:
-    return reinterpret(value, INT) if value.type in (UINT16, UINT32) else value
-
-
-def parts_in(whole: t.Expression) -> list[t.Expression]:
-    return [t.Part(kind, whole, index) for index, kind in enumerate(parts_of(whole.type) or ())]
-
-
-def once(value: t.Expression, use: Callable[[t.Expression], t.Expression]) -> t.Expression:
-    """`use(value)`, with the value computed once however often it is mentioned."""
-    held = t.Local(value.type, "held")
-    return t.sequence(t.Let(UNIT, held, value), use(held))
-
-
-def both(first: t.Expression, second: t.Expression) -> t.Expression:
-    return t.If(BOOL, first, second, FALSE)
-
-
-def negation(value: t.Expression) -> t.Expression:
-    if isinstance(value, t.Decided):
-        return t.Decided(BOOL, int(not value.value))
-    return t.Operation(BOOL, "xor", (value, TRUE))
-
-
-def when(condition: t.Expression, *statements: t.Expression) -> t.Expression:
-    return t.If(UNIT, condition, t.sequence(*statements, t.NOTHING), t.NOTHING)
+    return t.reinterpret(value, INT) if value.type in (UINT16, UINT32) else value

@@ -1,7 +1,6 @@
 """The declarations of data: columns, task fields and side tables."""
 
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import reinterpret
 from gramc.compiler.check.scope import Checker, Scope
 from gramc.compiler.check.type_names import distinct_names, resolve_type
 from gramc.compiler.contract.description import Column, Schema, Table
@@ -40,7 +39,7 @@ def table_type(declaration: d.Table, home: Scope) -> RecordType:
     fields = tuple((c.name, c.type) for c in columns(declaration.fields, home.checker))
     kind = RecordType(declaration.name.text, fields)
     stand_in = d.Record(declaration.span, declaration.name, (), ())
-    home.checker.records.setdefault(kind, (stand_in, home))
+    home.checker.declared.records.setdefault(kind, (stand_in, home))
     return kind
 
 
@@ -59,7 +58,7 @@ def column_names(checker: Checker) -> list[str]:
 
 def cell(row: t.Expression, column: int, checker: Checker) -> t.Expression:
     kind = row_type(checker)
-    whole = t.Load(kind, reinterpret(row, PointerType(kind)))
+    whole = t.Load(kind, t.reinterpret(row, PointerType(kind)))
     return t.Part(kind.items[column + 1], whole, column + 1)
 
 
@@ -71,15 +70,15 @@ def schema(checker: Checker) -> Schema:
     rows = columns(declared_fields("data", checker), checker)
     tables = [node for node in checker.root.declarations if isinstance(node, d.Table)]
     return Schema(
-        tuple(Column(c.name, c.type, c.name in checker.observed) for c in rows),
+        tuple(Column(c.name, c.type, c.name in checker.data.observed) for c in rows),
         columns(declared_fields("task", checker), checker),
         tuple(
             Table(
                 table.name.text,
                 columns(table.fields, checker),
-                table.name.text in checker.tables_in_sets,
+                table.name.text in checker.data.tables_in_sets,
             )
             for table in tables
         ),
-        checker.trial_column,
+        checker.data.trial_column,
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.constants import constant_kind
-from gramc.compiler.check.conversions import check_as, convert, reinterpret
+from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.functions import Actual, lower, place_arguments
 from gramc.compiler.check.scope import Binding, Checker, Child, Frame, Scope
 from gramc.compiler.check.type_names import distinct_names, resolve_type, with_types
@@ -19,6 +19,7 @@ from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
 from gramc.compiler.contract.print_forms import check_form
 from gramc.compiler.contract.program_limits import MAX_PRODUCTIONS, MAX_STATES, MAX_VARIABLE_TYPES
 from gramc.compiler.contract.types import INT, REAL, UNIT, PointerType, TreeType, TupleType, Type
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -28,9 +29,9 @@ Written = d.Production | d.VariableProduction
 def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function]:
     """The nonterminal's number, and the function from a node and arguments to its value."""
     checker = scope.checker
-    if kind in checker.evaluators:
-        return checker.evaluators[kind]
-    grammar, module = checker.grammars[kind.name]
+    if kind in checker.grammar.evaluators:
+        return checker.grammar.evaluators[kind]
+    grammar, module = checker.declared.grammars[kind.name]
     home = with_types(scope.top(module), grammar, kind.arguments)
     if not _is_declared(kind, scope):
         hint = f"add the type to its list: `for T in [..., {kind.arguments[0]}]`"
@@ -40,11 +41,11 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     result = resolve_type(grammar.result, home) if grammar.result else UNIT
     node = t.Local(kind, "node")
     function = t.Function(f"evaluate_{kind.name}", (node, *parameters), result, grammar.span)
-    number = len(checker.nonterminals)
+    number = len(checker.grammar.nonterminals)
     if number >= MAX_STATES:
         raise GramcError(f"there are more than {MAX_STATES:,} grammars", grammar.name.span)
-    checker.nonterminals.append(description.Nonterminal(str(kind)))
-    checker.evaluators[kind] = number, function
+    checker.grammar.nonterminals.append(description.Nonterminal(str(kind)))
+    checker.grammar.evaluators[kind] = number, function
 
     versions = [
         (p, inner) for p in grammar.productions for inner in _versions(p, grammar, result, home)
@@ -53,15 +54,17 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
         raise GramcError(
             f"{kind} has no productions", grammar.name.span, "add one, as `1: name = ...`"
         )
-    if len(checker.productions) + len(versions) > MAX_PRODUCTIONS:
+    if len(checker.grammar.productions) + len(versions) > MAX_PRODUCTIONS:
         raise GramcError(f"there are more than {MAX_PRODUCTIONS:,} productions", grammar.name.span)
     # Numbers are given out before any child is visited, so that the switch is dense.
-    keys = range(len(checker.productions), len(checker.productions) + len(versions))
+    keys = range(len(checker.grammar.productions), len(checker.grammar.productions) + len(versions))
     counts = Counter(written for written, _ in versions)
     for key, (written, inner) in zip(keys, versions, strict=True):
-        checker.production_spans[key] = written.span
+        checker.grammar.production_spans[key] = written.span
         weight = _weight(written.weight, inner)
-        checker.productions[key] = description.Production("", number, weight, 1 / counts[written])
+        checker.grammar.productions[key] = description.Production(
+            "", number, weight, 1 / counts[written]
+        )
     arguments = dict(zip(names, parameters, strict=True))
     cases: list[t.Expression] = []
     for key, (written, inner) in zip(keys, versions, strict=True):
@@ -70,7 +73,9 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
             cases.append(t.Block(result, (_variable(key, node, result, inner, written.span),)))
         else:
             cases.append(_production(key, written, node, arguments, inner))
-    _require_distinct([(checker.productions[key], checker.production_spans[key]) for key in keys])
+    _require_distinct(
+        [(checker.grammar.productions[key], checker.grammar.production_spans[key]) for key in keys]
+    )
     subject = lower("_production_of", scope, span, node)
     function.body = t.Switch(result, subject, tuple(keys), tuple(cases))
     return number, function
@@ -88,7 +93,7 @@ def _type_set(grammar: d.Grammar, home: Scope) -> list[Type]:
 
 
 def _is_declared(kind: TreeType, scope: Scope) -> bool:
-    grammar, module = scope.checker.grammars[kind.name]
+    grammar, module = scope.checker.declared.grammars[kind.name]
     return set(kind.arguments) <= set(_type_set(grammar, scope.top(module)))
 
 
@@ -122,7 +127,7 @@ def _weight(written: float | s.Name, scope: Scope) -> float | str:
         if isinstance(declaration, d.Global) and declaration.keyword == "param":
             meaning = meaning_of(declaration, scope.top(module), written.span)
             if isinstance(meaning, t.Expression) and meaning.type == REAL:
-                default = scope.checker.params[written.text].default
+                default = scope.checker.declared.params[written.text].default
                 if isinstance(default, float) and default < 0:
                     raise GramcError("a weight cannot be below zero", declaration.value.span)
                 return written.text
@@ -147,7 +152,7 @@ def variable_stack(kind: Type, checker: Checker, span: Span) -> tuple[int, t.Glo
 
     Variables form a list on the native stack: each is (address of the next one out, value).
     """
-    stacks = checker.variable_stacks
+    stacks = checker.grammar.variable_stacks
     if kind not in stacks:
         if len(stacks) == MAX_VARIABLE_TYPES:
             raise GramcError(f"variables of more than {MAX_VARIABLE_TYPES} types are bound", span)
@@ -158,7 +163,7 @@ def variable_stack(kind: Type, checker: Checker, span: Span) -> tuple[int, t.Glo
 
 def _variable(key: int, node: t.Local, kind: Type, scope: Scope, span: Span) -> t.Expression:
     number, stack = variable_stack(kind, scope.checker, span)
-    productions = scope.checker.productions
+    productions = scope.checker.grammar.productions
     productions[key] = replace(productions[key], name=f"bound {kind}", variable=number)
     return lower("_variable", scope, span, stack, node, result=kind)
 
@@ -175,7 +180,7 @@ def _production(
         kind = resolve_type(child.type, scope) if isinstance(child, d.Child) else None
         place = t.Local(kind if isinstance(kind, TreeType) else node.type, name)
         following = lower("_next_node" if is_leaf else "_next_tree", scope, span, previous)
-        opening.append(t.Let(UNIT, place, reinterpret(following, place.type)))
+        opening.append(t.Let(UNIT, place, t.reinterpret(following, place.type)))
         previous, is_leaf = place, not isinstance(kind, TreeType)
         if isinstance(kind, TreeType) and isinstance(child, d.Child):
             kinds = [resolve_type(binder.type, scope) for binder in child.binders]
@@ -187,12 +192,12 @@ def _production(
             constant = constant_kind(child, scope)
             children.append(description.Child(name, constant.nonterminal))
             names[name] = value = t.Local(constant.type, name)
-            stored = reinterpret(lower("_value_of", scope, span, place), constant.type)
+            stored = t.reinterpret(lower("_value_of", scope, span, place), constant.type)
             opening.append(t.Let(UNIT, value, stored))
     if written.print_form is not None:
         check_form(written.print_form.text, list(names), written.print_form.span)
-    checker.productions[key] = replace(
-        checker.productions[key],
+    checker.grammar.productions[key] = replace(
+        checker.grammar.productions[key],
         name=written.name.text,
         children=tuple(children),
         type_arguments=tuple(str(scope.types[name.text]) for name in written.type_parameters),
@@ -234,7 +239,7 @@ def call_tree(
     function = evaluator(tree.type, scope, span)[1]
     arguments = _arguments([(p.name, p.type) for p in function.parameters[1:]], actuals, {}, span)
     return t.Evaluate(
-        function.result, function, (tree, *arguments), place=scope.checker.place(span)
+        function.result, function, (tree, *arguments), place=scope.checker.links.place(span)
     )
 
 
@@ -246,7 +251,11 @@ def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span
     defaults = {n: value for n, value in child.arguments.items() if n not in dict(child.binders)}
     values = _arguments(wanted, actuals, defaults, span)
     call = t.Evaluate(
-        function.result, function, (child.node, *values), True, place=scope.checker.place(span)
+        function.result,
+        function,
+        (child.node, *values),
+        True,
+        place=scope.checker.links.place(span),
     )
     if not child.binders:
         return call
@@ -257,7 +266,7 @@ def call_child(child: Child, actuals: Sequence[Actual], scope: Scope, span: Span
     for value in held[: len(child.binders)]:
         stack = variable_stack(value.type, scope.checker, span)[1]
         entry = t.Local(TupleType((INT, value.type)), "variable")
-        address = reinterpret(t.Operation(PointerType(entry.type), "address", (entry,)), INT)
+        address = t.reinterpret(t.operate(Op.ADDRESS, entry, result=PointerType(entry.type)), INT)
         pushes += [
             t.Let(UNIT, entry, t.Make(entry.type, (stack, value))),
             t.Assign(UNIT, stack, address),

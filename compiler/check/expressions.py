@@ -5,17 +5,7 @@ from collections.abc import Sequence
 from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
 from gramc.compiler.check.closures import call_closure, make_closure
-from gramc.compiler.check.conversions import (
-    FALSE,
-    TRUE,
-    convert,
-    once,
-    parts_in,
-    reinterpret,
-    unite,
-    when,
-    widen,
-)
+from gramc.compiler.check.conversions import convert, unite, widen
 from gramc.compiler.check.evaluators import call_child, call_tree
 from gramc.compiler.check.functions import (
     Actual,
@@ -26,8 +16,7 @@ from gramc.compiler.check.functions import (
     failure,
     lower,
 )
-from gramc.compiler.check.intrinsics import CAREFUL, find_intrinsic, machine
-from gramc.compiler.check.patterns import element
+from gramc.compiler.check.intrinsics import find_intrinsic, machine
 from gramc.compiler.check.scope import Child, Method, ProcessInstance, Scope, check
 from gramc.compiler.check.type_names import enum_type, resolve_type
 from gramc.compiler.check.values import all_values, meaning_of, table_records
@@ -43,7 +32,6 @@ from gramc.compiler.contract.types import (
     EnumType,
     KeyType,
     ListType,
-    OptionalType,
     PointerType,
     RecordType,
     SetType,
@@ -56,7 +44,7 @@ from gramc.compiler.resolve.modules import Module, module_declaring
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
-_CONSTANTS = {"true": TRUE, "false": FALSE, "none": t.Constant(OptionalType(NEVER), None)}
+_CONSTANTS = {"true": t.TRUE, "false": t.FALSE, "none": t.NONE}
 _OUR_SPELLINGS = {"not": "!(...)", "float": "real(...)", "enumerate": "indexed(...)"}
 _VARIABLES = (d.Global, d.Field, s.Draw, s.DrawTree)
 
@@ -114,7 +102,7 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
     if name == "fail":
         return failure("the model says `fail`", scope, node.span)
     if scope.frame.unsafe and name in ("machine", "careful"):
-        return CAREFUL if name == "careful" else machine(scope, node.span)
+        return t.CAREFUL if name == "careful" else machine(scope, node.span)
     if isinstance(expected, EnumType) and name in expected.variants:
         return t.Constant(expected, expected.variants.index(name))
     for declaration, module in _declarations(node, scope):
@@ -208,13 +196,13 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
     if isinstance(target.type, PointerType) and scope.frame.unsafe:
         target = t.Load(target.type.target, target)
     if isinstance(target.type, KeyType):
-        target = element(table_records(target.type, scope, name.span), reinterpret(target, INT))
+        target = t.element(table_records(target.type, scope, name.span), t.reinterpret(target, INT))
     kind = target.type
     if kind == ROW:
         column = position(name, data_declarations.column_names(checker), "the data")
-        if name.text not in checker.observed:
+        if name.text not in checker.data.observed:
             return data_declarations.cell(target, column, checker)
-        return once(target, lambda row: _observed_cell(row, column, name, scope))
+        return t.once(target, lambda row: _observed_cell(row, column, name, scope))
     names = [field for field, _ in kind.fields] if isinstance(kind, RecordType) else []
     if _is_sealed(kind) and not scope.module.source.trusted:
         names = []
@@ -224,7 +212,7 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
     if isinstance(kind, ListType | SetType):
         hint = "for its length, write `len(...)`; for a field of each item, use `map`"
         raise GramcError(f"{kind} has no field `{name.text}`", name.span, hint)
-    return parts_in(target)[position(name, names, kind)]
+    return t.parts_in(target)[position(name, names, kind)]
 
 
 def _is_sealed(kind: Type) -> bool:
@@ -235,13 +223,15 @@ def _is_sealed(kind: Type) -> bool:
 
 def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -> t.Expression:
     hint = "a model that reads the answer predicts nothing; use earlier rows, or `observe` it first"
-    early = scope.checker.fault(f"`{name.text}` is read before it is observed", name.span, hint)
+    early = scope.checker.links.fault(
+        f"`{name.text}` is read before it is observed", name.span, hint
+    )
     hint = "give its distribution a `sample`, a `centre` or a `support`, to fill blank cells"
-    blank = scope.checker.fault(f"`{name.text}` is read, and has no value", name.span, hint)
+    blank = scope.checker.links.fault(f"`{name.text}` is read, and has no value", name.span, hint)
     guard = lower(
         "_check_read", scope, name.span, row, data_declarations.column_bit(column), early, blank
     )
-    return t.sequence(when(CAREFUL, guard), data_declarations.cell(row, column, scope.checker))
+    return t.sequence(t.when(t.CAREFUL, guard), data_declarations.cell(row, column, scope.checker))
 
 
 @check.register
@@ -255,15 +245,15 @@ def _element(node: s.Subscript, scope: Scope) -> t.Expression:
         hint = f"a field is read with a dot: `{node.target.span.text}.name`"
         raise GramcError(f"{target.type} cannot be indexed", node.span, hint)
     if isinstance(index.type, EnumType | KeyType):
-        index = reinterpret(index, INT)
+        index = t.reinterpret(index, INT)
     index = convert(index, INT, node.index.span)
     if isinstance(target.type, PointerType) and scope.frame.unsafe:
-        return t.Load(target.type.target, t.Operation(target.type, "offset", (target, index)))
+        return t.element(target, index)
     if not isinstance(target.type, ListType):
         hint = "a tuple's parts are `.0`, `.1` and so on" * isinstance(target.type, TupleType)
         raise GramcError(f"{target.type} cannot be indexed", node.span, hint)
     if scope.frame.unsafe:
-        return element(target, index)
+        return t.element(target, index)
     return lower("_at", scope, node.span, target, index)
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gramc.compiler import library
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import convert, last_span, parts_in
+from gramc.compiler.check.conversions import convert, last_span
 from gramc.compiler.check.scope import Binding, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import (
     bind_types,
@@ -30,6 +31,7 @@ from gramc.compiler.contract.types import (
     Type,
     is_data,
 )
+from gramc.compiler.passes.vectorising import Library
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -73,13 +75,28 @@ def lower(
     name: str, scope: Scope, span: Span, *values: t.Expression, result: Type | None = None
 ) -> t.Expression:
     """A call of the library function behind a construct, whatever the user has named `name`."""
-    actuals = [Actual(value, span) for value in values]
-    return call_named(name, actuals, scope.top(scope.checker.engine), span, result)
+    return call_library(name, values, scope.top(scope.checker.engine), span, result)
+
+
+def call_library(
+    name: str,
+    values: Sequence[t.Expression | Actual],
+    home: Scope,
+    span: Span,
+    result: Type | None = None,
+) -> t.Expression:
+    assert name in library.FUNCTIONS, name
+    actuals = [value if isinstance(value, Actual) else Actual(value, span) for value in values]
+    return call_named(name, actuals, home, span, result)
+
+
+def library_at(scope: Scope, span: Span) -> Library:
+    return lambda name, *values: lower(name, scope, span, *values)
 
 
 def failure(cause: str, scope: Scope, span: Span) -> t.Expression:
     """Make the evaluation fail. `score` gives the cause as the reason."""
-    return lower("_fail", scope, span, scope.checker.fault(cause, None))
+    return lower("_fail", scope, span, scope.checker.links.fault(cause, None))
 
 
 def call_named(
@@ -98,7 +115,7 @@ def call_named(
         case d.Function() as declaration:
             function = instantiate(declaration, kinds, chosen.home, span)
             return t.Call(
-                function.result, function, chosen.arguments, place=scope.checker.place(span)
+                function.result, function, chosen.arguments, place=scope.checker.links.place(span)
             )
         case d.Extern() as declaration:
             return _call_extern(declaration, chosen, span)
@@ -112,7 +129,7 @@ def candidates(
     name: str, scope: Scope, kinds: Sequence[Type] = ()
 ) -> list[tuple[d.Callable, Scope]]:
     """What the name may call: from here outwards, and beside the records among its arguments."""
-    records = scope.checker.records
+    records = scope.checker.declared.records
     homes = [records[kind][1].module for kind in kinds if isinstance(kind, RecordType)]
     found = [(node, home) for home in homes for node in home.by_name.get(name, ())]
     names = {str(kind) for kind in kinds}
@@ -314,17 +331,20 @@ def define_function(
     """The function known by `key`, checked now if it is new. `origin` ends with the call."""
     node, scope, call = origin
     checker = scope.checker
-    if key in checker.instances:
-        known = checker.instances[key]
+    if key in checker.declared.functions:
+        known = checker.declared.functions[key]
         known.is_recursive |= known.body is None
         return known
-    if checker.depth > MAX_CALL_NESTING or len(checker.instances) > MAX_INSTANCES:
+    if (
+        len(checker.effort.functions) > MAX_CALL_NESTING
+        or len(checker.declared.functions) > MAX_INSTANCES
+    ):
         hint = "a recursive function must call itself with the types that it was given"
         raise GramcError("this call makes too many versions of generic functions", call, hint)
-    checker.instances[key] = function
+    checker.declared.functions[key] = function
     function.span, function.unsafe = node.span, frame.unsafe
     is_inferred = frame.result is None  # until it is, a recursive call is taken to give nothing
-    checker.depth += 1
+    checker.effort.functions.append(function)
     try:
         body = make_body(frame)
         function.result = frame.result or body.type
@@ -336,7 +356,7 @@ def define_function(
     if is_inferred and function.is_recursive and function.result != UNIT:
         title = f"`{function.name}` calls itself, so its result needs a type"
         raise GramcError(title, node.span, "write `-> Type` after its parameters")
-    checker.depth -= 1
+    checker.effort.functions.pop()
     _charge_for_calls(function, scope, node.span)
     return function
 
@@ -368,13 +388,13 @@ def find_method(kind: Type, name: str, scope: Scope) -> Method | None:
     """The method of a distribution."""
     if not isinstance(kind, RecordType):
         return None
-    declaration, home = scope.checker.records[kind]
+    declaration, home = scope.checker.declared.records[kind]
     function = declaration.method(name) if isinstance(declaration, d.Distribution) else None
     if function is None:
         return None
     assert isinstance(declaration, d.Distribution)
     receiver = t.Local(kind, "self")
-    names: dict[str, Binding] = dict(zip(dict(kind.fields), parts_in(receiver), strict=True))
+    names: dict[str, Binding] = dict(zip(dict(kind.fields), t.parts_in(receiver), strict=True))
     return Method(function, methods_scope(declaration, home, names, receiver), receiver)
 
 
@@ -399,7 +419,9 @@ def call_method(
     kinds = [argument.type for argument in chosen.arguments]
     function = instantiate(method.declaration, kinds, chosen.home, span, receiver=method.receiver)
     arguments = (*filter(None, [receiver]), *chosen.arguments)
-    return t.Call(function.result, function, arguments, place=method.scope.checker.place(span))
+    return t.Call(
+        function.result, function, arguments, place=method.scope.checker.links.place(span)
+    )
 
 
 def _call_extern(declaration: d.Extern, chosen: Match, span: Span) -> t.Expression:
@@ -410,13 +432,11 @@ def _call_extern(declaration: d.Extern, chosen: Match, span: Span) -> t.Expressi
     kinds = tuple(argument.type for argument in chosen.arguments)
     if home.module.source.trusted:
         parameters = tuple(t.Local(kind, "argument") for kind in kinds)
-        hook = t.Function(name, parameters, result, unsafe=True, external=True)
-        return t.Call(result, checker.hooks.setdefault(name, hook), chosen.arguments)
+        extern = t.Function(name, parameters, result, unsafe=True, external=True)
+        return t.Call(result, checker.links.externs.setdefault(name, extern), chosen.arguments)
     if not all(map(is_data, (*kinds, result))):
         raise GramcError("an `extern fn` takes and returns plain data only", span)
-    callback = Callback(name, kinds, result)
-    if callback not in checker.callbacks:
-        checker.callbacks.append(callback)
-    number = t.Constant(INT, checker.callbacks.index(callback))
+    callbacks = checker.links.callbacks
+    number = t.Constant(INT, callbacks.setdefault(Callback(name, kinds, result), len(callbacks)))
     packed = t.Make(TupleType(kinds), chosen.arguments)
     return lower("_call_python", home, span, number, packed, t.Constant(result, None))

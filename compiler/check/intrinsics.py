@@ -5,19 +5,9 @@ from collections.abc import Callable
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.closures import call_closure
-from gramc.compiler.check.conversions import (
-    FALSE,
-    TRUE,
-    check_as,
-    convert,
-    negation,
-    once,
-    parts_in,
-    reinterpret,
-    when,
-)
+from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.evaluators import call_tree, evaluator
-from gramc.compiler.check.functions import Actual, failure, find_method, lower
+from gramc.compiler.check.functions import Actual, failure, find_method, library_at, lower
 from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
 from gramc.compiler.check.rule_lists import no_rules
 from gramc.compiler.check.scope import Scope, check
@@ -38,6 +28,7 @@ from gramc.compiler.contract.types import (
     is_data,
 )
 from gramc.compiler.passes.vectorising import Batcher, can_batch, each_lane
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -45,13 +36,10 @@ Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
 
 _INTERLEAVE = 4  # LLVM would choose 1 for a long formula, and wait on each step of it
 
-CAREFUL = t.Operation(BOOL, "careful")
-"""False in the code that scores proposals; true in the copy that predicts, simulates and checks."""
-
 
 def machine(scope: Scope, span: Span) -> t.Expression:
     kind = resolve_type(s.TypeSyntax(span, "_Machine"), scope.top(scope.checker.engine))
-    return t.Operation(PointerType(kind), "machine")
+    return t.operate(Op.MACHINE, result=PointerType(kind))
 
 
 def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
@@ -87,21 +75,21 @@ def _wanted(node: s.Call, expected: Type | None) -> Type:
 
 def _some(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     value = _value(node, scope)
-    return t.Make(OptionalType(value.type), (TRUE, value))
+    return t.Make(OptionalType(value.type), (t.TRUE, value))
 
 
 def _error(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     """`error("text")` ends the whole run with that message."""
     title = _text(_arguments(node, 1)[0])
-    fault = scope.checker.fault(title, None if node.span.source.trusted else node.span)
+    fault = scope.checker.links.fault(title, None if node.span.source.trusted else node.span)
     return lower("_report", scope, node.span, fault)
 
 
 def _ensure(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     """`ensure(condition, "cause")` is the library's `require`, with words for its failure."""
     condition, cause = _arguments(node, 2)
-    is_broken = negation(check_as(condition, scope, BOOL))
-    return when(is_broken, failure(_text(cause), scope, node.span))
+    is_broken = t.negation(check_as(condition, scope, BOOL))
+    return t.when(is_broken, failure(_text(cause), scope, node.span))
 
 
 def _defines(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
@@ -124,7 +112,7 @@ def _uses(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     if name.span.text not in known:
         hint = did_you_mean(name.span.text, known, "name one, as in `uses(concept, and)`")
         raise GramcError(f"there is no production `{name.span.text}`", name.span, hint)
-    numbers = scope.checker.production_names
+    numbers = scope.checker.grammar.production_names
     number = t.Constant(INT, numbers.setdefault(name.span.text, len(numbers)))
     return lower("_uses", scope, node.span, expect_tree(check(tree, scope), tree.span), number)
 
@@ -141,15 +129,19 @@ def expect_tree(value: t.Expression, span: Span) -> t.Expression:
 
 
 def _operation(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
-    """`operation("name", operands...)`; see `emit/operations.py`."""
-    name, *rest = (argument.value for argument in node.arguments)
-    operands = tuple(check(operand, scope) for operand in rest)
-    return t.Operation(_wanted(node, expected), _text(name), operands)
+    """`operation("name", operands...)` is one of `primitives.Op`. A size may follow the name."""
+    written, *rest = (argument.value for argument in node.arguments)
+    name, *sizes = _text(written).split()
+    operands = (*(t.Constant(INT, int(size)) for size in sizes), *(check(n, scope) for n in rest))
+    op, kinds = Op.__members__.get(name.upper()), [operand.type for operand in operands]
+    if op is None or op.value.result_for(kinds, expected) is None:
+        raise GramcError(f"there is no operation `{name}` on {TupleType(tuple(kinds))}", node.span)
+    return t.operate(op, *operands, result=expected)
 
 
 def _address(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     place = _value(node, scope)
-    return t.Operation(PointerType(place.type), "address", (place,))
+    return t.operate(Op.ADDRESS, place, result=PointerType(place.type))
 
 
 def _size_of(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
@@ -174,13 +166,13 @@ def _first_argument(node: s.Call, scope: Scope, expected: Type | None) -> t.Expr
 
 def _stops(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     """Run the argument, and tell whether it stopped, for whatever reason."""
-    return t.Catch(BOOL, t.sequence(_value(node, scope), FALSE), TRUE)
+    return t.Catch(BOOL, t.sequence(_value(node, scope), t.FALSE), t.TRUE)
 
 
 def _fold_parts(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     """`fold_parts(start, step, a, ...)` folds over the parts of composite values, side by side."""
     total, step, *wholes = (check(argument.value, scope) for argument in node.arguments)
-    for parts in zip(*map(parts_in, wholes), strict=True):
+    for parts in zip(*map(t.parts_in, wholes), strict=True):
         actuals = [Actual(value, node.span) for value in (total, *parts)]
         total = call_closure(step, actuals, scope, node.span)
     return total
@@ -205,17 +197,18 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
         )
 
     def call(arguments: t.Expression) -> t.Expression:
-        actuals = [Actual(part, span) for part in parts_in(arguments)]
+        actuals = [Actual(part, span) for part in t.parts_in(arguments)]
         caller = call_tree if isinstance(function.type, TreeType) else call_closure
         return convert(caller(function, actuals, scope, span), result, span)
 
-    work = each_lane(count, out, lambda lane: once(given(source, lane), call), _INTERLEAVE)
+    work = each_lane(count, out, lambda lane: t.once(given(source, lane), call), _INTERLEAVE)
     if isinstance(function.type, TreeType):
         target = evaluator(function.type, scope, span)[1]
         wanted = TupleType(tuple(parameter.type for parameter in target.parameters[1:]))
         if can_batch(target) and target.result == result:
+            library = library_at(scope, span)
             batcher = Batcher(
-                source.type, lambda *at: convert(given(*at), wanted, span), scope, span, _INTERLEAVE
+                source.type, lambda *at: convert(given(*at), wanted, span), library, _INTERLEAVE
             )
             work = batcher.evaluate(target, (function, source, count, out))
     return t.sequence(*(t.Let(UNIT, *pair) for pair in zip(held, values, strict=True)), work)
@@ -240,7 +233,9 @@ _UNSAFE: dict[str, Intrinsic] = {
     "is_tree": lambda node, scope, _: _known(isinstance(_value(node, scope).type, TreeType)),
     "on_windows": lambda node, scope, _: _known(sys.platform == "win32"),
     "operation": _operation,
-    "reinterpret": lambda node, scope, kind: reinterpret(_value(node, scope), _wanted(node, kind)),
+    "reinterpret": lambda node, scope, kind: t.reinterpret(
+        _value(node, scope), _wanted(node, kind)
+    ),
     "size_of": _size_of,
     "stop": lambda node, scope, _: t.Stop(NEVER),
     "stops": _stops,

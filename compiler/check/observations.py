@@ -7,19 +7,9 @@ from dataclasses import replace
 from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
 from gramc.compiler.check.constants import value_type
-from gramc.compiler.check.conversions import (
-    FALSE,
-    TRUE,
-    both,
-    check_as,
-    convert,
-    negation,
-    once,
-    when,
-)
+from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.expressions import position
 from gramc.compiler.check.functions import Actual, actuals_of, call_method, find_method, lower
-from gramc.compiler.check.intrinsics import CAREFUL
 from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, check
 from gramc.compiler.check.unknowns import find_process
 from gramc.compiler.contract.diagnostics import GramcError, Span
@@ -66,7 +56,7 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
         value = data_declarations.cell(row, column, checker)
     else:
         column, value = None, hold(check(target, scope))
-    site = Site(column, span, target.span, find_process(node.source, scope))
+    site = Site(column, target.span, find_process(node.source, scope), span=span)
     if site.process is not None:
         if node.weight is not None:
             raise GramcError("an observation of a process has no weight", node.weight.span)
@@ -81,20 +71,20 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
         site, score = _by_distribution(site, made, (distribution, value), weights, scope)
     closing = lower("_stop_if_hopeless", scope, span) if may_stop else t.NOTHING
     if row is None or column is None:
-        checker.sites.append(site)
+        checker.data.sites.append(site)
         return t.sequence(*opening, lower("_note_use", scope, span), score, closing)
     hint = "each observed field of a row is scored exactly once"
-    twice = checker.fault(f"`{target.span.text}` is observed twice", target.span, hint)
-    is_open = both(
-        CAREFUL, lower("_is_open", scope, span, row, data_declarations.column_bit(column), twice)
+    twice = checker.links.fault(f"`{target.span.text}` is observed twice", target.span, hint)
+    is_open = t.both(
+        t.CAREFUL, lower("_is_open", scope, span, row, data_declarations.column_bit(column), twice)
     )
-    where = (row, t.Constant(INT, column), TRUE if site.process else FALSE)
+    where = (row, t.Constant(INT, column), t.TRUE if site.process else t.FALSE)
     filled = lower("_fill", scope, span, distribution, value, *where)
-    checker.sites.append(replace(site, occasional=(*site.occasional, filled)))
+    checker.data.sites.append(replace(site, occasional=(*site.occasional, filled)))
     fill: t.Expression = t.Assign(UNIT, value, filled)
     if site.process is not None:
         is_drawn = lower("_is_drawn", scope, span, row, data_declarations.column_bit(column))
-        fill = t.sequence(fill, when(is_drawn, score))
+        fill = t.sequence(fill, t.when(is_drawn, score))
     counted = lower("_count_observation", scope, span)
     return t.sequence(*opening, t.If(UNIT, is_open, fill, score), counted, closing)
 
@@ -109,7 +99,7 @@ def _by_process(
     distribution = call_process(process, "predictive", actuals, span)
     _require_type(value.value, value_type(distribution, scope, span), value.span)
     absorb = convert(call_process(process, "absorb", [value, *actuals], span), UNIT, span)
-    site, score = replace(site, scoring=absorb), when(lower("_absorbs", scope, span), absorb)
+    site, score = replace(site, scoring=absorb), t.when(lower("_absorbs", scope, span), absorb)
     if process.declaration.method("residual") and site.column is not None:
         miss = call_process(process, "residual", [value, *actuals], span)
         score = t.sequence(score, _residual(miss, site.column, scope, span))
@@ -131,7 +121,7 @@ def _by_distribution(
     ceiling = _ceiling(made, scope, span) if has_ceiling else None
     title, hint = _MASS_ABOVE_ONE if is_mass else _DENSITY_ABOVE_BOUND
     most = ceiling or t.Constant(REAL, 0.0 if is_mass else math.inf)
-    bound = (most, scope.checker.fault(title, span, hint))
+    bound = (most, scope.checker.links.fault(title, span, hint))
     score = lower("_score", scope, span, *held, *bound, *weights)
     assert isinstance(score, t.Call)
     scoring = t.Call(UNIT, score.function)
@@ -149,7 +139,7 @@ def _residual(miss: t.Expression, column: int, scope: Scope, span: Span) -> t.Ex
     """Report (observed - expected, precision), if constants are being fitted."""
     miss = convert(miss, TupleType((REAL, REAL)), span)
     report = lower("_add_residual", scope, span, miss, t.Constant(INT, column))
-    return when(lower("_wants_residuals", scope, span), report)
+    return t.when(lower("_wants_residuals", scope, span), report)
 
 
 def _row_of(target: s.Node, scope: Scope) -> t.Expression | None:
@@ -176,7 +166,7 @@ def _ceiling(made: t.Expression, scope: Scope, span: Span) -> t.Global | None:
     method = find_method(made.type, "log_bound", scope)
     if method is None or not isinstance(made, t.Make):
         return None
-    declaration = scope.checker.records[made.type][0]  # type: ignore[index]
+    declaration = scope.checker.declared.records[made.type][0]  # type: ignore[index]
     assert isinstance(declaration, d.Distribution)
     read = s.names_in(method.declaration.body)
     if any(declaration.method(name) for name in read):
@@ -207,18 +197,22 @@ def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.E
         raise GramcError(f"`{name}` is a column of the data", target.name.span, hint)
     if not is_data(value.type):
         raise GramcError(f"a query is plain data, and this is {value.type}", node.value.span)
-    value = convert(value, checker.queries.setdefault(name, value.type), node.value.span)
+    value = convert(value, checker.data.queries.setdefault(name, value.type), node.value.span)
     number = t.Constant(
-        INT, len(data_declarations.column_names(checker)) + list(checker.queries).index(name)
+        INT, len(data_declarations.column_names(checker)) + list(checker.data.queries).index(name)
     )
     # Whether it has effects is known only once all the functions that it calls have been checked.
     has_effects = t.Function("has_effects", (), BOOL)
-    checker.query_code.append((t.sequence(row, value), has_effects))
+    checker.data.query_code.append((t.sequence(row, value), has_effects))
     is_always, held, span = t.Call(BOOL, has_effects), t.Local(ROW, "row"), node.span
-    is_asked = both(CAREFUL, lower("_is_predicted", scope, span, held))
-    answer = once(value, lambda v: when(is_asked, lower("_answer", scope, span, v, held, number)))
+    is_asked = t.both(t.CAREFUL, lower("_is_predicted", scope, span, held))
+    answer = t.once(
+        value, lambda v: t.when(is_asked, lower("_answer", scope, span, v, held, number))
+    )
     caught = lower("_recover_query", scope, span, is_always)
-    switch = when(negation(is_always), lower("_switch_fuel", scope, span, held))
-    ask = when(t.If(BOOL, is_always, TRUE, is_asked), switch, t.Catch(UNIT, answer, caught), switch)
+    switch = t.when(t.negation(is_always), lower("_switch_fuel", scope, span, held))
+    ask = t.when(
+        t.If(BOOL, is_always, t.TRUE, is_asked), switch, t.Catch(UNIT, answer, caught), switch
+    )
     whole = t.Catch(UNIT, t.sequence(t.Let(UNIT, held, row), ask), caught)
-    return when(t.If(BOOL, is_always, TRUE, CAREFUL), whole)
+    return t.when(t.If(BOOL, is_always, t.TRUE, t.CAREFUL), whole)

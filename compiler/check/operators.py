@@ -1,17 +1,7 @@
 """Operators. Those on numbers are machine operations; the rest call a function by name."""
 
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import (
-    FALSE,
-    TRUE,
-    check_as,
-    convert,
-    join,
-    negation,
-    once,
-    parts_in,
-    unite,
-)
+from gramc.compiler.check.conversions import check_as, convert, join, unite
 from gramc.compiler.check.functions import Actual, call_named, lower
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.contract.diagnostics import GramcError, Span
@@ -30,10 +20,12 @@ from gramc.compiler.contract.types import (
     TreeType,
     Type,
 )
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import nodes as s
 
-_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
-_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_ARITHMETIC = {"+": Op.ADD, "-": Op.SUBTRACT, "*": Op.MULTIPLY, "/": Op.DIVIDE}
+_EQUALITIES = {"==": Op.EQUAL, "!=": Op.UNEQUAL}
+_COMPARISONS = _EQUALITIES | {"<": Op.LESS, "<=": Op.AT_MOST, ">": Op.GREATER, ">=": Op.AT_LEAST}
 _FUNCTIONS = {
     "+": "plus",
     "-": "minus",
@@ -51,10 +43,10 @@ _FUNCTIONS = {
 @check.register
 def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Expression:
     if node.operator == "!":
-        return negation(check_as(node.operand, scope, BOOL))
+        return t.negation(check_as(node.operand, scope, BOOL))
     value = check(node.operand, scope)
     if value.type == REAL:
-        return t.Operation(REAL, "fsub", (t.Constant(REAL, -0.0), value))
+        return t.operate(Op.SUBTRACT, t.Constant(REAL, -0.0), value)
     return apply("-", t.Constant(INT, 0), value, scope, node.span)
 
 
@@ -62,7 +54,7 @@ def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Exp
 def _binary(node: s.Binary, scope: Scope, expected: Type | None = None) -> t.Expression:
     if node.operator in ("&&", "||"):
         left, right = (check_as(side, scope, BOOL) for side in (node.left, node.right))
-        branches = (right, FALSE) if node.operator == "&&" else (TRUE, right)
+        branches = (right, t.FALSE) if node.operator == "&&" else (t.TRUE, right)
         return t.If(BOOL, left, *branches)
     left = check(node.left, scope)
     if node.operator == "??":
@@ -81,11 +73,11 @@ def _otherwise(
     right = check(node.right, scope, left.type.inner)
 
     def choose(held: t.Expression) -> t.Expression:
-        present, inner = parts_in(held)
+        present, inner = t.parts_in(held)
         first, second = unite([inner, right], [node.left, node.right], expected)
         return t.If(first.type, present, first, second)
 
-    return once(left, choose)
+    return t.once(left, choose)
 
 
 def apply(
@@ -101,9 +93,9 @@ def apply(
             operator, convert(left, kind, span), convert(right, kind, span), scope, span
         )
     if operator == "in":
-        return once(left, lambda item: _by_name("contains", "in", [right, item], scope, span))
+        return t.once(left, lambda item: _by_name("contains", "in", [right, item], scope, span))
     if isinstance(left.type, PointerType) and scope.frame.unsafe and operator == "+":
-        return t.Operation(left.type, "offset", (left, convert(right, INT, span)))
+        return t.operate(Op.OFFSET, left, convert(right, INT, span))
     if kind not in (INT, REAL, NEVER):
         return _by_name(_FUNCTIONS[operator], operator, [left, right], scope, span)
     if operator not in _ARITHMETIC:
@@ -111,8 +103,7 @@ def apply(
             _FUNCTIONS[operator], operator, [left, right], scope.top(scope.checker.engine), span
         )
     kind = REAL if operator == "/" or kind == REAL else INT
-    name = "f" * (kind == REAL) + _ARITHMETIC[operator]
-    return t.Operation(kind, name, (convert(left, kind, span), convert(right, kind, span)))
+    return t.operate(_ARITHMETIC[operator], convert(left, kind, span), convert(right, kind, span))
 
 
 def _by_name(
@@ -137,16 +128,10 @@ def _by_name(
 def _compare(
     operator: str, left: t.Expression, right: t.Expression, scope: Scope, span: Span
 ) -> t.Expression:
-    relation, kind = _COMPARISONS[operator], left.type
-    if kind == REAL:
-        return t.Operation(
-            BOOL, f"fcmp {'u' if relation == 'ne' else 'o'}{relation}", (left, right)
-        )
-    if parts_of(kind) is None and not isinstance(kind, TreeType):
-        sign = "" if relation in ("eq", "ne") else "s" if kind == INT else "u"
-        return t.Operation(BOOL, f"icmp {sign}{relation}", (left, right))
-    if relation in ("eq", "ne"):
+    if parts_of(left.type) is None and not isinstance(left.type, TreeType):
+        return t.operate(_COMPARISONS[operator], left, right)
+    if operator in _EQUALITIES:
         same = lower("_equal", scope, span, left, right)
-        return same if relation == "eq" else negation(same)
+        return same if operator == "==" else t.negation(same)
     order = lower("_order", scope, span, left, right)
     return _compare(operator, order, t.Constant(REAL, 0.0), scope, span)

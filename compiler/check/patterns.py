@@ -1,12 +1,11 @@
 """Patterns. Each lowers to a test that binds its names as it goes."""
 
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import TRUE, both, check_as, negation, parts_in, when
+from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import failure, lower
 from gramc.compiler.check.scope import Binding, Scope, check
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import (
-    BOOL,
     INT,
     UNIT,
     EnumType,
@@ -14,6 +13,7 @@ from gramc.compiler.contract.types import (
     OptionalType,
     TupleType,
 )
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import nodes as s
 
 
@@ -23,13 +23,14 @@ def destructure(
     """Bind a pattern that is expected to fit, as in `let`; the evaluation fails if it does not."""
     if isinstance(pattern, s.Name):
         variable = t.Local(value.type, pattern.text, mutable)
+        t.located(variable, pattern.span)
         return t.Let(UNIT, variable, value), scope.bind({pattern.text: variable})
     whole = t.Local(value.type, "whole")
     matcher = _Matcher(scope, mutable=mutable, names_are_values=False)
     test = matcher.test(pattern, whole)
     if matcher.can_fail:
-        test = when(
-            negation(test), failure("the value does not fit this pattern", scope, pattern.span)
+        test = t.when(
+            t.negation(test), failure("the value does not fit this pattern", scope, pattern.span)
         )
     return t.sequence(t.Let(UNIT, whole, value), test, t.NOTHING), scope.bind(matcher.names)
 
@@ -58,11 +59,11 @@ class _Matcher:
                 return self._bind(pattern, subject)
             case s.TupleOf(items=items) if isinstance(kind, TupleType):
                 if len(items) == len(kind.items):
-                    return self._all(TRUE, items, parts_in(subject))
+                    return self._all(t.TRUE, items, t.parts_in(subject))
             case s.Call(callee=s.Name(text="some")) if isinstance(kind, OptionalType):
                 self.can_fail = True
-                present, inner = parts_in(subject)
-                return both(present, self.test(pattern.arguments[0].value, inner))
+                present, inner = t.parts_in(subject)
+                return t.both(present, self.test(pattern.arguments[0].value, inner))
             case s.ListOf(items=items) if isinstance(kind, ListType):
                 return self._list(items, subject, kind)
             case s.Name() | s.Literal() | s.Character() | s.Member():
@@ -79,7 +80,7 @@ class _Matcher:
 
     def _bind(self, name: s.Name, subject: t.Expression) -> t.Expression:
         if name.text == "_":
-            return TRUE
+            return t.TRUE
         if name.text in self.names:
             raise GramcError(f"`{name.text}` is bound twice", name.span, "compare them with `if`")
         kind = subject.type
@@ -87,13 +88,13 @@ class _Matcher:
         if len(name.text) > 2 and (hint := did_you_mean(name.text, variants)):
             raise GramcError(f"{kind} has no `{name.text}`", name.span, hint)
         self.names[name.text] = variable = t.Local(subject.type, name.text, self.mutable, True)
-        return t.sequence(t.Let(UNIT, variable, subject), TRUE)
+        return t.sequence(t.Let(UNIT, variable, subject), t.TRUE)
 
     def _all(
         self, test: t.Expression, patterns: tuple[s.Node, ...], parts: list[t.Expression]
     ) -> t.Expression:
         for pattern, part in zip(patterns, parts, strict=True):
-            test = both(test, self.test(pattern, part))
+            test = t.both(test, self.test(pattern, part))
         return test
 
     def _list(
@@ -104,17 +105,10 @@ class _Matcher:
         rest = last.operand if isinstance(last, s.Prefix) and last.operator == ".." else None
         leading = items[:-1] if rest else items
         count = t.Constant(INT, len(leading))
-        length = parts_in(subject)[1]
-        test = t.Operation(BOOL, "icmp sge" if rest else "icmp eq", (length, count))
-        elements = [element(subject, t.Constant(INT, i)) for i in range(len(leading))]
+        length = t.parts_in(subject)[1]
+        test = t.operate(Op.AT_LEAST if rest else Op.EQUAL, length, count)
+        elements = [t.element(subject, t.Constant(INT, i)) for i in range(len(leading))]
         if rest is None:
             return self._all(test, leading, elements)
         remainder = lower("drop", self.scope, rest.span, subject, count)
         return self._all(test, (*leading, rest), [*elements, remainder])
-
-
-def element(sequence: t.Expression, index: t.Expression) -> t.Expression:
-    """The place of an element of a list, unchecked."""
-    assert isinstance(sequence.type, ListType)
-    start = parts_in(sequence)[0]
-    return t.Load(sequence.type.element, t.Operation(start.type, "offset", (start, index)))

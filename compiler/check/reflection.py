@@ -21,7 +21,7 @@ def first_parameter_type(function: Type, scope: Scope, span: Span) -> Type:
         raise GramcError(
             f"expected a function, found {function}", span, "write one as `|p, q| ...`"
         )
-    node, home = scope.checker.closures[function.identity]
+    node, home = scope.checker.declared.closures[function.identity]
     source: s.Lambda | d.Callable
     source, home = candidates(node.text, home)[0] if isinstance(node, s.Name) else (node, home)
     written = source.parameters[0].type if source.parameters else None
@@ -37,10 +37,10 @@ def unknowns_in(expression: t.Expression, scope: Scope, span: Span) -> t.Express
     checker = scope.checker
     constants = {
         meaning.function: meaning
-        for node, meaning in checker.values.items()
+        for node, meaning in checker.declared.values.items()
         if isinstance(node, s.Draw) and isinstance(meaning, t.Call)
     }
-    parts: list[t.Expression] = [t.Constant(INT, len(checker.instances))]
+    parts: list[t.Expression] = [t.Constant(INT, len(checker.declared.functions))]
     for item in Graph({}).reach_from(expression):
         if isinstance(item, t.Function):
             parts += filter(None, [constants.get(item)])

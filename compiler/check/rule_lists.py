@@ -2,7 +2,7 @@
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
-from gramc.compiler.check.functions import Actual, call_named
+from gramc.compiler.check.functions import Actual, call_library
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.unknowns import root_of
@@ -11,7 +11,8 @@ from gramc.compiler.contract import description
 from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
 from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
-from gramc.compiler.passes.effects import Deed, Graph, deeds_of
+from gramc.compiler.library import Effect
+from gramc.compiler.passes.effects import Graph, effects_of
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -39,8 +40,7 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
     defined = {head for _, rules in blocks for head in signature_tables.heads_of(rules)}
 
     def call(name: str, *values: t.Expression | Actual) -> t.Expression:
-        actuals = [v if isinstance(v, Actual) else Actual(v, span) for v in values]
-        return call_named(name, actuals, library, span)
+        return call_library(name, values, library, span)
 
     empty = no_rules(plain[0], home)
     pairs = ListType(TupleType((kind, kind)))
@@ -72,17 +72,16 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
     examples = checker.define("examples", "let", examples, span)
 
     name = node.name.text
-    _, production = checker.add_leaf(description.Nonterminal(name, rules=space), span)
+    _, production = checker.grammar.add_leaf(description.Nonterminal(name, rules=space), span)
     context = t.Make(TupleType((prior.type, examples.type)), (prior, examples))
-    checker.rule_spaces[production] = context, library
+    checker.grammar.rule_spaces[production] = context, library
     return checker.define(name, "state", call("_rules_at", prior, root_of(node, home)), span)
 
 
 def no_rules(name: s.Node, scope: Scope) -> t.Expression:
     """`no_rules(Signature)`, the empty list of rules."""
     values = (t.Constant(INT, 0), t.Constant(_term_type(name, scope), None))
-    actuals = [Actual(value, name.span) for value in values]
-    return call_named("_block_of", actuals, _library(scope), name.span)
+    return call_library("_block_of", values, _library(scope), name.span)
 
 
 def _term_type(name: s.Node, scope: Scope) -> TermType:
@@ -114,7 +113,7 @@ def _head(node: s.Node, signature: Signature) -> int:
 
 def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
     reached = Graph(home.checker.globals).reach_from(value)
-    if Deed.READS_DATA in deeds_of(reached):
+    if Effect.READS_DATA in effects_of(reached):
         raise GramcError("this prior reads the data", span, "only `examples` may")
 
 

@@ -1,7 +1,7 @@
 """What the checker knows: of the whole program (`Checker`), and at one place in it (`Scope`)."""
 
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gramc.compiler import typed as t
@@ -9,6 +9,7 @@ from gramc.compiler.contract import description
 from gramc.compiler.contract.diagnostics import GramcError, Span
 from gramc.compiler.contract.program_limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
 from gramc.compiler.contract.types import INT, RecordType, TreeType, Type
+from gramc.compiler.program import Observation
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -74,21 +75,15 @@ class ProcessInstance:
 
 
 @dataclass(frozen=True)
-class Site:
-    """One `observe` statement. `ceiling` bounds each of its terms for a whole evaluation.
-
-    `scoring` runs for every cell that is scored, and the `occasional` code does not.
-    """
+class Site(Observation):
+    """One `observe` statement. `ceiling` bounds each of its terms for a whole evaluation."""
 
     column: int | None
-    span: Span
     target: Span
     process: ProcessInstance | None = None
     is_mass: bool = False
     has_residual: bool = False
     ceiling: t.Global | None = None
-    scoring: t.Expression = t.NOTHING
-    occasional: tuple[t.Expression, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -102,57 +97,42 @@ class ConstantKind:
 
 
 @dataclass(eq=False)
-class Checker:
-    """All that has been checked so far. `engine` is the module that lowered code calls into."""
+class Effort:
+    """How much has been checked, so that no text takes unbounded time or stack."""
 
-    root: Module
-    engine: Module
-    modules: list[Module]
-    depth: int = 0  # functions being checked
-    nesting: int = 0  # expressions being checked
     work: int = 0
+    nesting: int = 0  # expressions being checked
+    functions: list[t.Function] = field(default_factory=list)  # being checked, outermost first
 
-    # Each declaration is checked once; None marks one that is still being checked.
-    instances: dict[Hashable, t.Function] = field(default_factory=dict)
-    values: dict[Hashable, t.Expression | ProcessInstance | None] = field(default_factory=dict)
-    types: dict[Hashable, Type | None] = field(default_factory=dict)
-    records: dict[RecordType, tuple[d.Callable, Scope]] = field(default_factory=dict)
-    closures: list[tuple[s.Lambda | s.Name, Scope]] = field(default_factory=list)
-
-    # Globals in the order of their dependencies, each with the function that sets it, if any.
-    globals: dict[t.Global, t.Function | None] = field(default_factory=dict)
-    params: dict[str, description.Param] = field(default_factory=dict)
-    hooks: dict[str, t.Function] = field(default_factory=dict)
-    faults: list[GramcError] = field(default_factory=list)
-    places: dict[Span, int] = field(default_factory=dict)
-    callbacks: list[description.Callback] = field(default_factory=list)
-
-    grammars: dict[str, tuple[d.Grammar, Module]] = field(default_factory=dict)
-    evaluators: dict[TreeType, tuple[int, t.Function]] = field(default_factory=dict)
-    nonterminals: list[description.Nonterminal] = field(default_factory=list)
-    productions: dict[int, description.Production] = field(default_factory=dict)
-    production_spans: dict[int, Span] = field(default_factory=dict)
-    production_names: dict[str, int] = field(default_factory=dict)
-    constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
-    variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
-    # By production: where a list of rules is drawn from, and the library's scope.
-    rule_spaces: dict[int, tuple[t.Expression, Scope]] = field(default_factory=dict)
-
-    observed: frozenset[str] = frozenset()
-    tables_in_sets: set[str] = field(default_factory=set)
-    trial_column: str | None = None
-    sites: list[Site] = field(default_factory=list)
-    queries: dict[str, Type] = field(default_factory=dict)
-    # Each `predict`'s code, and the function that will tell whether it has effects.
-    query_code: list[tuple[t.Expression, t.Function]] = field(default_factory=list)
-    process_variables: set[t.Global] = field(default_factory=set)
-
-    def count_work(self, span: Span) -> None:
+    def count(self, span: Span) -> None:
         """The library's code counts too, but the refusal waits for a line of the user's."""
         self.work += 1
         if self.work > MAX_WORK and not span.source.trusted:
             hint = "each function is compiled once for every list of types that it is given"
             raise GramcError("the program is too large to compile", span, hint)
+
+
+@dataclass(eq=False)
+class Declared:
+    """What each declaration came to, for each list of types. None marks one being checked."""
+
+    functions: dict[Hashable, t.Function] = field(default_factory=dict)
+    values: dict[Hashable, t.Expression | ProcessInstance | None] = field(default_factory=dict)
+    types: dict[Hashable, Type | None] = field(default_factory=dict)
+    records: dict[RecordType, tuple[d.Callable, Scope]] = field(default_factory=dict)
+    closures: list[tuple[s.Lambda | s.Name, Scope]] = field(default_factory=list)
+    grammars: dict[str, tuple[d.Grammar, Module]] = field(default_factory=dict)
+    params: dict[str, description.Param] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Links:
+    """What generated code refers to by a name or a number, for others to supply or explain."""
+
+    externs: dict[str, t.Function] = field(default_factory=dict)
+    callbacks: dict[description.Callback, int] = field(default_factory=dict)
+    faults: list[GramcError] = field(default_factory=list)
+    places: dict[Span, int] = field(default_factory=dict)
 
     def fault(self, title: str, span: Span | None, hint: str = "") -> t.Expression:
         """The number by which generated code reports this error."""
@@ -163,6 +143,21 @@ class Checker:
         """The number by which a failure names this part of the user's text; 0 in the library."""
         return 0 if span.source.trusted else self.places.setdefault(span, len(self.places) + 1)
 
+
+@dataclass(eq=False)
+class GrammarSoFar:
+    """The hypothesis space, numbered in the order that the model reaches its parts."""
+
+    evaluators: dict[TreeType, tuple[int, t.Function]] = field(default_factory=dict)
+    nonterminals: list[description.Nonterminal] = field(default_factory=list)
+    productions: dict[int, description.Production] = field(default_factory=dict)
+    production_spans: dict[int, Span] = field(default_factory=dict)
+    production_names: dict[str, int] = field(default_factory=dict)
+    constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
+    variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
+    # By production: where a list of rules is drawn from, and the library's scope.
+    rule_spaces: dict[int, tuple[t.Expression, Scope]] = field(default_factory=dict)
+
     def add_leaf(self, nonterminal: description.Nonterminal, span: Span) -> tuple[int, int]:
         """The numbers of a new nonterminal, for constants or rules, and of its one production."""
         number, production = len(self.nonterminals), len(self.productions)
@@ -170,6 +165,36 @@ class Checker:
         self.productions[production] = description.Production(nonterminal.name, number, 1.0)
         self.production_spans[production] = span
         return number, production
+
+
+@dataclass(eq=False)
+class DataUse:
+    """What the model does with its rows and tables."""
+
+    observed: frozenset[str] = frozenset()
+    tables_in_sets: set[str] = field(default_factory=set)
+    trial_column: str | None = None
+    sites: list[Site] = field(default_factory=list)
+    queries: dict[str, Type] = field(default_factory=dict)
+    # Each `predict`'s code, and the function that will tell whether it has effects.
+    query_code: list[tuple[t.Expression, t.Function]] = field(default_factory=list)
+    process_variables: set[t.Global] = field(default_factory=set)
+
+
+@dataclass(frozen=True, eq=False)
+class Checker:
+    """All that has been checked so far. `engine` is the module that lowered code calls into."""
+
+    root: Module
+    engine: Module
+    modules: Sequence[Module]
+    effort: Effort = field(default_factory=Effort)
+    declared: Declared = field(default_factory=Declared)
+    links: Links = field(default_factory=Links)
+    grammar: GrammarSoFar = field(default_factory=GrammarSoFar)
+    data: DataUse = field(default_factory=DataUse)
+    # In the order of their dependencies, each with the function that sets it, if any.
+    globals: dict[t.Global, t.Function | None] = field(default_factory=dict)
 
     def define(self, name: str, kind: t.GlobalKind, value: t.Expression, span: Span,
                *, mutable: bool = False) -> t.Global:  # fmt: skip
@@ -192,18 +217,18 @@ class _Check:
 
     def __call__(self, node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
         """The typed form of a node. `expected` is a hint; the caller converts or complains."""
-        checker = scope.checker
-        checker.count_work(node.span)
-        if checker.nesting > MAX_TOTAL_NESTING and not node.span.source.trusted:
+        effort = scope.checker.effort
+        effort.count(node.span)
+        if effort.nesting > MAX_TOTAL_NESTING and not node.span.source.trusted:
             title = f"definitions lead to one another more than {MAX_TOTAL_NESTING:,} deep"
             raise GramcError(title, node.span, "look for a default value that needs itself")
-        checker.nesting += 1
+        effort.nesting += 1
         try:
             value = _by_form.dispatch(type(node))(node, scope, expected)
         finally:
-            checker.nesting -= 1
+            effort.nesting -= 1
         require_small(value.type, node.span)
-        return value
+        return t.located(value, node.span)
 
 
 check = _Check()

@@ -39,7 +39,7 @@ _TYPE_DECLARATIONS = (d.Enum, d.Record, d.Grammar, d.Table)
 
 
 def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
-    scope.checker.count_work(node.span)
+    scope.checker.effort.count(node.span)
     kind = _resolved(node, scope)
     require_small(kind, node.span)
     return kind
@@ -67,7 +67,7 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
         _expect_arguments(node, 1, NEVER)
         if node.name == "Set":
             if isinstance(arguments[0], KeyType):
-                scope.checker.tables_in_sets.add(arguments[0].table)
+                scope.checker.data.tables_in_sets.add(arguments[0].table)
             return _set_of(arguments[0], node)
         if node.name == "Pointer":
             return PointerType(arguments[0])
@@ -83,7 +83,7 @@ def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Ty
 
     kind = term_type(node, declaration)
     stand_in = d.Record(declaration.span, declaration.name, (), ())
-    scope.checker.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))
+    scope.checker.declared.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))
     return kind
 
 
@@ -120,16 +120,19 @@ def _declared(
     _expect_arguments(node, len(declaration.type_parameters), NEVER)
     checker = home.checker
     if isinstance(declaration, d.Grammar):
-        if checker.grammars.setdefault(node.name, (declaration, home.module))[0] is not declaration:
+        if (
+            checker.declared.grammars.setdefault(node.name, (declaration, home.module))[0]
+            is not declaration
+        ):
             raise GramcError(f"two grammars are named `{node.name}`", node.span, "rename one")
         return TreeType(node.name, arguments)
     key = (declaration, arguments)
-    if key not in checker.types:
-        checker.types[key] = None
+    if key not in checker.declared.types:
+        checker.declared.types[key] = None
         home = with_types(home, declaration, arguments)
         kinds = [resolve_type(p.type, home) for p in declaration.parameters if p.type]
-        checker.types[key] = record_type(declaration, kinds, home)
-    if (kind := checker.types[key]) is None:
+        checker.declared.types[key] = record_type(declaration, kinds, home)
+    if (kind := checker.declared.types[key]) is None:
         hint = "a record has a fixed size; trees are made with `grammar`"
         raise GramcError(f"`{node.name}` contains itself", node.span, hint)
     return kind
@@ -154,7 +157,7 @@ def record_type(declaration: d.Callable, kinds: Sequence[Type], home: Scope) -> 
     names = distinct_names(declaration.parameters)
     fields = tuple(zip(names, kinds, strict=True))
     kind = RecordType(declaration.name.text, fields, home.module.name)
-    home.checker.records.setdefault(kind, (declaration, home))
+    home.checker.declared.records.setdefault(kind, (declaration, home))
     return kind
 
 
@@ -170,7 +173,7 @@ def distinct_names(nodes: Sequence[d.Named]) -> list[str]:
 def described_type(kind: Type, scope: Scope) -> Type | None:
     """The type of the values that a distribution describes; None if `kind` is no distribution."""
     if isinstance(kind, RecordType):
-        declaration, home = scope.checker.records[kind]
+        declaration, home = scope.checker.declared.records[kind]
         if isinstance(declaration, d.Distribution):
             return resolve_type(declaration.result, home)
     return None
@@ -193,6 +196,6 @@ def bind_types(
         case s.DISTRIBUTION, _:
             inner = list(filter(None, [described_type(kind, scope)]))
         case name, RecordType() if name == kind.name:
-            inner = list(scope.checker.records[kind][1].types.values())
+            inner = list(scope.checker.declared.records[kind][1].types.values())
     for argument, part in zip(pattern.arguments, inner, strict=False):
         bind_types(argument, part, free, bound, scope)

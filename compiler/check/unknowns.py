@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.constants import new_constant
-from gramc.compiler.check.conversions import reinterpret
 from gramc.compiler.check.functions import actuals_of, candidates, choose, lower, methods_scope
 from gramc.compiler.check.scope import Binding, Checker, Frame, ProcessInstance, Scope, check
 from gramc.compiler.check.type_names import resolve_type
@@ -27,6 +26,20 @@ def constant_draws(checker: Checker) -> list[s.Draw]:
     """The constants, which are the first nodes of a hypothesis, in this order."""
     home = Scope(checker, checker.root)
     return [n for n in draws(checker) if type(n) is s.Draw and not _is_process(n, home)]
+
+
+def reader_of(node: s.Draw, checker: Checker) -> t.Function:
+    read = checker.declared.values[node]
+    assert isinstance(read, t.Call)
+    return read.function
+
+
+def constants_in_order(checker: Checker) -> list[tuple[t.Function, t.Function | None]]:
+    """The constants of grammars first, since they may read no unknown at all."""
+    readers = {node: reader_of(node, checker) for node in constant_draws(checker)}
+    kinds = checker.grammar.constants
+    stored = [(kind.distribution, None) for key, kind in kinds.items() if key not in readers]
+    return [*stored, *((kinds[node].distribution, reader) for node, reader in readers.items())]
 
 
 def words(node: s.DrawTree, home: Scope) -> tuple[str, ...] | None:
@@ -76,7 +89,7 @@ def root_of(node: s.DrawTree | s.DrawRules, home: Scope) -> t.Expression:
 def _tree(node: s.DrawTree, home: Scope) -> Meaning:
     checker, span = home.checker, node.name.span
     kind, entries = tree_type(node, home), words(node, home)
-    value = reinterpret(root_of(node, home), kind)
+    value = t.reinterpret(root_of(node, home), kind)
     if entries is not None:
         count = t.Constant(INT, len(entries))
         value = lower("_lexicon", home, span, value, count, result=ListType(kind))
@@ -90,7 +103,7 @@ def _drawn(node: s.Draw, home: Scope) -> Meaning:
     checker, span = home.checker, node.name.span
     constant = new_constant(node, node.name.text, check(node.source, home), home, node.source.span)
     position = t.Constant(INT, constant_draws(checker).index(node))
-    value = reinterpret(lower("_constant", home, span, position), constant.type)
+    value = t.reinterpret(lower("_constant", home, span, position), constant.type)
     return t.Call(constant.type, t.Function(node.name.text, (), constant.type, span, value))
 
 
@@ -131,7 +144,7 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
             names[member.pattern.text] = checker.define(
                 label, "state", value, span, mutable=mutable
             )
-    checker.process_variables |= {v for v in names.values() if isinstance(v, t.Global)}
+    checker.data.process_variables |= {v for v in names.values() if isinstance(v, t.Global)}
     scope = methods_scope(declaration, chosen.home, names)
     return ProcessInstance(name, declaration, resolve_type(declaration.result, scope), scope)
 

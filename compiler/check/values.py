@@ -26,6 +26,7 @@ from gramc.compiler.contract.types import (
     Value,
     is_data,
 )
+from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -36,7 +37,7 @@ _MOST_COPIED = 1_000
 
 def meaning_of(declaration: s.Node, home: Scope, span: Span) -> Meaning:
     """The value of a declaration, which is checked on its first mention, at `span`."""
-    values = home.checker.values
+    values = home.checker.declared.values
     if declaration not in values:
         values[declaration] = None
         values[declaration] = declare(declaration, home)
@@ -86,11 +87,11 @@ def _global(declaration: d.Global, home: Scope) -> Meaning:
         variable = t.Global(value.type, name, "static", mutable=True)
         checker.globals[variable] = None
         return variable
-    if name in checker.params:
+    if name in checker.declared.params:
         raise GramcError(f"two files declare the param `{name}`", span, "rename one")
     ends = (declaration.low, declaration.high) if isinstance(declaration, d.RangedParam) else None
     default = python_value(value, declaration.value.span)
-    checker.params[name] = Param(name, value.type, default, ends)
+    checker.declared.params[name] = Param(name, value.type, default, ends)
     return new_input(f"param {name}", value.type, checker)
 
 
@@ -117,15 +118,17 @@ def table_records(key: KeyType, scope: Scope, span: Span) -> t.Expression:
 def all_values(kind: Type, scope: Scope, span: Span) -> t.Expression | None:
     """The list of every value of a small type."""
     if isinstance(kind, KeyType):
-        if kind not in scope.checker.values:
+        if kind not in scope.checker.declared.values:
             records = table_records(kind, scope, span)
             keys = lower("_keys", scope, span, records, t.Constant(kind, 0))
-            scope.checker.values[kind] = scope.checker.define(kind.table, "let", keys, span)
-        known = scope.checker.values[kind]
+            scope.checker.declared.values[kind] = scope.checker.define(
+                kind.table, "let", keys, span
+            )
+        known = scope.checker.declared.values[kind]
         assert isinstance(known, t.Expression)
         return known
     count = len(kind.variants) if isinstance(kind, EnumType) else 2 if kind == BOOL else 0
-    scope.checker.work += count
+    scope.checker.effort.work += count
     items = tuple(t.Constant(kind, ordinal) for ordinal in range(count))
     return t.ConstantList(ListType(kind), items) if items else None
 
@@ -148,6 +151,6 @@ def python_value(value: t.Expression, span: Span) -> Value:
         case t.Make(parts=parts) | t.ConstantList(items=parts):
             items = tuple(python_value(part, span) for part in parts)
             return "".join(map(str, items)) if kind == STRING else items
-        case t.Operation(name="reinterpret", operands=(t.ConstantList(items=()),)):
+        case t.Operation(op=Op.REINTERPRET, operands=(t.ConstantList(items=()),)):
             return "" if kind == STRING else ()
     raise GramcError("this must be written out as a plain value", span, "such as `0.5` or `true`")

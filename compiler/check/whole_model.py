@@ -9,6 +9,7 @@ from gramc.compiler.check.control import check_statements
 from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.evaluators import evaluator
 from gramc.compiler.check.functions import find_method, instantiate, lower
+from gramc.compiler.check.model_externs import fill_externs
 from gramc.compiler.check.scope import Checker, Frame, Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import meaning_of, python_value
@@ -18,9 +19,8 @@ from gramc.compiler.contract.grammar_statistics import require_proper
 from gramc.compiler.contract.types import INT, REAL, UNIT, RecordType, TermType, TreeType
 from gramc.compiler.passes import model_rules
 from gramc.compiler.passes.effects import Graph, is_state, variables_changed, variables_read
-from gramc.compiler.passes.library_externs import fill_hooks
 from gramc.compiler.passes.prior_bound import most_log_prior_terms
-from gramc.compiler.program import Guards, Program
+from gramc.compiler.program import Guards, ModelCode, Program
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -46,7 +46,7 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
     checker = Checker(root, engine, modules)
     own = [module for module in modules if not module.source.trusted]
     model = _model_block(root, own)
-    checker.observed = frozenset(_observed_names(own)) & frozenset(
+    checker.data.observed = frozenset(_observed_names(own)) & frozenset(
         data_declarations.column_names(checker)
     )
     home = Scope(checker, root)
@@ -61,45 +61,58 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
     carrying = carries.carrying([home.top(module) for module in own])
     entries = _entries(checker)
     limits = _limits(home)
-    fill_hooks(checker, likelihood=likelihood, prior=prior, given=given, carrying=carrying)
-    graph = Graph(checker.globals)
-    model_rules.enforce(checker, graph, likelihood=likelihood, prior=prior, given=given)
+    code = ModelCode(
+        likelihood=likelihood,
+        prior=prior,
+        given=given,
+        carrying=carrying,
+        globals=checker.globals,
+        observations=checker.data.sites,
+        constants=unknowns.constants_in_order(checker),
+    )
+    fill_externs(checker, code)
+    for error in (*model_rules.breaches(code), *_unreached_observations(checker)):
+        raise error
     grammar = Grammar(
-        tuple(checker.nonterminals),
-        tuple(checker.productions.values()),
-        tuple(_latents(checker, graph, likelihood)),
-        tuple(map(str, checker.variable_stacks)),
+        tuple(checker.grammar.nonterminals),
+        tuple(checker.grammar.productions.values()),
+        tuple(_latents(checker, likelihood)),
+        tuple(map(str, checker.grammar.variable_stacks)),
     )
     declares_size = any(setting.name.text == "size" for setting in _settings("limits", root))
-    weights = {param.name: param.default for param in checker.params.values()}
-    require_proper(grammar, weights, checker.production_spans, is_limited=declares_size)
+    weights = {param.name: param.default for param in checker.declared.params.values()}
+    require_proper(grammar, weights, checker.grammar.production_spans, is_limited=declares_size)
     description = Description(
         name=root.source.name,
         summary=_summary(root.source.text),
         text=root.source.text,
         schema=data_declarations.schema(checker),
-        queries=tuple(Column(name, kind) for name, kind in checker.queries.items()),
-        params=tuple(checker.params.values()),
+        queries=tuple(Column(name, kind) for name, kind in checker.data.queries.items()),
+        params=tuple(checker.declared.params.values()),
         limits=dataclasses.replace(limits, declares_size=declares_size),
         grammar=grammar,
         defaults=tuple(_defaults(home)),
         has_prior_terms=prior is not None,
-        has_reals=any(constant.type == REAL for constant in checker.constants.values()),
+        has_reals=any(constant.type == REAL for constant in checker.grammar.constants.values()),
         carries=carrying is not None,
-        signatures=tuple(kind.signature for kind in checker.records if isinstance(kind, TermType)),
-        has_residuals=any(site.has_residual for site in checker.sites),
-        observes_task=any(site.column is None for site in checker.sites),
+        signatures=tuple(
+            kind.signature for kind in checker.declared.records if isinstance(kind, TermType)
+        ),
+        has_residuals=any(site.has_residual for site in checker.data.sites),
+        observes_task=any(site.column is None for site in checker.data.sites),
         has_relative_reals=any(
             find_method(constant.distribution.result, "relative_spread", home)
-            for constant in checker.constants.values()
+            for constant in checker.grammar.constants.values()
         ),
-        most_prior_terms=most_log_prior_terms(prior, checker.params) if prior else 0.0,
+        most_prior_terms=most_log_prior_terms(prior, checker.declared.params) if prior else 0.0,
         observe_spans=tuple(
-            next((site.target for site in checker.sites if site.column == column), None)
+            next((site.target for site in checker.data.sites if site.column == column), None)
             for column in range(len(data_declarations.column_names(checker)))
         ),
-        places=tuple(checker.places),
-        production_spans=tuple(map(checker.production_spans.__getitem__, checker.productions)),
+        places=tuple(checker.links.places),
+        production_spans=tuple(
+            map(checker.grammar.production_spans.__getitem__, checker.grammar.productions)
+        ),
     )
     program = dataclasses.replace(_program(checker, entries), size_limit=limits.size)
     for module in own:
@@ -124,6 +137,14 @@ def _observed_names(modules: Sequence[Module]) -> Iterator[str]:
         for node in () if isinstance(declaration, d.Respond) else s.walk(declaration):
             if isinstance(node, s.Observe) and isinstance(node.target, s.Member):
                 yield node.target.name.text
+
+
+def _unreached_observations(checker: Checker) -> Iterator[GramcError]:
+    scored = {site.column for site in checker.data.sites}
+    for column, field in enumerate(data_declarations.declared_fields("data", checker)):
+        if field.name.text in checker.data.observed and column not in scored:
+            title = f"the model never reaches the `observe` of `{field.name.text}`"
+            yield GramcError(title, field.span, "call the function that observes it")
 
 
 def _declare_inputs(home: Scope) -> None:
@@ -171,7 +192,6 @@ def _needed_by(terms: list[t.Expression], statements: list[t.Expression]) -> lis
     return kept
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
 class _Term(s.Node):
     """A `prior` statement in its proper place."""
 
@@ -215,32 +235,34 @@ def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
     assert isinstance(machine, RecordType)
     records = {
         kind.name: kind
-        for kind, (declaration, scope) in checker.records.items()
+        for kind, (declaration, scope) in checker.declared.records.items()
         if isinstance(declaration, d.Record) and scope.module.source.trusted
     }
-    faults, callbacks = tuple(checker.faults), tuple(checker.callbacks)
+    faults, callbacks = tuple(checker.links.faults), tuple(checker.links.callbacks)
     globals_ = dict(checker.globals)
     return Program(entries, machine, globals_, Guards(*guards), records, faults, callbacks)
 
 
-def _latents(checker: Checker, graph: Graph, likelihood: t.Function) -> Iterator[Latent]:
-    home = Scope(checker, checker.root)
-    directly = graph.reach([likelihood], avoiding=checker.process_variables.__contains__)
+def _latents(checker: Checker, likelihood: t.Function) -> Iterator[Latent]:
+    home, graph = Scope(checker, checker.root), Graph(checker.globals)
+    directly = graph.reach([likelihood], avoiding=checker.data.process_variables.__contains__)
     at_all = graph.reach([likelihood, *(g for g in checker.globals if g.kind == "state")])
-    by_priors = graph.reach(constant.distribution for constant in checker.constants.values())
+    by_priors = graph.reach(
+        constant.distribution for constant in checker.grammar.constants.values()
+    )
     for node in unknowns.constant_draws(checker):
-        read = checker.values[node]
-        assert isinstance(read, t.Call)
-        reader = read.function
+        reader = unknowns.reader_of(node, checker)
         role = "likelihood" if reader in directly else "process" if reader in at_all else "prior"
-        yield Latent(node.name.text, checker.constants[node].nonterminal, role, reader in by_priors)
+        yield Latent(
+            node.name.text, checker.grammar.constants[node].nonterminal, role, reader in by_priors
+        )
     for draw in unknowns.draws(checker):
         if isinstance(draw, s.DrawTree):
-            number = checker.evaluators[unknowns.tree_type(draw, home)][0]
+            number = checker.grammar.evaluators[unknowns.tree_type(draw, home)][0]
             entries = unknowns.words(draw, home)
             yield from (Latent(name, number) for name in entries or [draw.name.text])
         elif isinstance(draw, s.DrawRules):
-            names = [each.name if each.rules else None for each in checker.nonterminals]
+            names = [each.name if each.rules else None for each in checker.grammar.nonterminals]
             yield Latent(draw.name.text, names.index(draw.name.text))
 
 

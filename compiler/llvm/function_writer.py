@@ -11,6 +11,7 @@ from gramc.compiler.llvm.ir import Body, Value, constant, type_of
 from gramc.compiler.llvm.jit import SYMBOL_PREFIX
 from gramc.compiler.llvm.plan import Copy, Plan
 from gramc.compiler.passes.effects import known_truth
+from gramc.compiler.primitives import Op
 
 _MACHINE = Value("ptr", "%machine")
 _NOTHING = Value("{}", "zeroinitializer")
@@ -157,21 +158,19 @@ class FunctionWriter:
         raise AssertionError(node)
 
     def _operation(self, node: t.Operation) -> Value:
-        match node.name, node.operands:
-            case "machine", ():
+        match node.op, node.operands:
+            case Op.MACHINE, ():
                 return _MACHINE
-            case "careful", ():
+            case Op.CAREFUL, ():
                 return constant(BOOL, self.copy.careful)
-            case "address", (place,) if self._is_in_memory(place):
+            case Op.ADDRESS, (place,) if self._is_in_memory(place):
                 return self._address(place)
-            case "address", (place,):
+            case Op.ADDRESS, (place,):
                 slot = self.body.slot(type_of(place.type))
                 self.body.store(self.value(place), slot)
                 return slot
         operands = [self.value(operand) for operand in node.operands]
-        return operations.operate(
-            node.name, node.type, operands, self.body, self.shared.declarations
-        )
+        return operations.operate(node, operands, self.body, self.shared.declarations)
 
     def _call(self, node: t.Call, after: t.Expression = t.NOTHING) -> Value:
         arguments = [self.value(argument) for argument in node.arguments]
@@ -188,7 +187,7 @@ class FunctionWriter:
         for leave in guard[1:]:
             self._invoke(leave, [])
         self.value(after)
-        self._leave_if(stopped, node.place if function.library_name else 0)
+        self._leave_if(stopped, node.place if function.is_bundled else 0)
         if node.type == NEVER:
             self.body.end("unreachable")
         return result

@@ -1,52 +1,93 @@
-"""The machine operations that typed code and `unsafe` functions name.
+"""How LLVM spells each primitive. `jit.py` lists the functions that Windows is asked for."""
 
-A name is one of those matched below, an LLVM intrinsic (`llvm.sqrt.f64`), a function of the C
-maths library (`libm.tanh`) or of the system (`system.VirtualAlloc`), or an LLVM instruction with
-its flags (`fadd reassoc`, `icmp slt`). `jit.py` lists the functions that Windows is asked for.
-"""
-
+from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import parts_of
-from gramc.compiler.contract.types import VECTOR_WIDTH, PointerType, Type
+from gramc.compiler.contract.types import INT, REAL, VECTOR, VECTOR_WIDTH, PointerType, Type
 from gramc.compiler.llvm.ir import Body, Value, type_of
+from gramc.compiler.primitives import Op
+
+# On an Int, on Reals, and on any other scalar.
+_INSTRUCTIONS: dict[Op, tuple[str, ...]] = {
+    Op.ADD: ("add", "fadd"),
+    Op.SUBTRACT: ("sub", "fsub"),
+    Op.MULTIPLY: ("mul", "fmul"),
+    Op.DIVIDE: ("sdiv", "fdiv"),
+    Op.REMAINDER: ("srem", "frem"),
+    Op.EQUAL: ("icmp eq", "fcmp oeq", "icmp eq"),
+    Op.UNEQUAL: ("icmp ne", "fcmp une", "icmp ne"),
+    Op.LESS: ("icmp slt", "fcmp olt", "icmp ult"),
+    Op.AT_MOST: ("icmp sle", "fcmp ole", "icmp ule"),
+    Op.GREATER: ("icmp sgt", "fcmp ogt", "icmp ugt"),
+    Op.AT_LEAST: ("icmp sge", "fcmp oge", "icmp uge"),
+    Op.IS_INDEX: ("icmp ult",),
+    Op.BIT_AND: ("and",),
+    Op.BIT_OR: ("or",),
+    Op.BIT_XOR: ("xor",),
+    Op.SHIFT_LEFT: ("shl",),
+    Op.SHIFT_RIGHT: ("lshr",),
+}
+_FUNCTIONS = {
+    Op.MULTIPLY_ADD: "llvm.fmuladd.{real}",
+    Op.FUSED_MULTIPLY_ADD: "llvm.fma.f64",
+    Op.TO_INT: "llvm.fptosi.sat.i64.f64",
+    Op.UNLIKELY: "llvm.expect.i1",
+    Op.BIT_COUNT: "llvm.ctpop.i64",
+    Op.LOWEST_BIT: "llvm.cttz.i64",
+    Op.ABS: "llvm.fabs.f64",
+    Op.ROUND: "llvm.roundeven.f64",
+    Op.POWER: "llvm.pow.f64",
+    Op.COPY_SIGN: "llvm.copysign.f64",
+    Op.STACK_POINTER: "llvm.stacksave.p0",
+    Op.COPY_BYTES: "llvm.memcpy.p0.p0.i64",
+    Op.COMMIT_PAGES: "VirtualAlloc",
+    **{op: f"llvm.{op.name.lower()}.f64" for op in (Op.FLOOR, Op.CEIL, Op.TRUNC, Op.SQRT, Op.LOG)},
+}
+_ENDING_IN_FALSE = (Op.UNLIKELY, Op.LOWEST_BIT, Op.COPY_BYTES)
 
 
 def operate(
-    name: str, kind: Type, operands: list[Value], body: Body, declarations: dict[str, str]
+    node: t.Operation, operands: list[Value], body: Body, declarations: dict[str, str]
 ) -> Value:
-    result = type_of(kind)
-    match name, operands:
-        case "reinterpret", [operand]:
+    op, kind, result = node.op, node.type, type_of(node.type)
+    if op in _INSTRUCTIONS:
+        given = node.operands[0].type
+        name = _INSTRUCTIONS[op][0 if given == INT else 1 if given in (REAL, VECTOR) else 2]
+        return body.value(result, f"{name} {operands[0]}, {operands[1].text}")
+    match op, operands, kind:
+        case Op.REINTERPRET, [operand], _:
             return _reinterpret(operand, result, body)
-        case "offset", [start, index]:
-            assert isinstance(kind, PointerType)
-            return body.value("ptr", f"getelementptr {type_of(kind.target)}, {start}, {index}")
-        case "multiply_high", _:
+        case Op.TO_REAL, [number], _:
+            return body.value(result, f"sitofp {number} to {result}")
+        case Op.NOT, [truth], _:
+            return body.value(result, f"xor {truth}, 1")
+        case Op.OFFSET, [start, index], PointerType(target):
+            return body.value("ptr", f"getelementptr {type_of(target)}, {start}, {index}")
+        case Op.BUFFER, [count], PointerType(target):
+            return body.slot(f"[{count.text} x {type_of(target)}], align 32")
+        case Op.MULTIPLY_HIGH, _, _:
             a, b = (body.value("i128", f"zext {operand} to i128") for operand in operands)
             high = body.value("i128", f"lshr {body.value('i128', f'mul {a}, {b.text}')}, 64")
             return body.value("i64", f"trunc {high} to i64")
-        case "broadcast", [number]:
+        case Op.BROADCAST, [number], _:
             first = body.value(result, f"insertelement {result} poison, {number}, i64 0")
             mask = f"<{VECTOR_WIDTH} x i32> zeroinitializer"
             return body.value(result, f"shufflevector {first}, {result} poison, {mask}")
-        case "extractelement", [vector, lane]:
+        case Op.LANE, [vector, lane], _:
             return body.value(result, f"extractelement {vector}, {lane}")
-        case "indirect", [function, *arguments]:
+        case Op.CALL_BACK, [function, *arguments], _:
             return call(function.text, kind, arguments, body)
-    if name.startswith("buffer "):  # room on the stack for that many values
-        assert isinstance(kind, PointerType)
-        return body.slot(f"[{name.split()[1]} x {type_of(kind.target)}], align 32")
-    if name.startswith("rarely."):
-        function_name = name.removeprefix("rarely.")
-        declarations[f"@{name}"] = _rare_function(function_name)
-        return call(f"@{name}", kind, operands, body)
-    if name.startswith(("llvm.", "libm.", "system.")):
-        symbol = "@" + name.removeprefix("libm.").removeprefix("system.")
-        pure = " memory(none) nounwind willreturn" if name.startswith("libm.") else ""
-        declarations[symbol] = declaration(symbol, kind, [o.type for o in operands]) + pure
-        return call(symbol, kind, operands, body)
-    if len(operands) == 1:
-        return body.value(result, f"{name} {operands[0]} to {result}")
-    return body.value(result, f"{name} {operands[0]}, {operands[1].text}")
+        case Op.RARE_SIN | Op.RARE_COS, _, _:
+            name = "sin" if op is Op.RARE_SIN else "cos"
+            declarations[f"@rarely.{name}"] = _rare_function(name)
+            return call(f"@rarely.{name}", kind, operands, body)
+        case Op.LOG1P | Op.ERFC | Op.HYPOT | Op.ATAN2, _, _:  # from the C library
+            symbol, attributes = f"@{op.name.lower()}", " memory(none) nounwind willreturn"
+        case _:
+            real = f"v{VECTOR_WIDTH}f64" if kind == VECTOR else "f64"
+            symbol, attributes = "@" + _FUNCTIONS[op].format(real=real), ""
+            operands += [Value("i1", "0")] * (op in _ENDING_IN_FALSE)
+    declarations[symbol] = declaration(symbol, kind, [o.type for o in operands]) + attributes
+    return call(symbol, kind, operands, body)
 
 
 def _rare_function(name: str) -> str:

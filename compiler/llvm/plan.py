@@ -8,6 +8,7 @@ from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import layout_of, round_up
 from gramc.compiler.contract.types import PointerType
 from gramc.compiler.passes.effects import Graph, live_operands, recursive_calls, spread_to_callers
+from gramc.compiler.primitives import Op
 from gramc.compiler.program import Program
 
 CAREFUL_SUFFIX = "_carefully"
@@ -37,7 +38,7 @@ class Plan:
         evaluators = {n.function for f in functions for n in graph.nodes(f) if _is_child_call(n)}
         largest_frame = _LEAST_FRAME + max(map(self._frame_bytes, evaluators), default=0)
         self._guards_children = largest_frame * program.size_limit > _UNGUARDED_STACK
-        asking = (f for f in functions if any(map(_is_careful, graph.nodes(f))))
+        asking = (f for f in functions if t.CAREFUL in graph.nodes(f))
         self._sensitive = spread_to_callers(asking, calls)
 
         self.entries = [self.copy(f, f.name.endswith(CAREFUL_SUFFIX)) for f in program.entries]
@@ -123,15 +124,13 @@ def _is_child_call(node: t.Expression) -> TypeGuard[t.Evaluate]:
 
 
 def _stack_bytes(node: t.Expression) -> int:
-    if isinstance(node, t.Operation) and node.name.startswith("buffer "):
+    if isinstance(node, t.Operation) and node.op is Op.BUFFER:
+        (count,) = node.operands
         assert isinstance(node.type, PointerType)
-        return int(node.name.split()[1]) * layout_of(node.type.target).size
+        assert isinstance(count, t.Constant)
+        return int(count.value or 0) * layout_of(node.type.target).size
     size = layout_of(node.type).size
     return size if size > _REGISTER_BYTES else 0
-
-
-def _is_careful(node: t.Expression) -> bool:
-    return isinstance(node, t.Operation) and node.name == "careful"
 
 
 def global_offsets(program: Program) -> tuple[dict[t.Global, int], int]:

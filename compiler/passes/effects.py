@@ -1,48 +1,28 @@
 """What typed code can reach and do."""
 
-import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from gramc.compiler import typed as t
+from gramc.compiler.library import Effect, Role
+from gramc.compiler.primitives import Op
 
 Reachable = t.Function | t.Global
 F = TypeVar("F")
 
 
-class Deed(enum.Enum):
-    """Something that code does, in the words of a message."""
-
-    DRAWS = "draws a random number"
-    READS_DATA = "reads the data"
-    COUNTS_ROWS = "counts the rows to score"
-    TAKES_ROW = "takes a row"
-    OBSERVES = "observes"
-    READS_UNKNOWN = "reads an unknown"
-    READS_STATE = "reads `state`"
+def effect_of(item: Reachable) -> Effect | None:
+    if isinstance(item, t.Function):
+        return item.facts.effect
+    return Effect.READS_STATE if is_state(item) else None
 
 
-_LIBRARY_DEEDS = {
-    "_random_bits": Deed.DRAWS,
-    "_complete_rows": Deed.READS_DATA,
-    "_trials": Deed.READS_DATA,
-    "rows_to_score": Deed.COUNTS_ROWS,
-    "next_row": Deed.TAKES_ROW,
-    "_count_observation": Deed.OBSERVES,
-    "_score": Deed.OBSERVES,
-    "_constant": Deed.READS_UNKNOWN,
-    "_latent": Deed.READS_UNKNOWN,
-}
+def effects_of(reached: Iterable[Reachable]) -> list[Effect]:
+    return list(filter(None, map(effect_of, reached)))
 
 
-def deeds_of(reached: Iterable[Reachable]) -> list[Deed]:
-    found = []
-    for item in reached:
-        if isinstance(item, t.Global):
-            found += [Deed.READS_STATE] * is_state(item)
-        elif item.library_name in _LIBRARY_DEEDS:
-            found.append(_LIBRARY_DEEDS[item.library_name])
-    return found
+def role_of(item: Reachable) -> Role | None:
+    return item.facts.role if isinstance(item, t.Function) else None
 
 
 def is_state(item: object) -> bool:
@@ -99,7 +79,7 @@ def is_invariant(expression: t.Expression) -> bool:
     reached = Graph({}).reach_from(expression)
     if any(isinstance(item, t.Global) and item.mutable for item in reached):
         return False
-    return {Deed.TAKES_ROW, Deed.OBSERVES}.isdisjoint(deeds_of(reached))
+    return {Effect.TAKES_ROW, Effect.OBSERVES}.isdisjoint(effects_of(reached))
 
 
 def is_fixed(expression: t.Expression) -> bool:
@@ -107,7 +87,7 @@ def is_fixed(expression: t.Expression) -> bool:
     reached = Graph({}).reach_from(expression)
     if any(isinstance(item, t.Global) and item.kind == "state" for item in reached):
         return False
-    return Deed.READS_UNKNOWN not in deeds_of(reached)
+    return Effect.READS_UNKNOWN not in effects_of(reached)
 
 
 def variables_read(expression: t.Expression) -> set[t.Expression]:
@@ -135,8 +115,8 @@ def affects_later_code(expression: t.Expression) -> bool:
     """Whether the code after it could tell, failure aside, that it had run."""
     if variables_changed(expression) or _leaves(expression, in_loop=False):
         return True
-    deeds = deeds_of(Graph({}).reach_from(expression))
-    return Deed.TAKES_ROW in deeds or Deed.OBSERVES in deeds
+    effects = effects_of(Graph({}).reach_from(expression))
+    return Effect.TAKES_ROW in effects or Effect.OBSERVES in effects
 
 
 def _leaves(node: t.Expression, *, in_loop: bool) -> bool:
@@ -159,6 +139,8 @@ def is_pure(expression: t.Expression) -> bool:
 
 
 def _has_effect(node: t.Expression) -> bool:
+    if isinstance(node, t.Operation):
+        return node.op.value.has_effect
     is_write = isinstance(node, t.Assign) and not isinstance(t.root(node.place), t.Local)
     return is_write or isinstance(node, t.Stop)
 
@@ -175,9 +157,9 @@ def known_truth(condition: t.Expression, careful: bool) -> bool | None:
     match condition:
         case t.Constant(value=value):
             return bool(value)
-        case t.Operation(name="careful"):
+        case t.Operation(op=Op.CAREFUL):
             return careful
-        case t.Operation(name="xor", operands=(operand, t.Constant(value=1))):
+        case t.Operation(op=Op.NOT, operands=(operand,)):
             truth = known_truth(operand, careful)
             return None if truth is None else not truth
         case t.Call(function=t.Function(body=t.Constant(value=value)), arguments=()):

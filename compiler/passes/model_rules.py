@@ -1,100 +1,72 @@
 """Rules that keep a model's meaning sound: what each part of it may depend on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 
 from gramc.compiler import typed as t
-from gramc.compiler.check import data_declarations, unknowns
-from gramc.compiler.check.scope import Checker, Site
-from gramc.compiler.contract.diagnostics import GramcError, Span
-from gramc.compiler.passes.effects import Deed, Graph, Reachable, deeds_of, variables_changed
-from gramc.compiler.syntax import nodes as s
+from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.library import Effect, Role
+from gramc.compiler.passes.effects import Graph, Reachable, effects_of, role_of, variables_changed
+from gramc.compiler.program import ModelCode, Observation
+
+_OF_STARTING_VALUES = {
+    Effect.READS_DATA,
+    Effect.COUNTS_ROWS,
+    Effect.READS_UNKNOWN,
+    Effect.READS_STATE,
+}
 
 
-def enforce(
-    checker: Checker,
-    graph: Graph,
-    *,
-    likelihood: t.Function,
-    prior: t.Function | None,
-    given: t.Function,
-) -> None:
+def breaches(model: ModelCode) -> Iterator[GramcError]:
+    graph = Graph(model.globals)
+
     def allow(
-        roots: Iterable[Reachable], allowed: set[Deed], subject: str, span: Span | None, hint: str
-    ) -> None:
-        for deed in deeds_of(graph.reach(roots)):
-            if deed not in allowed:
-                raise GramcError(f"{subject} {deed.value}", span, hint)
+        root: t.Function, allowed: Collection[Effect], subject: str, hint: str
+    ) -> Iterator[GramcError]:
+        for effect in effects_of(graph.reach([root])):
+            if effect not in allowed:
+                yield GramcError(f"{subject} {effect.value}", root.span, hint)
 
-    scoring = graph.reach([likelihood, *checker.globals], avoiding=_is_filling)
-    if Deed.DRAWS in deeds_of(scoring):
+    # Values for open cells are drawn from streams of their own, which every score shares.
+    roots: list[Reachable] = [model.likelihood, *model.globals]
+    scoring = graph.reach(roots, avoiding=lambda item: role_of(item) is Role.FILLS_CELL)
+    if Effect.DRAWS in effects_of(scoring):
         hint = "declare an unknown with `~`, or sum over coins with `flip` and `outcomes`"
-        raise GramcError(f"the model {Deed.DRAWS.value} as it scores", likelihood.span, hint)
-    for variable, setter in checker.globals.items():
+        yield GramcError(
+            f"the model {Effect.DRAWS.value} as it scores", model.likelihood.span, hint
+        )
+    for variable, setter in model.globals.items():
         if setter is not None and variable.kind == "let":
             hint = "it is computed once for all hypotheses; use `state` or `fn`"
-            allow([setter], {Deed.READS_DATA}, f"`{variable.name}`", setter.span, hint)
+            yield from allow(setter, {Effect.READS_DATA}, f"`{variable.name}`", hint)
         elif setter is not None:
-            hint = "do that in the model"
-            allow(
-                [setter],
-                {Deed.READS_DATA, Deed.COUNTS_ROWS, Deed.READS_UNKNOWN, Deed.READS_STATE},
-                "a starting value",
-                setter.span,
-                hint,
+            yield from allow(
+                setter, _OF_STARTING_VALUES, "a starting value", "do that in the model"
             )
-    allow([given], {Deed.READS_DATA}, "`given`", given.span, "it is the same for all hypotheses")
-    if prior is not None:
+    yield from allow(
+        model.given, {Effect.READS_DATA}, "`given`", "it is the same for all hypotheses"
+    )
+    if model.prior is not None:
         hint = "a prior cannot depend on the rows; to score them, use `observe`"
-        allow(
-            [prior],
-            {Deed.READS_UNKNOWN, Deed.READS_STATE},
-            "a `prior` or `require` of the model",
-            prior.span,
-            hint,
-        )
-    earlier: set[Reachable] = set()
-    for key, constant in sorted(
-        checker.constants.items(), key=lambda item: _order(item[0], checker)
-    ):
+        allowed = {Effect.READS_UNKNOWN, Effect.READS_STATE}
+        yield from allow(model.prior, allowed, "a `prior` or `require` of the model", hint)
+    earlier: set[Reachable | None] = set()
+    for distribution, reader in model.constants:
         hint = "it may use params, task fields, and constants that the model drew above it"
-        reached = graph.reach([constant.distribution], avoiding=earlier.__contains__)
-        for deed in deeds_of(reached):
-            raise GramcError(f"this prior {deed.value}", constant.span, hint)
-        read = checker.values.get(key)
-        earlier.update([read.function] if isinstance(read, t.Call) else [])
-    _require_sites(checker)
-    for site in checker.sites:
-        _require_steady_effects(site)
+        for effect in effects_of(graph.reach([distribution], avoiding=earlier.__contains__)):
+            yield GramcError(f"this prior {effect.value}", distribution.span, hint)
+        earlier.add(reader)
+    for observation in model.observations:
+        yield from _unsteady_changes(observation)
 
 
-def _order(key: object, checker: Checker) -> int:
-    """The constants of grammars first, since they may read no unknown at all."""
-    return unknowns.draws(checker).index(key) if isinstance(key, s.Draw) else -1
-
-
-def _is_filling(item: Reachable) -> bool:
-    """Values for open cells are drawn from streams of their own, which every score shares."""
-    return isinstance(item, t.Function) and item.library_name == "_fill"
-
-
-def _require_steady_effects(site: Site) -> None:
+def _unsteady_changes(observation: Observation) -> Iterator[GramcError]:
     """Code that runs only for some cells may change only what scoring a cell changes too."""
-    always = variables_changed(site.scoring)
-    for changed in (variables_changed(part) - always for part in site.occasional):
+    always = variables_changed(observation.scoring)
+    for changed in (variables_changed(part) - always for part in observation.occasional):
         for name in sorted(v.name for v in changed if isinstance(v, t.Local | t.Global)):
             title = f"this `observe` changes `{name.split()[-1]}` on only some of its runs"
             hint = (
                 "a weight, and any function of a distribution or process but the one that scores "
                 "or absorbs, is not always called; make the change outside it"
             )
-            raise GramcError(title, site.span, hint)
-
-
-def _require_sites(checker: Checker) -> None:
-    scored = {site.column for site in checker.sites}
-    for column, field in enumerate(data_declarations.declared_fields("data", checker)):
-        if field.name.text in checker.observed and column not in scored:
-            hint = "call the function that observes it"
-            raise GramcError(
-                f"the model never reaches the `observe` of `{field.name.text}`", field.span, hint
-            )
+            yield GramcError(title, observation.span, hint)

@@ -7,17 +7,13 @@ from collections.abc import Mapping
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.description import Param
-from gramc.compiler.contract.types import BOOL
+from gramc.compiler.contract.types import BOOL, INT
+from gramc.compiler.library import Role
+from gramc.compiler.primitives import Op
 
 Interval = tuple[float, float]
 
 _ANY = (-math.inf, math.inf)
-_LIBRARY = {
-    "abs": (0.0, math.inf),
-    "len": (0.0, math.inf),
-    "_uses": (0.0, math.inf),
-    "_nodes": (1.0, math.inf),
-}
 _MOST_CALLS = 500
 
 
@@ -28,7 +24,7 @@ def most_log_prior_terms(prior: t.Function, params: Mapping[str, Param]) -> floa
     total = 0.0
     bounds.definitions |= {n.variable: n.value for n in t.walk(prior.body) if isinstance(n, t.Let)}
     for node in t.walk(prior.body):
-        if isinstance(node, t.Call) and node.function.library_name == "_add_to_prior":
+        if isinstance(node, t.Call) and node.function.facts.role is Role.ADDS_TO_PRIOR:
             total += bounds.of(node.arguments[0], {})[1]
     return math.inf if math.isnan(total) else total
 
@@ -57,13 +53,13 @@ class _Bounds:
                 return self.of(last, known)
             case t.If(then=first, otherwise=second) | t.Catch(body=first, otherwise=second):
                 return _hull([*self.of(first, known), *self.of(second, known)])
-            case t.Operation(name="sitofp" | "reinterpret", operands=(operand,)):
-                is_number = node.name == "sitofp" or operand.type == BOOL
+            case t.Operation(op=Op.TO_REAL | Op.REINTERPRET, operands=(operand,)):
+                is_number = node.op is Op.TO_REAL or operand.type == BOOL
                 return self.of(operand, known) if is_number else _ANY
-            case t.Operation(name=name, operands=(left, right)):
-                return _combined(
-                    name.removeprefix("f"), self.of(left, known), self.of(right, known)
-                )
+            case t.Operation(op=Op.DIVIDE, type=kind) if kind == INT:  # which rounds
+                return _ANY
+            case t.Operation(op=op, operands=(left, right)):
+                return _combined(op, self.of(left, known), self.of(right, known))
             case t.Call():
                 return self._of_call(node, known)
         return _ANY
@@ -71,8 +67,8 @@ class _Bounds:
     def _of_call(self, call: t.Call, known: Mapping[t.Local, Interval]) -> Interval:
         function = call.function
         self._calls += 1
-        if function.library_name in _LIBRARY:
-            return _LIBRARY[function.library_name]
+        if function.facts.least is not None:
+            return function.facts.least, math.inf
         if function.body is None or function.is_recursive or self._calls > _MOST_CALLS:
             return _ANY
         if any(isinstance(node, t.Return) for node in t.walk(function.body)):
@@ -83,14 +79,14 @@ class _Bounds:
         )
 
 
-def _combined(name: str, left: Interval, right: Interval) -> Interval:
-    if name == "add":
+def _combined(op: Op, left: Interval, right: Interval) -> Interval:
+    if op is Op.ADD:
         return _hull([left[0] + right[0], left[1] + right[1]])
-    if name == "sub":
+    if op is Op.SUBTRACT:
         return _hull([left[0] - right[1], left[1] - right[0]])
-    if name == "div" and (right[0] > 0 or right[1] < 0):
-        name, right = "mul", (1 / right[1], 1 / right[0])
-    if name == "mul":
+    if op is Op.DIVIDE and (right[0] > 0 or right[1] < 0):
+        op, right = Op.MULTIPLY, (1 / right[1], 1 / right[0])
+    if op is Op.MULTIPLY:
         return _hull([a and b and a * b for a, b in itertools.product(left, right)])
     return _ANY
 

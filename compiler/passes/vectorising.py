@@ -7,21 +7,25 @@ are those of evaluating each input by itself.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import once, parts_in, reinterpret, when
-from gramc.compiler.check.functions import lower
-from gramc.compiler.check.scope import Scope
-from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.layout import parts_of
-from gramc.compiler.contract.types import BOOL, INT, UNIT, PointerType, TupleType, Type
+from gramc.compiler.contract.types import INT, UNIT, PointerType, TupleType, Type
 from gramc.compiler.passes.effects import is_fixed, is_pure
+from gramc.compiler.primitives import Op
 
 LANES = 256
 _FIRST_BLOCK = 8  # most proposals are rejected on their first few rows, so blocks start small
 _LARGEST_TREE = 250
 _MOST_BUFFERS = 2_000  # on the stack at once; each level of an expression holds some
 _ZERO, _ONE = t.Constant(INT, 0), t.Constant(INT, 1)
+
+
+class Library(Protocol):
+    def __call__(self, name: str, /, *arguments: t.Expression) -> t.Expression:
+        """A call of one of `library.FUNCTIONS`, specialised to these arguments."""
+
 
 Arguments = Callable[[t.Expression, t.Expression], t.Expression]
 """From some context and a lane's number, the tuple of that lane's arguments."""
@@ -39,20 +43,15 @@ def each_lane(
 ) -> t.Expression:
     """`for lane in 0..<count { out[lane] = value(lane) }`"""
     lane = t.Local(INT, "lane", True)
-    body = t.Assign(UNIT, _slot(out, lane), value(lane))
-    step = t.Assign(UNIT, lane, t.Operation(INT, "add", (lane, _ONE)))
-    loop = t.Loop(UNIT, t.Operation(BOOL, "icmp slt", (lane, count)), body, step, interleave)
+    body = t.Assign(UNIT, t.element(out, lane), value(lane))
+    step = t.Assign(UNIT, lane, t.operate(Op.ADD, lane, _ONE))
+    loop = t.Loop(UNIT, t.operate(Op.LESS, lane, count), body, step, interleave)
     return t.sequence(t.Let(UNIT, lane, _ZERO), loop)
-
-
-def _slot(buffer: t.Expression, lane: t.Expression) -> t.Expression:
-    assert isinstance(buffer.type, PointerType)
-    return t.Load(buffer.type.target, t.Operation(buffer.type, "offset", (buffer, lane)))
 
 
 def _new_buffer(kind: Type) -> t.Let:
     buffer = t.Local(PointerType(kind), "buffer")
-    return t.Let(UNIT, buffer, t.Operation(buffer.type, f"buffer {LANES}"))
+    return t.Let(UNIT, buffer, t.operate(Op.BUFFER, t.Constant(INT, LANES), result=buffer.type))
 
 
 @dataclass
@@ -61,8 +60,7 @@ class Batcher:
 
     context: Type
     arguments: Arguments
-    scope: Scope
-    span: Span
+    library: Library
     interleave: int = 0
     made: dict[t.Function, t.Function] = field(default_factory=dict)
     most_buffers: int = 1  # in one of those
@@ -71,10 +69,10 @@ class Batcher:
         """Fill a buffer. The operands are the expression, the context, the count and the buffer."""
         held = [t.Local(operand.type, "operand") for operand in operands]
         tree, context, count, out = held
-        size = parts_in(lower("_nodes_in", self.scope, self.span, tree))[1]
+        size = t.parts_in(self.library("_nodes_in", tree))[1]
         batch = t.Call(UNIT, self._batch(evaluator), tuple(held))
         largest = min(_LARGEST_TREE, _MOST_BUFFERS // self.most_buffers)
-        is_small = t.Operation(BOOL, "icmp sle", (size, t.Constant(INT, largest)))
+        is_small = t.operate(Op.AT_MOST, size, t.Constant(INT, largest))
         plain = each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
         lets = (t.Let(UNIT, *pair) for pair in zip(held, operands, strict=True))
         return t.sequence(*lets, t.If(UNIT, is_small, batch, plain))
@@ -82,9 +80,9 @@ class Batcher:
     def _singly(
         self, evaluator: t.Function, tree: t.Expression, context: t.Expression, lane: t.Local
     ) -> t.Expression:
-        return once(
+        return t.once(
             self.arguments(context, lane),
-            lambda given: t.Evaluate(evaluator.result, evaluator, (tree, *parts_in(given)), True),
+            lambda given: t.Evaluate(evaluator.result, evaluator, (tree, *t.parts_in(given)), True),
         )
 
     def _batch(self, evaluator: t.Function) -> t.Function:
@@ -135,19 +133,19 @@ class Batcher:
 
         def value(lane: t.Local) -> t.Expression:
             def inside(given: t.Expression) -> t.Expression:
-                pairs = [*zip(parameters, parts_in(given), strict=True)]
-                pairs += [(child, _slot(buffer, lane)) for buffer, child in children.values()]
+                pairs = [*zip(parameters, t.parts_in(given), strict=True)]
+                pairs += [(child, t.element(buffer, lane)) for buffer, child in children.values()]
                 return t.sequence(*(t.Let(UNIT, *pair) for pair in pairs), body)
 
-            return once(self.arguments(context, lane), inside)
+            return t.once(self.arguments(context, lane), inside)
 
         return t.sequence(*opening, each_lane(count, out, value, self.interleave))
 
 
 def batch_rows(
-    body: t.Expression, row: t.Local, index: t.Local, scope: Scope, span: Span
+    body: t.Expression, row: t.Local, index: t.Local, library: Library
 ) -> tuple[t.Expression, t.Expression]:
-    """What to run before a loop over the data, and its body with blocks of rows evaluated ahead.
+    """What to run before a loop over the data, and a body with rows evaluated a block at a time.
 
     That is done for each call of a pure hypothesis whose arguments depend on the row alone. The
     careful copy of the model stays as written.
@@ -161,10 +159,9 @@ def batch_rows(
     setup: list[t.Expression] = [t.Let(UNIT, start, index), t.Let(UNIT, end, index)]
     sizes = (t.Constant(INT, _FIRST_BLOCK), t.Constant(INT, LANES))
     refill: list[t.Expression] = [
-        t.Assign(UNIT, end, lower("_block_end", scope, span, start, end, *sizes)),
+        t.Assign(UNIT, end, library("_block_end", start, end, *sizes)),
         t.Assign(UNIT, start, index),
     ]
-    careful = t.Operation(BOOL, "careful")
     replacements: dict[t.Expression, t.Expression] = {}
     for call in calls:
         tree, *given = call.arguments
@@ -173,17 +170,17 @@ def batch_rows(
         def arguments(
             rows: t.Expression, lane: t.Expression, of_row: t.Make = packed
         ) -> t.Expression:
-            other = lower("_row_in", scope, span, rows, lane)
-            return once(other, lambda held: t.substitute(of_row, {row: held}))
+            other = library("_row_in", rows, lane)
+            return t.once(other, lambda held: t.substitute(of_row, {row: held}))
 
         setup.append(buffer := _new_buffer(call.type))
-        first = reinterpret(lower("_row_at", scope, span, start), INT)
-        operands = (tree, first, t.Operation(INT, "sub", (end, start)), buffer.variable)
-        refill.append(Batcher(INT, arguments, scope, span).evaluate(call.function, operands))
-        ahead = _slot(buffer.variable, t.Operation(INT, "sub", (index, start)))
-        replacements[call] = t.If(call.type, careful, call, ahead)
-    is_due = t.Operation(BOOL, "icmp eq", (index, end))
-    fill = t.If(UNIT, careful, t.NOTHING, when(is_due, *refill))
+        first = t.reinterpret(library("_row_at", start), INT)
+        operands = (tree, first, t.operate(Op.SUBTRACT, end, start), buffer.variable)
+        refill.append(Batcher(INT, arguments, library).evaluate(call.function, operands))
+        batched = t.element(buffer.variable, t.operate(Op.SUBTRACT, index, start))
+        replacements[call] = t.If(call.type, t.CAREFUL, call, batched)
+    is_due = t.operate(Op.EQUAL, index, end)
+    fill = t.If(UNIT, t.CAREFUL, t.NOTHING, t.when(is_due, *refill))
     return t.sequence(*setup), t.sequence(fill, t.substitute(body, replacements))
 
 

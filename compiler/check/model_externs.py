@@ -1,75 +1,77 @@
 """The functions that the library declares `extern` and that depend on the model, written here."""
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
-from gramc.compiler.check.conversions import convert, reinterpret, when
-from gramc.compiler.check.functions import Actual, call_named, lower
+from gramc.compiler.check.conversions import convert
+from gramc.compiler.check.functions import call_library, lower
 from gramc.compiler.check.observations import call_process
-from gramc.compiler.check.patterns import element
 from gramc.compiler.check.scope import Checker, ProcessInstance, Scope
 from gramc.compiler.contract.layout import holds_lists, layout_of
 from gramc.compiler.contract.types import BOOL, INT, REAL, UNIT, ListType, Type
-from gramc.compiler.passes.effects import Graph, affects_later_code, recursive_calls
+from gramc.compiler.library import Effect, Role
+from gramc.compiler.passes.effects import (
+    Graph,
+    affects_later_code,
+    effects_of,
+    recursive_calls,
+    role_of,
+)
+from gramc.compiler.primitives import Op
+from gramc.compiler.program import ModelCode
 
 Maker = Callable[[t.Function], t.Expression]
 
-_RULE_HOOKS = ("_draw_rules", "_rules_log_prior", "_edit_rules")
+_FOR_CONSTANTS = {
+    "_draw_constant": "_draw_from",
+    "_constant_log_density": "_log_density_in",
+    "_constant_spread": "_spread_of",
+    "_constant_support": "_support_of",
+}
+_FOR_RULES = ("_draw_rules", "_rules_log_prior", "_edit_rules")
 
 
-def fill_hooks(
-    checker: Checker,
-    *,
-    likelihood: t.Function,
-    prior: t.Function | None,
-    given: t.Function,
-    carrying: t.Function | None,
-) -> None:
+def fill_externs(checker: Checker, model: ModelCode) -> None:
+    likelihood, prior, carrying = model.likelihood, model.prior, model.carrying
+
     def fill(makers: dict[str, Maker]) -> None:
         for name, maker in makers.items():
-            if (hook := checker.hooks.get(name)) is not None:
-                hook.body, hook.external = maker(hook), False
-
-    def constants(helper: str) -> Maker:
-        return lambda hook: _over_constants(hook, helper, checker)
+            if (extern := checker.links.externs.get(name)) is not None:
+                extern.body, extern.external = maker(extern), False
 
     processes = list(
-        {site.process.name: site.process for site in checker.sites if site.process}.values()
+        {site.process.name: site.process for site in checker.data.sites if site.process}.values()
     )
     stops_early = _can_stop_early(checker)
-    ceilings = [site.ceiling for site in checker.sites if site.ceiling]
+    ceilings = [site.ceiling for site in checker.data.sites if site.ceiling]
     names = data_declarations.column_names(checker)
-    observed = sum(1 << names.index(name) for name in checker.observed)
+    observed = sum(1 << names.index(name) for name in checker.data.observed)
     # These may check more code, so they come before any that must know the whole program.
     fill(
         {
             "_run_model": lambda _: t.Call(UNIT, likelihood),
             "_run_prior_terms": lambda _: t.Call(UNIT, prior) if prior else t.NOTHING,
             "_carry_on": lambda _: t.Call(UNIT, carrying) if carrying else t.NOTHING,
-            "_given_rows": lambda _: t.Call(INT, given),
+            "_given_rows": lambda _: t.Call(INT, model.given),
             "_log_marginals": lambda _: _log_marginals(checker),
             "_log_bounds": lambda _: _ask_each(processes if stops_early else [], "log_bound"),
             "_row_ceiling": lambda _: _total(ceilings),
-            "_draw_constant": constants("_draw_from"),
-            "_constant_log_density": constants("_log_density_in"),
-            "_constant_spread": constants("_spread_of"),
-            "_constant_support": constants("_support_of"),
-            **{name: functools.partial(_over_rules, checker=checker) for name in _RULE_HOOKS},
+            **dict.fromkeys(_FOR_CONSTANTS, lambda extern: _over_constants(extern, checker)),
+            **dict.fromkeys(_FOR_RULES, lambda extern: _over_rules(extern, checker)),
         }
     )
-    for code, has_effects in checker.query_code:
+    for code, has_effects in checker.data.query_code:
         has_effects.body = t.Constant(BOOL, int(affects_later_code(code)))
     resets_processes = lower(
         "_absorbs", Scope(checker, checker.engine), checker.engine.declarations[0].span
     )
     graph = Graph(checker.globals)
-    priors = [*filter(None, [prior]), *(c.distribution for c in checker.constants.values())]
-    drawing = [hook for name, hook in checker.hooks.items() if "_constant" in name]
+    priors = [*filter(None, [prior]), *(c.distribution for c in checker.grammar.constants.values())]
+    drawing = filter(None, map(checker.links.externs.get, _FOR_CONSTANTS))
     reached = graph.functions([likelihood, *checker.globals, *priors, *drawing])
-    called = {function.name for function in reached if function.unsafe}
+    roles = set(map(role_of, reached))
     scoring = graph.reach([likelihood], avoiding=lambda item: getattr(item, "kind", "") == "let")
     setters = set(checker.globals.values())
     keeps_lists = any(
@@ -82,11 +84,11 @@ def fill_hooks(
     )
     facts = {
         "_stops_early": stops_early,
-        "_scores_masses": "_multiply_mass" in called,
-        "_has_residuals": any(site.has_residual for site in checker.sites),
-        "_takes_rows": "next_row" in called,
-        "_spends_fuel": "_spend" in called or bool(recursive_calls(reached, graph)),
-        "_reads_cells": "_check_read" in {getattr(item, "library_name", "") for item in scoring},
+        "_scores_masses": Role.MULTIPLIES_MASS in roles,
+        "_has_residuals": any(site.has_residual for site in checker.data.sites),
+        "_takes_rows": Effect.TAKES_ROW in effects_of(reached),
+        "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached, graph)),
+        "_reads_cells": Role.READS_CELL in map(role_of, scoring),
         "_keeps_lists": keeps_lists,
         "_has_carries": carrying is not None,
     }
@@ -97,7 +99,7 @@ def fill_hooks(
             "_observed_columns": _constant(INT, observed),
             "_set_lets": lambda _: _set_globals("let", checker, resets_processes),
             "_set_states": lambda _: _set_globals("state", checker, resets_processes),
-            "_production_name": lambda hook: _production_name(hook.parameters[0], checker),
+            "_production_name": lambda extern: _production_name(extern.parameters[0], checker),
         }
     )
 
@@ -113,11 +115,12 @@ def _can_stop_early(checker: Checker) -> bool:
     only if its statement or process is the one scorer of one column.
     """
     scorers = {
-        (site.column, site.process.name if site.process else id(site)) for site in checker.sites
+        (site.column, site.process.name if site.process else id(site))
+        for site in checker.data.sites
     }
     per_column = Counter(column for column, _ in scorers)
     per_scorer = Counter(scorer for _, scorer in scorers)
-    for site in checker.sites:
+    for site in checker.data.sites:
         if site.process is not None:
             is_bounded = site.process.declaration.method("log_bound") is not None
             is_bounded &= site.column is not None and per_scorer[site.process.name] == 1
@@ -131,14 +134,16 @@ def _can_stop_early(checker: Checker) -> bool:
 def _total(terms: Iterable[t.Expression]) -> t.Expression:
     total: t.Expression = t.Constant(REAL, -0.0)  # adding minus zero is free
     for term in terms:
-        total = t.Operation(REAL, "fadd", (total, term))
+        total = t.operate(Op.ADD, total, term)
     return total
 
 
 def _log_marginals(checker: Checker) -> t.Expression:
     """A marginal of zero is laid at an `observe` of its process."""
     scope = Scope(checker, checker.engine)
-    sites = {site.process.name: (site.process, site.span) for site in checker.sites if site.process}
+    sites = {
+        site.process.name: (site.process, site.span) for site in checker.data.sites if site.process
+    }
     return _total(
         lower("_possible", scope, span, _ask_each([process], "log_marginal"))
         for process, span in sites.values()
@@ -152,34 +157,33 @@ def _ask_each(processes: Iterable[ProcessInstance], method: str) -> t.Expression
     )
 
 
-def _over_constants(hook: t.Function, helper: str, checker: Checker) -> t.Expression:
+def _over_constants(extern: t.Function, checker: Checker) -> t.Expression:
     """A switch on the nonterminal. The second parameter, if any, is a constant's stored bits."""
     scope = Scope(checker, checker.engine)
-    subject, *rest = hook.parameters
-    cases: dict[int, t.Expression] = {-1: t.Constant(hook.result, None)}
-    for constant in list(checker.constants.values()):
+    helper, (subject, *rest) = _FOR_CONSTANTS[extern.name], extern.parameters
+    cases: dict[int, t.Expression] = {-1: t.Constant(extern.result, None)}
+    for constant in list(checker.grammar.constants.values()):
         distribution = t.Call(constant.distribution.result, constant.distribution)
-        values = [reinterpret(bits, constant.type) for bits in rest]
+        values = [t.reinterpret(bits, constant.type) for bits in rest]
         cases[constant.nonterminal] = lower(helper, scope, constant.span, distribution, *values)
-    return t.Switch(hook.result, subject, tuple(cases), tuple(cases.values()))
+    return t.Switch(extern.result, subject, tuple(cases), tuple(cases.values()))
 
 
-def _over_rules(hook: t.Function, checker: Checker) -> t.Expression:
-    """A switch on the production, to the library function named as the hook is, plus `_in`."""
-    subject, *rest = hook.parameters
-    cases: dict[int, t.Expression] = {-1: t.Constant(hook.result, None)}
-    for production, (space, library) in checker.rule_spaces.items():
-        span = checker.production_spans[production]
-        actuals = [Actual(value, span) for value in (space, *rest)]
-        cases[production] = call_named(f"{hook.name}_in", actuals, library, span)
-    return t.Switch(hook.result, subject, tuple(cases), tuple(cases.values()))
+def _over_rules(extern: t.Function, checker: Checker) -> t.Expression:
+    """A switch on the production, to the library function named as the extern is, plus `_in`."""
+    subject, *rest = extern.parameters
+    cases: dict[int, t.Expression] = {-1: t.Constant(extern.result, None)}
+    for production, (space, library) in checker.grammar.rule_spaces.items():
+        span = checker.grammar.production_spans[production]
+        cases[production] = call_library(f"{extern.name}_in", (space, *rest), library, span)
+    return t.Switch(extern.result, subject, tuple(cases), tuple(cases.values()))
 
 
 def _set_globals(kind: str, checker: Checker, resets_processes: t.Expression) -> t.Expression:
     return t.sequence(
         *(
-            when(resets_processes, t.Call(UNIT, setter))
-            if variable in checker.process_variables
+            t.when(resets_processes, t.Call(UNIT, setter))
+            if variable in checker.data.process_variables
             else t.Call(UNIT, setter)
             for variable, setter in checker.globals.items()
             if setter and variable.kind == kind
@@ -189,14 +193,14 @@ def _set_globals(kind: str, checker: Checker, resets_processes: t.Expression) ->
 
 def _production_name(production: t.Local, checker: Checker) -> t.Expression:
     """The number that `uses` has for a production's name; -1 for a constant."""
-    numbers = checker.production_names
+    numbers = checker.grammar.production_names
     table = tuple(
         t.Constant(
             INT,
             -1
-            if checker.nonterminals[p.nonterminal].constant
+            if checker.grammar.nonterminals[p.nonterminal].constant
             else numbers.get(p.name, len(numbers)),
         )
-        for p in checker.productions.values()
+        for p in checker.grammar.productions.values()
     )
-    return element(t.ConstantList(ListType(INT), table), production)
+    return t.element(t.ConstantList(ListType(INT), table), production)

@@ -1,0 +1,63 @@
+"""The functions of the standard library that the compiler calls, and what it knows of any.
+
+The checker calls no library function that is not listed here. Passes ask for a function's `Facts`,
+and never for its name.
+"""
+
+import enum
+from typing import NamedTuple
+
+
+class Effect(enum.Enum):
+    """Something that code does, in the words of a message."""
+
+    DRAWS = "draws a random number"
+    READS_DATA = "reads the data"
+    COUNTS_ROWS = "counts the rows to score"
+    TAKES_ROW = "takes a row"
+    OBSERVES = "observes"
+    READS_UNKNOWN = "reads an unknown"
+    READS_STATE = "reads `state`"
+
+
+# What a function does for the machine. No part of a model is forbidden these.
+Role = enum.Enum("Role", "SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR")
+
+
+class Facts(NamedTuple):
+    effect: Effect | None = None
+    role: Role | None = None
+    least: float | None = None  # a bound on its result
+
+
+_PLAIN = """
+    _fail _report _recover _enter_function _leave_function _enter_hypothesis _leave_hypothesis
+    _enter_child _call_python _equal _order _list_of _at _keys drop members one_of
+    _production_of _next_node _next_tree _value_of _variable _nodes_in _lexicon _is_first_stage
+    _first_row _has_row _take_row _take_trial _row_at _row_in _block_end _mark _release
+    _stop_if_hopeless _note_use _is_open _is_drawn _absorbs _use_slack _possible
+    _miss _add_residual _wants_residuals _is_predicted _answer _recover_query _switch_fuel
+    _draw_from _log_density_in _spread_of _support_of _rule_space _example_rules _rules_at
+    _block_of _draw_rules_in _rules_log_prior_in _edit_rules_in _describe_move_in
+"""
+
+FUNCTIONS = dict.fromkeys(_PLAIN.split(), Facts()) | {
+    "_random_bits": Facts(Effect.DRAWS),
+    "_complete_rows": Facts(Effect.READS_DATA),
+    "_trials": Facts(Effect.READS_DATA),
+    "rows_to_score": Facts(Effect.COUNTS_ROWS),
+    "next_row": Facts(Effect.TAKES_ROW),
+    "_count_observation": Facts(Effect.OBSERVES),
+    "_score": Facts(Effect.OBSERVES),
+    "_constant": Facts(Effect.READS_UNKNOWN),
+    "_latent": Facts(Effect.READS_UNKNOWN),
+    "_spend": Facts(role=Role.SPENDS_FUEL),
+    "_multiply_mass": Facts(role=Role.MULTIPLIES_MASS),
+    "_check_read": Facts(role=Role.READS_CELL),
+    "_fill": Facts(role=Role.FILLS_CELL),
+    "_add_to_prior": Facts(role=Role.ADDS_TO_PRIOR),
+    "abs": Facts(least=0.0),
+    "len": Facts(least=0.0),
+    "_uses": Facts(least=0.0),
+    "_nodes": Facts(least=1.0),
+}
