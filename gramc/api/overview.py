@@ -1,19 +1,19 @@
 """A run in a screenful: the best hypotheses, how well rows were predicted, and what to distrust."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 from gramc.api.display import Table, counted
 from gramc.compiler.contract.description import Column
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.intervals import COVERAGE
+from gramc.runtime.results.job_record import summed
 from gramc.runtime.results.sheets import HYPOTHESIS, TASK, sheets_of
 from gramc.runtime.results.stored import StoredRun
-from gramc.runtime.results.stored_values import Stored, decode
+from gramc.runtime.results.stored_values import Json, Stored, decode
 from gramc.runtime.results.summary import TOTALS, WARNINGS, summarise
-from gramc.runtime.results.task_outcome import Outcome, ranked_hypotheses, shown_text
+from gramc.runtime.results.task_outcome import Outcome
 
 _TASKS_IN_FULL = 3
 _TASKS_LISTED = 60
@@ -53,21 +53,21 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
 
 def overview(folder: StoredRun) -> Iterator[str | Table]:
     """It holds one task at a time, however many there are."""
-    header, count = folder.header, len(folder.names)
+    count = len(folder.names)
     digest = _Digest()
     listed: list[tuple[object, ...]] = []
     for outcome in folder.outcomes():
-        summary = summarise(outcome, header)
-        digest.add(outcome, summary, header.settings.repeat)
+        summary = summarise(outcome)
+        digest.add(outcome, summary)
         if not outcome.records:
             continue
         if count <= _TASKS_IN_FULL:
             yield from _one_task(folder, outcome, summary)
         elif len(listed) < _TASKS_LISTED:
-            best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[0]
-            density = _mean(row["log_density"] for row in outcome.rows())
-            facts = (summary["trials"], summary["log_evidence"], density, best["posterior"])
-            listed.append((outcome.name, *facts, shown_text(best)))
+            best = outcome.last_listing()[0]
+            density = _mean(outcome.predictions.log_densities().values())
+            facts = (summary["trials"], summary["log_evidence"], density, best.posterior)
+            listed.append((outcome.name, *facts, best.shown))
     if listed:
         title = "Each task" if count <= _TASKS_LISTED else f"The first {len(listed)} tasks"
         names = "task,trials,log_evidence,mean log_density,posterior,best hypothesis"
@@ -90,8 +90,8 @@ def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[st
         title = f"{outcome.name}: {title}"
     if summary["log_evidence"] is not None:
         title += f" (log evidence {summary['log_evidence']:.2f})"
-    best = ranked_hypotheses(outcome.last_stops(), header.has_reals)[: header.settings.top]
-    rows = ((e["posterior"], e["log_prior"], e["log_likelihood"], shown_text(e)) for e in best)
+    best = outcome.last_listing()[: header.settings.top]
+    rows = ((e.posterior, e.log_prior, e.log_likelihood, e.shown) for e in best)
     listing = Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
     listing.resolutions = dict.fromkeys(listing.names, 1.0)
     yield listing
@@ -109,7 +109,7 @@ def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[st
         forecasts := stored_table(sheet.columns, sheet.rows(outcome))
     ):
         yield _with_widths_shown(forecasts)
-    elif header.has_blanks and not any(row["log_density"] is not None for row in outcome.rows()):
+    elif header.has_blanks and not outcome.predictions.log_densities():
         yield "There are no forecasts, since they would rest on the prior alone."
 
 
@@ -136,7 +136,7 @@ class _Digest:
 
     def __init__(self) -> None:
         self._totals = dict.fromkeys(TOTALS, 0)
-        self._counters: dict[str, Counter[str]] = defaultdict(Counter)
+        self._counters = summed(())
         self._sizes: list[float] = []
         self._swap_rates: list[float] = []
         self._listings: list[tuple[float, int]] = []
@@ -144,10 +144,9 @@ class _Digest:
         self._unfinished = 0
         self._failing: list[str] = []
 
-    def add(self, outcome: Outcome, summary: Json, repeats: int) -> None:
+    def add(self, outcome: Outcome, summary: Json) -> None:
         self._totals = {name: total + summary[name] for name, total in self._totals.items()}
-        for name in ("proposed", "accepted", "limits_hit"):
-            self._counters[name] += outcome.counter(name)
+        self._counters = summed((self._counters, outcome.counters))
         found = summary["diagnostics"]
         if "smallest_effective_size" in found:
             self._sizes.append(found["smallest_effective_size"])
@@ -158,11 +157,11 @@ class _Digest:
         self._failing += found.get("failing_productions", ())
         for warning in summary["warnings"]:
             self._warned[warning].append(outcome.name)
-        self._unfinished += len(outcome.records) < repeats
+        self._unfinished += len(outcome.records) < outcome.header.settings.repeat
 
     def lines(self, folder: StoredRun) -> Iterator[str]:
         settings, totals, count = folder.header.settings, self._totals, len(folder.names)
-        proposed, accepted = self._counters["proposed"], self._counters["accepted"]
+        proposed, accepted = self._counters.proposed, self._counters.accepted
         repeated = f", each {settings.repeat} times," if settings.repeat > 1 else ""
         yield (
             f"{counted(count, 'task')}{repeated} by {settings.method}: "
@@ -183,7 +182,7 @@ class _Digest:
             share = "all" if mass == 1 else f"{math.floor(mass * 1e6) / 1e6:.4%}"
             hypotheses = counted(listed, "hypothesis", "hypotheses")
             yield f"Enumerated at least {hypotheses} at each stop: {share} of the prior mass."
-        if hits := self._counters["limits_hit"]:
+        if hits := self._counters.limits_hit:
             shares = (f"{name} {n:,} times" for name, n in hits.items())
             yield f"Limits hit: {', '.join(shares)}."
         yield from (f"Warning: {text}" for text in self._failing)

@@ -13,14 +13,13 @@ from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import INT
 from gramc.reports.report_files import IN_A_RUN, files_of_report
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.claiming import Claim
 from gramc.runtime.results.files import exclusive
 from gramc.runtime.results.folder import RunFolder, read_run_json
 from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.sheets import TASK, free_name, sheets_of
+from gramc.runtime.results.stored_values import Json
 from gramc.runtime.results.summary import summarise
-from gramc.runtime.results.task_outcome import ranked_hypotheses
 from gramc.runtime.task import Task
 
 
@@ -78,7 +77,7 @@ class Result(LoadedRun):
     @functools.cached_property
     def summaries(self) -> dict[str, Json]:
         """What `run.json` says of each task: its log evidence, diagnostics and warnings."""
-        return {o.name: summarise(o, self.folder.header) for o in self.folder.outcomes()}
+        return {o.name: summarise(o) for o in self.folder.outcomes()}
 
     @property
     def log_evidence(self) -> float | None:
@@ -103,8 +102,7 @@ class Result(LoadedRun):
         outcome = self.folder.outcome(str(name))
         if not outcome.records:
             raise GramcError("\n".join(outcome.errors) or f"task `{name}` did not finish")
-        ranked = ranked_hypotheses(outcome.last_stops(), self.folder.header.has_reals)
-        return str(ranked[0]["hypothesis"])
+        return outcome.last_listing()[0].text
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the run folder that `out=` would have written."""

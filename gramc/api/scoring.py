@@ -16,7 +16,8 @@ from gramc.runtime.inference.predictive import forecast, predicted_fields
 from gramc.runtime.inference.stops import choose_stops
 from gramc.runtime.interface import Hypothesis, Machine, Model
 from gramc.runtime.results import sheets
-from gramc.runtime.results.stored_values import Stored, encode_forecasts
+from gramc.runtime.results.predictions import predictions_of
+from gramc.runtime.results.stored_values import Stored
 from gramc.runtime.task import Task
 
 _REASONS_SHOWN = 3
@@ -117,8 +118,8 @@ def score(
         raise GramcError("only rewriting leaves a trace, and this grammar has no `signature`")
     stages = (after,) if isinstance(after, str) else tuple(after)
     totals, steps, reasons = [], [], {}
-    predictions: list[list[Stored]] = []
-    scores: list[list[Stored]] = []
+    predictions: list[Sequence[Stored]] = []
+    scores: list[Sequence[Stored]] = []
     tasks = load_tasks(
         compiled,
         data,
@@ -142,9 +143,9 @@ def score(
             steps += [(task.name, number, step, term) for step, term in enumerate(terms)]
         for start, end in pairwise([*choose_stops(task, description.schema, ()), task.trials]):
             found = forecast(machine, description, task, {parsed: 1.0}, range(start, end))
-            rows = encode_forecasts(found, description, task)
+            rows = predictions_of(found, description, task)
             predictions += sheets.prediction_rows(task.name, rows)
-            scores += sheets.score_rows(task.name, rows, fields)
+            scores += sheets.score_rows(task.name, rows)
     return Score(
         machine.format(parsed),
         Table.of("", "task,log_prior,log_likelihood", totals),

@@ -291,7 +291,7 @@ def _pools(
     for number, places in itertools.groupby(cases, lambda place: place[0]):
         outcome = result.folder.outcome(result.tasks[number].name)
         record = next(iter(outcome.records.values()))
-        task = dataclasses.replace(result.tasks[number], after=tuple(record.get("after", ())))
+        task = dataclasses.replace(result.tasks[number], after=record.after)
         hypotheses = list(dict.fromkeys(map(parse, outcome.pool())))
-        stops, rows = [stop["trials"] for stop in record["stops"]], [row for _, row in places]
+        stops, rows = [stop.trials for stop in record.stops], [row for _, row in places]
         yield TaskPool(model, task, hypotheses, stops=stops, rows=rows, probes=probes), hypotheses

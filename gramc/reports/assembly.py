@@ -15,8 +15,8 @@ from gramc.reports.canvas import Plot
 from gramc.reports.cases import Case, Kind, View, views_of
 from gramc.reports.page import Listing, Report, Section
 from gramc.reports.sampler_charts import Diagnostics
-from gramc.reports.subject import Source, Subject, read_subject
-from gramc.runtime.results.task_outcome import ranked_hypotheses
+from gramc.reports.subject import Subject, read_subject
+from gramc.responses.candidates import Source
 from gramc.runtime.task import Task
 
 _TASKS_IN_CURVES = 1_000
@@ -147,19 +147,16 @@ def _in_full(subject: Subject, views: Sequence[View], number: int, task: Task) -
 def _of_task(subject: Subject, views: Sequence[View], task: Task) -> dict[str, Plot | None]:
     case = subject.case(task)
     plots = {f"predictions{label}": _BY_KIND[v.kind](v, case) for v, label in _labelled(views)}
-    if subject.result and case.outcome:
-        has_reals = subject.result.folder.header.has_reals
-        plots["posterior"] = posterior_strips.trial_by_trial(case.outcome, has_reals=has_reals)
+    if case.outcome:
+        plots["posterior"] = posterior_strips.trial_by_trial(case.outcome)
     return plots
 
 
 def _trees(result: LoadedRun, case: Case) -> Plot | None:
     assert case.outcome
     description = result.grammar.description
-    ranked = ranked_hypotheses(case.outcome.last_stops(), description.has_reals)
-    likely = [
-        entry for entry in ranked[:_TREES] if entry["posterior"] >= posterior_strips.NEGLIGIBLE
-    ]
+    ranked = case.outcome.last_listing()
+    likely = [each for each in ranked[:_TREES] if each.posterior >= posterior_strips.NEGLIGIBLE]
     return tree_figures.forest(
         tree_figures.Outliner(description, case.task), ranked[: max(len(likely), 1)]
     )

@@ -5,34 +5,40 @@ import enum
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.types import DATE, REAL
+from gramc.runtime.results.intervals import median_of
+from gramc.runtime.results.predictions import Lines
 from gramc.runtime.results.stored_values import Stored, encode
 from gramc.runtime.results.task_outcome import Outcome
 from gramc.runtime.task import Task
 
-Lines = Sequence[Sequence[Any]]
-"""As a run stores them: a weight, then each field's cell, and after a real one its scale."""
+Points = Sequence[tuple[float, tuple[float, ...]]]
+"""Each with its weight, which comes first."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """Everything is by row. People's answers have the form of lines, weighted by their counts."""
+    """People's answers have the form of predictions, weighted by their counts."""
 
     task: Task
     columns: Sequence[Column]
-    model: Mapping[int, Lines]
-    people: Mapping[int, Lines]
+    model: Lines
+    people: Lines
     log_densities: Mapping[int, float]
     outcome: Outcome | None  # None for bare predictions
     # By real field, the median and interval of each blank cell, given all the data.
     forecasts: Mapping[str, Mapping[int, tuple[float, ...]]] = dataclasses.field(
         default_factory=dict
     )
+
+    @property
+    def has_people(self) -> bool:
+        return len(self.people.row) > 0
 
     def trial(self, row: int) -> int:
         """The number of trials seen when that row is predicted."""
@@ -52,11 +58,10 @@ class Kind(enum.Enum):
 
 @dataclass(frozen=True)
 class View:
-    """Fields drawn together, with their `places` in a line and their `columns` in the data."""
+    """Fields drawn together, with their `columns` in the data."""
 
     kind: Kind
     fields: tuple[Column, ...]
-    places: tuple[int, ...]
     columns: tuple[int | None, ...]  # None for a query
 
     @property
@@ -67,34 +72,45 @@ class View:
         cells = tuple(case.cell(row, column) for column in self.columns)
         return None if None in cells else cells
 
-    def points(self, lines: Lines) -> list[tuple[float, tuple[float, ...]]]:
-        found = ((line[0], tuple([line[place] for place in self.places])) for line in lines)
-        return [(weight, point) for weight, point in found if weight and None not in point]
+    def points(self, lines: Lines) -> dict[int, Points]:
+        """Of each row that has any. People may have been asked about other fields only."""
+        columns = [lines.values[field.name] for field in self.fields]
+        found = {
+            row: [(line[0], line[1:]) for line in own if line[0] and None not in line]
+            for row, own in lines.by_row(lines.weight, *columns).items()
+        }
+        return {row: points for row, points in found.items() if points}
 
-    def answers(self, case: Case) -> dict[int, Lines]:
-        """People's lines for these fields. They may have been asked about other fields only."""
-        return {row: lines for row, lines in case.people.items() if self.points(lines)}
+    def shares(self, lines: Lines) -> dict[int, dict[Stored, float]]:
+        """Of each value in each row. None has the share of those that are not listed."""
+        shares: dict[int, dict[Stored, float]] = defaultdict(lambda: defaultdict(float))
+        for row, own in lines.by_row(lines.weight, lines.values[self.name]).items():
+            total = sum(weight for weight, _ in own)
+            for weight, value in own if total else ():
+                shares[row][value] += weight / total
+        return dict(shares)
 
-    def shares(self, lines: Lines) -> dict[Stored, float]:
-        """Of each value. None has the share of those that are not listed."""
-        total, shares = sum(line[0] for line in lines), defaultdict[Stored, float](float)
-        for line in lines if total else ():
-            shares[line[self.places[0]]] += line[0] / total
-        return shares
+    def answers(self, case: Case) -> dict[int, dict[Stored, float]]:
+        """People's shares, in the rows where they were asked about this field."""
+        return {row: own for row, own in self.shares(case.people).items() if own.keys() - {None}}
 
-    def measure(self, case: Case, row: int, lines: Lines) -> float | None:
-        """How well `lines` predict that row: see `measure_name`."""
-        if (truth := self.point(case, row)) is None:
-            return None
+    def measures(self, case: Case, *, of_people: bool) -> dict[int, float]:
+        """How well each row is predicted: see `measure_name`."""
         if self.kind is Kind.CHOICE:
-            shares = self.shares(lines)
-            return shares.get(truth[0], 0.0) if shares else None
-        unit = 1.0
-        if self.kind is Kind.PATH:
-            before = self.point(case, row - 1) if row else None
-            unit = math.dist(truth, before) if before else 0.0
-        misses = [(math.dist(point, truth), weight) for weight, point in self.points(lines)]
-        return weighted_median(misses) / unit if misses and unit else None
+            rows = self.answers(case) if of_people else self.shares(case.model)
+            truths = {row: self.point(case, row) for row in rows}
+            return {row: rows[row].get(truth[0], 0.0) for row, truth in truths.items() if truth}
+        measures = {}
+        for row, points in self.points(case.people if of_people else case.model).items():
+            truth, unit = self.point(case, row), 1.0
+            if self.kind is Kind.PATH:
+                before = self.point(case, row - 1) if row else None
+                unit = math.dist(truth, before) if truth and before else 0.0
+            if truth and unit:
+                measures[row] = (
+                    median_of([(w, math.dist(point, truth)) for w, point in points]) / unit
+                )
+        return measures
 
     @property
     def measure_name(self) -> str:
@@ -108,25 +124,13 @@ class View:
 def views_of(columns: Sequence[Column], fields: Sequence[Column]) -> list[View]:
     """Two observed reals are a path, unless a date or a real input gives them an axis."""
     numbers = {column.name: number for number, column in enumerate(columns) if column.observed}
-    views, place = [], 1
-    for field in fields:
-        is_real = field.type == REAL
-        column = numbers[field.name] if field.observed else None
-        views.append(View(Kind.SERIES if is_real else Kind.CHOICE, (field,), (place,), (column,)))
-        place += 2 if is_real else 1
+    views = [
+        View(Kind.SERIES if f.type == REAL else Kind.CHOICE, (f,), (numbers.get(f.name),))
+        for f in fields
+    ]
     reals = [view for view in views if view.kind is Kind.SERIES and view.fields[0].observed]
     if len(reals) != 2 or any(c.type in (REAL, DATE) and not c.observed for c in columns):
         return views
     x, y = reals
-    path = View(Kind.PATH, x.fields + y.fields, x.places + y.places, x.columns + y.columns)
+    path = View(Kind.PATH, x.fields + y.fields, x.columns + y.columns)
     return [path, *(view for view in views if view not in reals)]
-
-
-def weighted_median(pairs: Iterable[tuple[float, float]]) -> float:
-    """Of values and their weights. One particle can predict any distance away, and spoil a mean."""
-    ordered = sorted(pairs)
-    rest = sum([weight for _, weight in ordered]) / 2
-    for value, weight in ordered:
-        if (rest := rest - weight) <= 0:
-            return value
-    return ordered[-1][0]

@@ -62,12 +62,7 @@ def _limits(curves: Sequence[Curve], *, is_share: bool = False) -> tuple[float, 
 
 
 def _measures(view: View, case: Case) -> dict[str, dict[int, float]]:
-    sides = {"model": case.model, "people": view.answers(case)}
-    found = {
-        side: {row: view.measure(case, row, lines) for row, lines in guesses.items()}
-        for side, guesses in sides.items()
-    }
-    return {side: {r: v for r, v in rows.items() if v is not None} for side, rows in found.items()}
+    return {side: view.measures(case, of_people=side == "people") for side in _COLOURS}
 
 
 class Learning:
@@ -89,11 +84,11 @@ class Learning:
                 for row in both if self._has_people else found[side]:
                     curves[side].add(case.trial(row), found[side][row])
             if view.kind is Kind.CHOICE:
-                for row in view.answers(case).keys() & case.model.keys():
-                    value, answers = target(view, case, row), view.shares(case.people[row])
-                    if value is not None and answers:
-                        chance = view.shares(case.model[row]).get(value, 0.0)
-                        self._pairs[view].append((chance, answers.get(value, 0.0)))
+                shares, answers = view.shares(case.model), view.answers(case)
+                for row in answers.keys() & shares.keys():
+                    if (value := target(view, case, row, shares[row])) is not None:
+                        pair = shares[row].get(value, 0.0), answers[row].get(value, 0.0)
+                        self._pairs[view].append(pair)
             elif both:
                 model, people = (median(side[row] for row in both) for side in found.values())
                 self._pairs[view].append((model, people))
@@ -163,5 +158,5 @@ def by_task(view: View, cases: Sequence[Case]) -> Plot | None:
             panel.note(f"{top:.3g}", top=True)
     scale = {Kind.PATH: "2", Kind.SERIES: "the number shown", Kind.CHOICE: "1"}[view.kind]
     caption = f"{view.measure_name}, trial by trial, on a scale from 0 to {scale}."
-    caption += " The model is blue, and people are red." * any(case.people for case in cases)
+    caption += " The model is blue, and people are red." * any(case.has_people for case in cases)
     return Plot(figure, caption)

@@ -8,7 +8,8 @@ import numpy as np
 
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, LETTER, MODEL, PAPER, Plot, plain
-from gramc.runtime.results.task_outcome import Outcome, digits_of, ranked_hypotheses
+from gramc.runtime.results.job_record import ALL_DIGITS
+from gramc.runtime.results.task_outcome import Outcome
 
 NEGLIGIBLE = 0.01  # a posterior that is not worth drawing
 
@@ -33,16 +34,15 @@ def brief(hypothesis: str, digits: int) -> str:
     return text if ";" in text else re.sub(r"^\w+ = ", "", text)
 
 
-def trial_by_trial(outcome: Outcome, *, has_reals: bool) -> Plot | None:
-    stops = canvas.evenly([stop for stop in outcome.stops() if stop[0]["hypotheses"]], _MOST_STOPS)
+def trial_by_trial(outcome: Outcome) -> Plot | None:
+    stops = canvas.evenly([stop for stop in outcome.listings().items() if stop[1]], _MOST_STOPS)
     masses: dict[int, list[float]] = defaultdict(lambda: [0.0] * len(stops))
     texts, leaders = {}, []
-    for place, stop in enumerate(stops):
-        ranked = ranked_hypotheses(stop, has_reals)
-        leaders = [entry["shape"] for entry in ranked[:3]]
+    for place, (_, ranked) in enumerate(stops):
+        leaders = [entry.shape for entry in ranked[:3]]
         for entry in ranked:
-            masses[entry["shape"]][place] = entry["posterior"]
-            texts[entry["shape"]] = entry["hypothesis"], digits_of(entry)
+            masses[entry.shape][place] = entry.posterior
+            texts[entry.shape] = entry.text, entry.digits or ALL_DIGITS
     if len(stops) < 2 or len(masses) < 2:
         return None
     peaks = sorted(masses, key=lambda shape: -max(masses[shape]))
@@ -75,8 +75,8 @@ def trial_by_trial(outcome: Outcome, *, has_reals: bool) -> Plot | None:
     base = -_PITCH * len(lines)
     for place in range(len(stops) - 1, -1, -1 - (len(stops) - 1) // 8):
         middle = edges[place : place + 2].mean()
-        axes.text(middle, base - 0.17, f"{stops[place][0]['trials']}", ha="center", size=8)
+        axes.text(middle, base - 0.17, f"{stops[place][0]}", ha="center", size=8)
     axes.text(0.1 + span / 2, base - 0.38, "trials seen", ha="center")
     caption = "The posterior of the leading hypotheses, from 0 to 1, and its value at the end."
-    caption += " Those that differ only in real numbers count as one." * has_reals
+    caption += " Those that differ only in real numbers count as one." * outcome.header.has_reals
     return Plot(figure, caption)

@@ -8,9 +8,9 @@ from matplotlib.ticker import MaxNLocator
 from gramc.compiler.contract.types import DATE, INT, REAL, OptionalType
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, INK, LETTER, MODEL, MUTED, PAPER, PEOPLE, TRUTH, Plot, plain
-from gramc.reports.cases import Case, View, weighted_median
+from gramc.reports.cases import Case, View
 from gramc.runtime.data import format_value
-from gramc.runtime.results.intervals import COVERAGE, central_interval
+from gramc.runtime.results.intervals import COVERAGE, central_interval, median_of
 from gramc.runtime.results.stored_values import Stored
 from gramc.runtime.task import BLANK
 
@@ -40,10 +40,10 @@ def _axis(case: Case, rows: list[int]) -> tuple[str, list[Any]]:
 
 
 def series(view: View, case: Case) -> Plot | None:
-    (place,), (column,) = view.places, view.columns
+    (column,), model = view.columns, case.model.marginal(view.name)
     cells = (case.cell(row, column) for row in range(len(case.task.rows)))
     truth = {row: cell for row, cell in enumerate(cells) if cell is not None}
-    rows = sorted(row for row, lines in case.model.items() if view.points(lines))
+    rows = sorted(model)
     forecasts = case.forecasts.get(view.name)
     if forecasts is not None:
         rows = sorted({*(row for row in rows if row in truth), *forecasts})
@@ -63,10 +63,7 @@ def series(view: View, case: Case) -> Plot | None:
             if forecasts and row not in truth:
                 middle, *interval = forecasts[row]
             else:
-                lines = (line for line in case.model[row] if line[place] is not None)
-                parts = [(line[0], line[place], line[place + 1] or 0.0) for line in lines]
-                middle = weighted_median((centre, weight) for weight, centre, _ in parts)
-                interval = list(central_interval(parts))
+                middle, interval = median_of(model[row]), list(central_interval(model[row]))
             at.append(xs[row])
             middles.append(middle)
             intervals.append(interval)
@@ -83,9 +80,8 @@ def series(view: View, case: Case) -> Plot | None:
     if truth:
         size = 3.5 if len(truth) < 200 else 1.5
         axes.scatter([xs[row] for row in truth], list(truth.values()), size**2, INK, label="data")
-    if answers := [
-        (xs[r], v) for r, lines in case.people.items() for _, (v,) in view.points(lines)
-    ]:
+    people = view.points(case.people)
+    if answers := [(xs[row], value) for row in people for _, (value,) in people[row]]:
         at_row, values = zip(*answers, strict=True)
         axes.scatter(at_row, values, 10, PEOPLE, alpha=0.4, linewidths=0, label="people")
     axes.set(xlabel=plain(name), ylabel=plain(view.name))
@@ -102,14 +98,14 @@ def _within_reach(data: list[float], forecasts: list[float]) -> list[float]:
 
 def choices(view: View, case: Case) -> Plot | None:
     """The chance of each row's true value. A row without one has that of `true`, or of the mode."""
-    model = {row: view.shares(lines) for row, lines in sorted(case.model.items())}
-    targets = {row: target(view, case, row) for row in model}
+    model = dict(sorted(view.shares(case.model).items()))
+    targets = {row: target(view, case, row, model[row]) for row in model}
     rows = [row for row in model if targets[row] is not None]
     if not rows:
         return None
     chances = [model[row].get(targets[row], 0.0) for row in rows]
     people = view.answers(case)
-    shares = {r: view.shares(people[r]).get(targets[r], 0.0) for r in rows if r in people}
+    shares = {r: people[r].get(targets[r], 0.0) for r in rows if r in people}
     legend = " Red dots are the share of people who gave that answer." * bool(shares)
     if len(rows) > _MOST_LISTED:
         name, xs = _axis(case, rows)
@@ -163,10 +159,10 @@ def choices(view: View, case: Case) -> Plot | None:
     return Plot(figure, caption + legend)
 
 
-def target(view: View, case: Case, row: int) -> Stored:
+def target(view: View, case: Case, row: int, shares: dict[Stored, float]) -> Stored:
     if truth := view.point(case, row):
         return truth[0]
-    mode = _mode(view.shares(case.model[row]))
+    mode = _mode(shares)
     kind = view.fields[0].type
     if isinstance(kind, OptionalType) and mode == format_value(None, kind):
         return None  # the row is there for the sake of another field

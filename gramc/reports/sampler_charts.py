@@ -22,13 +22,13 @@ class Diagnostics:
         self._curves: dict[str, Curve] = defaultdict(Curve)
 
     def add(self, outcome: Outcome) -> None:
-        self._proposed += outcome.counter("proposed")
-        self._accepted += outcome.counter("accepted")
-        for stop in (stop for record in outcome.records.values() for stop in record["stops"]):
-            for trials, found in stop["diagnostics"].items():
+        self._proposed += outcome.counters.proposed
+        self._accepted += outcome.counters.accepted
+        for record in outcome.records.values():
+            for trials, visit in record.visits.items():
                 for name in _TITLES:
-                    if found.get(name) is not None:
-                        self._curves[name].add(int(trials), found[name])
+                    if visit.diagnostics.get(name) is not None:
+                        self._curves[name].add(trials, visit.diagnostics[name])
 
     def plot(self) -> Plot | None:
         count = len(self._curves) + bool(self._proposed)

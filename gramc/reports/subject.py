@@ -3,9 +3,9 @@
 import dataclasses
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gramc.api.display import counted
 from gramc.api.inputs import Data, Names, Where, read_where, split_names
@@ -14,19 +14,14 @@ from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Value
 from gramc.reports.cases import Case
+from gramc.responses.candidates import Candidate, Source, canonical, plain_source, read_candidates
+from gramc.responses.joining import Joined, join
 from gramc.runtime.data import parse_value
 from gramc.runtime.results.loading import read_run
+from gramc.runtime.results.predictions import Lines, column_of
 from gramc.runtime.results.sheets import real_forecasts
 from gramc.runtime.results.stored_values import Stored, encode
 from gramc.runtime.task import Row, Task
-
-if TYPE_CHECKING:
-    from gramc.responses.candidates import Candidate
-    from gramc.responses.joining import Joined
-
-Source = LoadedRun | Data
-ByRow = dict[str, dict[int, list[list[Any]]]]
-"""Lines, by the task's name and the row."""
 
 _KEYS_NAMED = 5
 
@@ -38,28 +33,20 @@ class Subject:
     fields: Sequence[Column]
     tasks: Sequence[Task]
     result: LoadedRun | None
-    predictions: ByRow = dataclasses.field(default_factory=dict)  # only without a `result`
-    people: ByRow = dataclasses.field(default_factory=dict)
+    predictions: Mapping[str, Lines] = dataclasses.field(
+        default_factory=dict
+    )  # only without a `result`
+    people: Mapping[str, Lines] = dataclasses.field(default_factory=dict)
     notes: Sequence[str] = ()
 
     def case(self, task: Task) -> Case:
         """A run is read a task at a time, however many there are."""
-        people = self.people.get(task.name, {})
+        people = self.people.get(task.name) or Lines.from_table(self.fields, {})
         if self.result is None:
-            return Case(task, self.columns, self.predictions.get(task.name, {}), people, {}, None)
+            return Case(task, self.columns, self.predictions[task.name], people, {}, None)
         outcome = self.result.folder.outcome(task.name)
-        rows = list(outcome.rows())
-        lines = {row["row"]: row["lines"] for row in rows if row["lines"]}
-        logs = {row["row"]: row["log_density"] for row in rows if row["log_density"] is not None}
-        return Case(
-            task,
-            self.columns,
-            lines,
-            people,
-            logs,
-            outcome,
-            real_forecasts(outcome, self.result.folder.header),
-        )
+        lines, logs = outcome.predictions.lines, outcome.predictions.log_densities()
+        return Case(task, self.columns, lines, people, logs, outcome, real_forecasts(outcome))
 
 
 def read_subject(
@@ -72,9 +59,6 @@ def read_subject(
     where: Where | None = None,
     encoding: str | None = None,
 ) -> Subject:
-    from gramc.responses.candidates import plain_source, read_candidates
-    from gramc.responses.joining import join
-
     if where is not None and responses is None:
         raise GramcError("`where` chooses among the responses, and none were given")
     if isinstance(run, str | os.PathLike) and Path(run).is_dir():
@@ -106,25 +90,27 @@ def read_subject(
     return _with_people(subject, joined)
 
 
-def _bare(candidate: "Candidate") -> Subject:
-    from gramc.responses.candidates import canonical
-
+def _bare(candidate: Candidate) -> Subject:
     def respelled(row: Row) -> Row:
         return tuple(canonical(cell) if isinstance(cell, str) else cell for cell in row)
 
-    def stored(cell: Any) -> Any:
-        return encode(cell, STRING) if isinstance(cell, str) else cell
+    def stored(lines: Lines) -> Lines:
+        values = dict(lines.values)
+        for field in (field for field in candidate.fields if field.type == STRING):
+            cells = [cell and encode(cell, STRING) for cell in values[field.name]]
+            values[field.name] = column_of(cells, field)
+        return dataclasses.replace(lines, values=values)
 
     tasks = [dataclasses.replace(t, rows=tuple(map(respelled, t.rows))) for t in candidate.tasks]
-    predictions: ByRow = defaultdict(dict)
-    for (task, row), lines in candidate.lines.items():
-        predictions[tasks[task].name][row] = [list(map(stored, line)) for line in lines]
+    predictions = dict(
+        zip((task.name for task in tasks), map(stored, candidate.lines), strict=True)
+    )
     columns = candidate.schema.columns
     return Subject(candidate.name, columns, candidate.fields, tasks, None, predictions)
 
 
-def _with_people(subject: Subject, joined: "Joined") -> Subject:
-    people: ByRow = defaultdict(lambda: defaultdict(list))
+def _with_people(subject: Subject, joined: Joined) -> Subject:
+    people: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
     faults: dict[str, Counter[str]] = defaultdict(Counter)
     for response in joined.responses:
         if response.fault:
@@ -140,7 +126,8 @@ def _with_people(subject: Subject, joined: "Joined") -> Subject:
         notes.append(f"Left out, {counted(keys.total(), 'response')}: {fault} ({named}).")
     if not people:
         raise GramcError("\n".join(["no response matches a prediction", *notes[1:]]))
-    return dataclasses.replace(subject, people=people, notes=["\n".join(notes)])
+    lines = {name: Lines.from_table(subject.fields, table) for name, table in people.items()}
+    return dataclasses.replace(subject, people=lines, notes=["\n".join(notes)])
 
 
 def _lines(answer: dict[Column, Value], fields: Sequence[Column]) -> Iterator[list[Any]]:

@@ -10,8 +10,7 @@ from gramc.compiler.contract.types import EnumType, KeyType
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, FAINT, LETTER, Plot, plain
 from gramc.runtime.hypothesis.printing import NODE, Spelling
-from gramc.runtime.inference.methods.workspace import Json
-from gramc.runtime.results.task_outcome import ALL_DIGITS, digits_of
+from gramc.runtime.results.job_record import ALL_DIGITS, Listed
 from gramc.runtime.task import Task
 
 _LEVEL = 0.42  # inches from a node down to its children
@@ -94,14 +93,14 @@ def _term_trees(symbols: Sequence[int], signature: signatures.Signature) -> list
     return signatures.fold(symbols, signature, tree)
 
 
-def forest(outliner: Outliner, ranked: Sequence[Json]) -> Plot | None:
+def forest(outliner: Outliner, ranked: Sequence[Listed]) -> Plot | None:
     """The best hypothesis, and the next ones for as long as they fit beside it."""
     lines: list[list[tuple[str, Tree]]] = [[]]
     for rank, entry in enumerate(ranked, 1):
-        found = list(outliner.trees(entry["hypothesis"], digits_of(entry)))
+        found = list(outliner.trees(entry.text, entry.digits or ALL_DIGITS))
         is_named, grown = len({name for name, _ in found}) > 1, [list(line) for line in lines]
         for place, (name, tree) in enumerate(found):
-            heading = f"#{rank}, continued" if place else f"#{rank} ({entry['posterior']:.2f})"
+            heading = f"#{rank}, continued" if place else f"#{rank} ({entry.posterior:.2f})"
             heading = name if is_named and place else heading + f" {name}" * is_named
             tree.width = max(tree.width, LETTER * len(heading))
             if grown[-1] and _width(grown[-1]) + tree.width > canvas.WIDTH:

@@ -1,11 +1,12 @@
 """The models that are compared: runs, and bare predictions from elsewhere."""
 
 import dataclasses
+import functools
 import json
 import math
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.data.sources import load as load_frames
 from gramc.runtime.results.loading import read_run
+from gramc.runtime.results.predictions import Lines
 from gramc.runtime.results.sheets import prediction_columns
 from gramc.runtime.results.stored_values import decode
 from gramc.runtime.task import BLANK, Task
@@ -38,25 +40,33 @@ _KEYS = ("task", "row", "weight")
 
 @dataclass(frozen=True)
 class Candidate:
-    """`lines` holds each predicted row's lines: a weight, then the cells of `predictions.csv`."""
+    """`lines` has each task's predictions. A run's cells are stored; a table's are values."""
 
     name: str
     schema: Schema
     fields: tuple[Column, ...]
     tasks: Sequence[Task]
     by: Sequence[str]
-    lines: Mapping[Place, Sequence[Sequence[Any]]]
+    lines: Sequence[Lines]
     result: LoadedRun | None = None
+
+    @functools.cached_property
+    def predicted(self) -> set[Place]:
+        return {(task, row) for task, lines in enumerate(self.lines) for row in lines.row.tolist()}
+
+    @functools.cached_property
+    def _marginal(self) -> Callable[[int, str], Mapping[int, Sequence[Any]]]:
+        lines = self.lines
+        return functools.cache(lambda task, name: lines[task].marginal(name))
 
     def components(self, field: Column, place: Place) -> list[tuple[Value, float]]:
         """A field's values with their weights. A real value is a centre and a scale."""
-        at = 1 + sum(1 + (f.type == REAL) for f in self.fields[: self.fields.index(field)])
-        listed = [line for line in self.lines[place] if line[at] is not None]
+        listed = self._marginal(place[0], field.name).get(place[1], ())
         if field.type == REAL:
-            return [((line[at], line[at + 1] or 0.0), line[0]) for line in listed]
+            return [((centre, scale), weight) for weight, centre, scale in listed]
         weights: dict[Any, float] = defaultdict(float)
-        for line in listed:
-            weights[line[at]] += line[0]
+        for weight, cell in listed:
+            weights[cell] += weight
         if self.result is None:
             return list(weights.items())
         return [(decode(cell, field.type), weight) for cell, weight in weights.items()]
@@ -117,12 +127,7 @@ def _named(sources: Any) -> Iterator[tuple[str, Source]]:
 
 def _of_run(name: str, result: LoadedRun) -> Candidate:
     header = result.folder.header
-    lines = {
-        (number, row["row"]): row["lines"]
-        for number, outcome in enumerate(result.folder.outcomes())
-        for row in outcome.rows()
-        if row["lines"]
-    }
+    lines = [outcome.predictions.lines for outcome in result.folder.outcomes()]
     by, stage = header.reading["by"], header.reading["stage"]
     by = default_by(result.grammar.description) if by is None else by
     by = [column for column in by if column != stage] + [stage] * (stage is not None)
@@ -198,7 +203,7 @@ def _type_of(frame: Frame, header: str) -> Type:
 
 def _lines_of(
     frame: Frame, fields: Mapping[str, Column], tasks: Sequence[Task], untyped: Collection[str]
-) -> dict[Place, list[list[Any]]]:
+) -> list[Lines]:
     def column(header: str, kind: Type) -> Iterable[Any]:
         if header in untyped and kind == STRING:
             cells = frame.cells[header]
@@ -223,11 +228,11 @@ def _lines_of(
         if line[0] is None or line[0] < 0:
             raise frame.error(at, "weight", "a weight is a number, 0 or more")
         lines[number, row].append(line)
+    tables: list[dict[int, Any]] = [{} for _ in tasks]
     for (number, row), listed in lines.items():
         total = math.fsum(line[0] for line in listed)
         if abs(total - 1) > 0.01:
             place = f"row {row} of task {shown(tasks[number].name)}"
             raise GramcError(f"{frame.name}: the weights of {place} sum to {total:.3g}, not 1")
-        for line in listed:
-            line[0] /= total
-    return dict(lines)
+        tables[number][row] = [(weight / total, *cells) for weight, *cells in listed]
+    return [Lines.from_table(list(fields.values()), table) for table in tables]

@@ -105,7 +105,7 @@ def _responses(candidate: Candidate, model: ResponseModel, frame: Frame) -> Iter
 
     @functools.cache
     def is_predicted(place: Place) -> bool:
-        return place in candidate.lines and all(candidate.components(f, place) for f in reals)
+        return place in candidate.predicted and all(candidate.components(f, place) for f in reals)
 
     for index, (answer, key) in enumerate(zip(answers, wanted, strict=True)):
         found = places.get(key, [])

@@ -17,8 +17,8 @@ from gramc.runtime.execution.job import Job, run_job
 from gramc.runtime.execution.job_threads import QUEUED_PER_THREAD, TICK_SECONDS, Outbox
 from gramc.runtime.execution.stacks import worker_threads
 from gramc.runtime.execution.task_threads import Control
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.interface import Model
+from gramc.runtime.results.job_record import Failed, Record
 
 _CONNECT_SECONDS = 10
 _PACKAGES = ("gramc", "gramc.compiler", "gramc.runtime", "gramc.stdlib")
@@ -102,13 +102,13 @@ def run_on_cluster(jobs: Iterator[Job], outbox: Outbox, client: Any) -> None:
                 client.cancel(list(running))
 
 
-def _record_of(future: Any, client: Any) -> Json:
+def _record_of(future: Any, client: Any) -> Record | Failed:
     try:
-        record: Json = future.result()
+        record: Record | Failed = future.result()
     except Exception as error:  # `run_job` raises none, so this is the cluster's own
         _raise_if_unfit(error)
         _require_open(client)
-        return {"error": f"the cluster lost the task: {error!r}"}
+        return Failed(f"the cluster lost the task: {error!r}")
     return record
 
 
@@ -188,7 +188,7 @@ def _require_same_gramc(digest: str) -> None:
         raise _other_gramc("another version of gramc: its source differs from the caller's")
 
 
-def _run_on_worker(digest: str, pickled_job: bytes) -> Json:
+def _run_on_worker(digest: str, pickled_job: bytes) -> Record | Failed:
     """Dask only marks a running task as cancelled, as it also does when the caller is killed."""
     _require_same_gramc(digest)
     try:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gramc.runtime.execution.job import Job, run_job
 from gramc.runtime.execution.stacks import worker_threads
 from gramc.runtime.execution.task_threads import Control
-from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.results.job_record import Failed, Record
 
 TICK_SECONDS = 0.1
 QUEUED_PER_THREAD = 2
@@ -19,7 +19,7 @@ QUEUED_PER_THREAD = 2
 class Outbox:
     """`save` may be called from any thread. `tick` gets the jobs done, on the caller's thread."""
 
-    save: Callable[[Job, Json], None]
+    save: Callable[[Job, Record | Failed], None]
     tick: Callable[[float], None]
 
 

@@ -11,15 +11,16 @@ from gramc.runtime.execution import stages
 from gramc.runtime.execution.cluster import run_on_cluster
 from gramc.runtime.execution.job import Job
 from gramc.runtime.execution.job_threads import Outbox, run_on_threads
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.interface import Model
 from gramc.runtime.results.claiming import Claim
 from gramc.runtime.results.files import InUseError, Pacer, SaveError, exclusive
 from gramc.runtime.results.folder import RUN_JSON, RunFolder
+from gramc.runtime.results.job_record import Failed, Record
 from gramc.runtime.results.resuming import reopen
 from gramc.runtime.results.run_header import Header
 from gramc.runtime.results.snapshot import Snapshot
 from gramc.runtime.results.stored import StoredRun
+from gramc.runtime.results.stored_values import Json
 from gramc.runtime.task import Task
 
 _QUICK_TO_PUBLISH_BYTES = 3_000_000  # of records; more would keep Ctrl-C waiting
@@ -99,10 +100,10 @@ class Run:
             self.report((settled + done) / total)
             pacer.run_if_due(publish)
 
-        def save(name: str, repeat: int, record: Json) -> None:
+        def save(name: str, repeat: int, record: Record | Failed) -> None:
             store.save_record(name, repeat, record)
-            if "error" in record:
-                errors[name] = record["error"]
+            if isinstance(record, Failed):
+                errors[name] = record.error
 
         errors: dict[str, str] = {}
         outbox = Outbox(lambda job, record: save(job.task.name, job.repeat, record), tick)
@@ -112,7 +113,7 @@ class Run:
                 try:
                     waiting += self._if_unfinished(store, task, repeat)
                 except stages.StageError as error:
-                    save(task.name, repeat, {"error": str(error)})
+                    save(task.name, repeat, Failed(str(error)))
             settled += len(wave) * len(repeats) - len(waiting)
             if self.client is None:
                 run_on_threads(self._jobs(store, waiting), len(waiting), outbox, self.threads)
@@ -125,18 +126,14 @@ class Run:
         """A finished stage is learned again if what it inherits has changed."""
         if task.follows is not None:
             task = stages.after(task, store.record(task.follows, repeat))
-        record = (self.resume and store.record(task.name, repeat)) or {}
-        is_done = record.get("finished") and tuple(record["after"]) == task.after
+        record = store.record(task.name, repeat) if self.resume else None
+        is_done = record and record.is_finished and record.after == task.after
         return [] if is_done else [(task, repeat)]
 
     def _jobs(self, store: StoredRun, waiting: Sequence[tuple[Task, int]]) -> Iterator[Job]:
         for task, repeat in waiting:
-            replay = efforts = None
-            if self.replay is not None:
-                summary = self.replay.get(task.name, {})
-                replay, efforts = (
-                    summary.get(k, {}).get(str(repeat), {}) for k in ("steps", "efforts")
-                )
+            summary = (self.replay or {}).get(task.name, {})
+            steps, efforts = (summary.get(k, {}).get(str(repeat), {}) for k in ("steps", "efforts"))
             yield Job(
                 self.model,
                 task,
@@ -144,7 +141,7 @@ class Run:
                 self.header.settings,
                 earlier=store.record(task.name, repeat) if self.resume else None,
                 pool=self.pool_for(task.name),
-                replay=replay,
+                replay=None if self.replay is None else steps,
                 efforts=efforts,
                 is_first=task.name == self.tasks[0].name and repeat == 0,
                 resumable=self.out is not None,

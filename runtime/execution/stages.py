@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.results.job_record import Record
 from gramc.runtime.task import Task
 
 
@@ -33,9 +33,9 @@ def in_waves(tasks: Sequence[Task]) -> list[list[Task]]:
     return list(waves.values())
 
 
-def after(task: Task, record: Json | None) -> Task:
+def after(task: Task, record: Record | None) -> Task:
     """The task with what it inherits, from the record of the stage that it follows."""
-    if not record or not record.get("finished"):
+    if not record or not record.is_finished:
         raise StageError(f"the stage before it, `{task.follows}`, failed")
-    best = record["stops"][-1]["hypotheses"][0]["hypothesis"]
-    return dataclasses.replace(task, after=(*record["after"], best))
+    best = record.stops[-1].hypotheses[0].text
+    return dataclasses.replace(task, after=(*record.after, best))

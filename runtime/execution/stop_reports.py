@@ -1,18 +1,21 @@
 """The record of one stop: its best hypotheses, and what they predict."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from gramc.compiler.contract.types import REAL
 from gramc.runtime.inference import blanks
-from gramc.runtime.inference.methods.workspace import Json, Workspace
+from gramc.runtime.inference.methods.workspace import Workspace
 from gramc.runtime.inference.posterior import Posterior
 from gramc.runtime.inference.predictive import forecast, predicted_fields
 from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO, informs
 from gramc.runtime.interface import Hypothesis, Scored
 from gramc.runtime.results.intervals import levels_kept
-from gramc.runtime.results.stored_values import encode, encode_forecasts
-from gramc.runtime.results.task_outcome import ALL_DIGITS
+from gramc.runtime.results.job_record import ALL_DIGITS, BlankRow, Effort, Listed, Stop
+from gramc.runtime.results.predictions import Predictions, inputs_of, predictions_of
+from gramc.runtime.results.stored_values import encode
+from gramc.runtime.task import BLANK
 
 _LEAST_DIGITS = 3
 _ROUNDING_NATS = 0.5
@@ -21,45 +24,40 @@ _PRIOR_CELLS = 20_000  # rows times predictors, for predictions that rest on no 
 _DISCRETE_CELLS = 50_000
 _FEWEST_TIMED, _FEWEST_ROWS = 5, 30
 _SECONDS_FOR_CELL, _SECONDS_FOR_POINT = 12e-6, 0.25e-6  # roughly, outside the model itself
-_UNLIMITED = 10**9
+_UNLIMITED = Effort(10**9, 10**9, 10**9, 10**9)
 
 
 class Reporter:
-    """An *effort* is a list of counts that bounds the work, so that a timed run can be replayed."""
-
-    def __init__(self, workspace: Workspace, check: Callable[[], None], pooled: set[str]) -> None:
-        self._workspace, self._check, self._pooled = workspace, check, pooled
+    def __init__(
+        self, workspace: Workspace, check: Callable[[], None], done: Sequence[Stop]
+    ) -> None:
+        self._workspace, self._check = workspace, check
+        self._pooled = {text for stop in done for text in stop.pool}
         self._description = workspace.model.description
         self.places = blanks.blank_places(workspace.task)
 
-    def hypotheses(
-        self, posterior: Posterior, trials: int, pool: list[Hypothesis], *, is_last: bool
-    ) -> Json:
+    def hypotheses(self, posterior: Posterior, trials: int, *, is_last: bool) -> list[Listed]:
         workspace, settings = self._workspace, self._workspace.settings
         is_listed = trials or is_last or 0 in settings.at or self._description.observes_task
         # Repeats are averaged later, and each needs the others' best among its own.
         count = settings.keep if settings.repeat > 1 else settings.top
         ranked = posterior.ranked[: count if is_listed else 0]
-        entries: list[Json] = [
-            {
-                "hypothesis": workspace.text(scored.hypothesis),
-                "shape": scored.shape,
-                "log_prior": scored.log_prior,
-                "log_likelihood": scored.log_likelihood,
-                "posterior": probability,
-            }
-            for scored, probability in ranked
+        listed = [
+            Listed(
+                workspace.text(s.hypothesis), s.shape, s.log_prior, s.log_likelihood, probability
+            )
+            for s, probability in ranked
         ]
-        digits = self._digits([scored for scored, _ in ranked], trials)
-        for entry, (scored, _), count in zip(entries, ranked, digits, strict=False):
-            entry["digits"] = count
-            if is_last:
-                entry["rounded"] = workspace.text(
-                    workspace.threads.machine.rounded(scored.hypothesis, count)
-                )
-        newly_pooled = [text for text in map(workspace.text, pool) if text not in self._pooled]
-        self._pooled.update(newly_pooled)
-        return {"trials": trials, "hypotheses": entries, "pool": newly_pooled}
+        for at, digits in enumerate(self._digits([scored for scored, _ in ranked], trials)):
+            exact, machine = ranked[at][0].hypothesis, workspace.threads.machine
+            rounded = workspace.text(machine.rounded(exact, digits)) if is_last else None
+            listed[at] = listed[at]._replace(digits=digits, rounded=rounded)
+        return listed
+
+    def newly_pooled(self, pool: Sequence[Hypothesis]) -> list[str]:
+        texts = [text for text in map(self._workspace.text, pool) if text not in self._pooled]
+        self._pooled.update(texts)
+        return texts
 
     def _digits(self, exact: list[Scored], trials: int) -> list[int]:
         """For each, the fewest digits at which it scores about as it does with all of them."""
@@ -82,11 +80,10 @@ class Reporter:
 
     def effort_within(
         self, seconds: float, blank_seconds: float, posterior: Posterior, span: range
-    ) -> list[int]:
-        """Runs of the model, and the trials that they predict; paths and points for blanks."""
+    ) -> Effort:
         workspace, task = self._workspace, self._workspace.task
         if not (span or blank_seconds) or not (fields := predicted_fields(self._description)):
-            return [_UNLIMITED] * 4
+            return _UNLIMITED
         started, best = workspace.threads.cpu_seconds(), posterior.ranked[0][0].hypothesis
         first = range(span.start, min(span.start + 1, task.trials))
         list(workspace.threads.machine.predictor.by_path(best, first, paths=1, seed=0))
@@ -102,19 +99,15 @@ class Reporter:
         cells = max(len(self.places), 1)
         gaps = max(sum(row < task.trial_starts[span.start] for row, _ in self.places), 1)
         paths = int(blank_seconds / 2 / (2 * gaps * run + 8 * cells * _SECONDS_FOR_POINT))
-        return [
-            max(runs, 1),
-            trials,
-            max(paths, _FEW_PREDICTORS),
-            max(int(blank_seconds / 2 / cells / _SECONDS_FOR_POINT), 200),
-        ]
+        points = int(blank_seconds / 2 / cells / _SECONDS_FOR_POINT)
+        return Effort(max(runs, 1), trials, max(paths, _FEW_PREDICTORS), max(points, 200))
 
-    def rows(
-        self, posterior: Posterior, span: range, effort: list[int] | None, *, is_last: bool
-    ) -> list[Json]:
+    def predictions(
+        self, posterior: Posterior, span: range, effort: Effort | None, *, is_last: bool
+    ) -> Predictions:
         """The predictions of those trials, or of as many as the effort allows."""
         workspace, task = self._workspace, self._workspace.task
-        runs, trials, *_ = effort or [_UNLIMITED] * 2
+        runs, trials, _, _ = effort or _UNLIMITED
         span = span[:trials]
         rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
         predictors = runs
@@ -133,17 +126,19 @@ class Reporter:
             most_paths=runs,
             seed=self._seed(span.start),
         )
-        return encode_forecasts(forecasts, self._description, task)
+        return predictions_of(forecasts, self._description, task)
 
-    def blank_rows(self, posterior: Posterior, trials: int, effort: list[int] | None) -> list[Json]:
+    def blank_rows(
+        self, posterior: Posterior, trials: int, effort: Effort | None
+    ) -> list[BlankRow]:
         """Each row with a blank cell, from all that was learned. Without data there are none."""
         workspace, task, schema = self._workspace, self._workspace.task, self._description.schema
         if not self.places or not (
             self._description.observes_task or informs(task, schema, range(trials))
         ):
             return []
-        usual = blanks.usual_effort(task, len(self.places))
-        chosen = blanks.Effort(*map(min, usual, (effort or [_UNLIMITED] * 4)[2:]))
+        usual, most = blanks.usual_effort(task, len(self.places)), effort or _UNLIMITED
+        chosen = blanks.Effort(*map(min, usual, (most.paths, most.points)))
         cells = blanks.Blanks(
             workspace.threads.machine.predictor,
             schema,
@@ -153,39 +148,25 @@ class Reporter:
             self._seed(trials),
         )
         thinned = functools.partial(self._thinned, posterior, trials)
-        quantiles = cells.quantiles(
-            thinned(chosen.paths), levels_kept(workspace.settings.repeat), chosen
-        )
-        most = max(_FEW_PREDICTORS, _DISCRETE_CELLS // len(self.places))
-        chances = cells.chances(
-            thinned(min(chosen.paths, most)), chosen._replace(paths=min(chosen.paths, most))
-        )
-
-        def summary(row: int, at: int) -> object:
-            kind, cell = schema.columns[at].type, task.rows[row][at]
-            if (row, at) in quantiles or (row, at) in chances:
-                listed = [
-                    [encode(value, kind), chance] for value, chance in chances.get((row, at), ())
-                ]
-                return quantiles[row, at] if kind == REAL else listed
-            known = encode(cell, kind)
-            return (
-                None if known is None else [known] * len(levels) if kind == REAL else [[known, 1.0]]
-            )
-
         levels = levels_kept(workspace.settings.repeat)
-        return [
-            {
-                "row": row,
-                "inputs": [
-                    encode(x, c.type)
-                    for x, c in zip(task.rows[row], schema.columns, strict=True)
-                    if not c.observed
-                ],
-                "cells": [summary(row, at) for at, c in enumerate(schema.columns) if c.observed],
-            }
-            for row in dict.fromkeys(row for row, _ in self.places)
-        ]
+        quantiles = cells.quantiles(thinned(chosen.paths), levels, chosen)
+        paths = min(chosen.paths, max(_FEW_PREDICTORS, _DISCRETE_CELLS // len(self.places)))
+        chances = cells.chances(thinned(paths), chosen._replace(paths=paths))
+
+        def blank_row(row: int) -> BlankRow:
+            reals: dict[str, Any] = {}
+            others = {}
+            for at, (column, cell) in enumerate(zip(schema.columns, task.rows[row], strict=True)):
+                if column.observed and column.type == REAL:
+                    reals[column.name] = quantiles.get(
+                        (row, at), [] if cell is BLANK else [cell] * len(levels)
+                    )
+                elif column.observed:
+                    listed = chances.get((row, at), [] if cell is BLANK else [(cell, 1.0)])
+                    others[column.name] = [(encode(x, column.type), p) for x, p in listed]
+            return BlankRow(row, inputs_of(task.rows[row], schema.columns), reals, others)
+
+        return list(map(blank_row, dict.fromkeys(row for row, _ in self.places)))
 
     def _thinned(self, posterior: Posterior, trials: int, count: int) -> dict[Hypothesis, float]:
         if count >= len(posterior.mixture):

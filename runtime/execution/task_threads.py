@@ -5,14 +5,14 @@ import math
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
-from gramc.compiler.contract.types import Value
 from gramc.runtime.execution.stacks import worker_threads
 from gramc.runtime.interface import Counters, Hypothesis, Machine, Model, Population, Scored
+from gramc.runtime.results.job_record import summed
+from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
 _CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
@@ -44,20 +44,12 @@ class Control:
 class TaskThreads:
     """`Machine`'s work on whole populations. `machine` is the calling thread's own."""
 
-    def __init__(
-        self,
-        model: Model,
-        task: Task,
-        params: Mapping[str, Value],
-        keep: int,
-        control: Control,
-        moves: Sequence[str] = (),
-    ) -> None:
-        chosen = {"moves": dict.fromkeys(moves, 1.0)} if moves else {}
+    def __init__(self, model: Model, task: Task, settings: Settings, control: Control) -> None:
+        chosen = {"moves": dict.fromkeys(settings.moves.split(","), 1.0)} if settings.moves else {}
         self.is_searching = False  # see `Machine.search`
         self._control = control
-        self._keep = keep
-        self.machine = model.machine(task, params, keep=keep, **chosen)
+        self._keep = settings.keep
+        self.machine = model.machine(task, settings.params, keep=settings.keep, **chosen)
         self._machines = [self.machine]
         self._other_threads: list[ThreadPoolExecutor] = []
         self._offset = -_clock()  # what to add to this thread's clock
@@ -156,14 +148,7 @@ class TaskThreads:
         return best
 
     def take_counters(self) -> Counters:
-        total = Counters(Counter(), Counter(), 0, Counter())
-        for machine in self._machines:
-            counters = machine.take_counters()
-            total.proposed += counters.proposed
-            total.accepted += counters.accepted
-            total.evaluations += counters.evaluations
-            total.limits_hit += counters.limits_hit
-        return total
+        return summed(machine.take_counters() for machine in self._machines)
 
     def _expect(self, trials: int) -> None:
         """Timings from much less data say nothing about the next call."""

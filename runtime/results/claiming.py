@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.files import drafted, remove, require_closed, saving
 from gramc.runtime.results.folder import (
     DATA,
@@ -18,6 +17,8 @@ from gramc.runtime.results.folder import (
     RunFolder,
     record_files,
 )
+from gramc.runtime.results.job_record import Failed, Record
+from gramc.runtime.results.saved_records import write_record
 from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.task import Task
@@ -40,7 +41,7 @@ class Claim(StoredRun):
         super().__init__(folder.header, folder.names)
         self.is_taken = False
         self._folder, self._tasks, self._reports = folder, tasks, reports
-        self._errors: dict[tuple[str, int], Json] = {}
+        self._errors: dict[tuple[str, int], Failed] = {}
         self._taking = threading.RLock()
         self._old: RunFolder | None = None
         self._old_tables: list[Path] = []
@@ -80,15 +81,15 @@ class Claim(StoredRun):
             if self.is_taken:
                 return self._folder.content(name, repeat)
             record = self._errors.get((name, repeat))
-            return None if record is None else json.dumps(record).encode()
+            return None if record is None else write_record(record, self.header)
 
     def save_content(self, name: str, repeat: int, content: bytes) -> None:
         self.take()
         self._folder.save_content(name, repeat, content)
 
-    def save_record(self, name: str, repeat: int, record: Json) -> None:
+    def save_record(self, name: str, repeat: int, record: Record | Failed) -> None:
         with self._taking:
-            if "error" in record and not self.is_taken:
+            if isinstance(record, Failed) and not self.is_taken:
                 self._errors[name, repeat] = record
                 return
             self.take()

@@ -3,7 +3,7 @@
 run.json            the header, then each task's summary, then the totals
 NAME.csv            the tables of `sheets.py`
 state/data.jsonl    the side tables, then one task a line
-state/KEY-N.json    the record of repeat N of one task: see `job.py`
+state/KEY-N.json    the record of repeat N of one task: see `saved_records.py`
 
 `run.json` vouches for the data and for the records that it sums up. So files are written before it
 speaks of them, and deleted only after it has ceased to.
@@ -17,12 +17,11 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.files import read_file, replace_together, replacing, saving
 from gramc.runtime.results.run_header import FORMAT, Header
 from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
-from gramc.runtime.results.stored_values import decode_rows, encode_rows, encode_task
+from gramc.runtime.results.stored_values import Json, decode_rows, encode_rows, encode_task
 from gramc.runtime.results.summary import TOTALS, summarise
 from gramc.runtime.results.task_outcome import Outcome
 from gramc.runtime.results.writing import write_header, write_rows
@@ -140,7 +139,7 @@ class RunFolder(StoredRun):
             separator = "\n"
             for outcome in outcomes:
                 if outcome.records or outcome.errors:
-                    summary = summarise(outcome, self.header)
+                    summary = summarise(outcome)
                     file.write(f"{separator}    {json.dumps(outcome.name)}: {json.dumps(summary)}")
                     separator = ",\n"
                     totals = {name: total + summary[name] for name, total in totals.items()}

@@ -1,5 +1,7 @@
 """Medians and central intervals: of kept quantiles, and of the lines of a prediction."""
 
+import bisect
+import itertools
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -30,6 +32,13 @@ def median_and_interval(repeats: Sequence[Sequence[float]]) -> tuple[float, floa
         else np.interp(_REPORTED, below, values).tolist()
     )
     return found[1], found[0], found[2]
+
+
+def median_of(lines: Sequence[Sequence[float]]) -> float:
+    """Of lines that begin with a weight and a value. One far value would swamp a mean."""
+    ordered = sorted(lines, key=lambda line: line[1])
+    masses = list(itertools.accumulate(line[0] for line in ordered))
+    return ordered[bisect.bisect_left(masses, masses[-1] / 2)][1]
 
 
 def central_interval(components: Sequence[Component]) -> tuple[float, float]:

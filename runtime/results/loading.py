@@ -4,7 +4,6 @@ import contextlib
 from pathlib import Path
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.folder import (
     DATA,
     RUN_JSON,
@@ -13,8 +12,9 @@ from gramc.runtime.results.folder import (
     read_run_json,
     record_files,
 )
+from gramc.runtime.results.saved_records import is_of_run, parse_record
 from gramc.runtime.results.snapshot import Snapshot
-from gramc.runtime.results.stored import parse_record
+from gramc.runtime.results.stored_values import Json
 
 _ATTEMPTS = 3
 
@@ -67,7 +67,7 @@ def _copy_records(folder: RunFolder, snapshot: Snapshot, name: str, summary: Jso
             missing.append(f"{path} is missing")
         elif (record := parse_record(content)) is None:
             damaged.append(f"{path} is damaged")
-        elif not folder.owns(record):
+        elif not is_of_run(record, folder.header):
             title = f"{path} and {folder.path / RUN_JSON} are of different runs"
             raise DamageError(title, hint="restore the wrong one from a copy")
         else:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from gramc.compiler.contract.description import Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data import without_offsets
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.files import remove
 from gramc.runtime.results.folder import RunFolder, record_files, record_key
-from gramc.runtime.results.stored_values import encode_task
+from gramc.runtime.results.stored_values import Json, encode_task
 from gramc.runtime.task import Task
 
 
@@ -59,7 +58,7 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
     for name in grown:
         for repeat in range(header.settings.repeat):
             if record := folder.record(name, repeat):
-                folder.save_record(name, repeat, record | {"finished": False})
+                folder.save_record(name, repeat, replace(record, is_finished=False))
 
 
 def _change(old: Json, new: Json, schema: Schema) -> str | None:

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.imports import Import, Imports, fingerprint_of
-from gramc.runtime.inference.methods.workspace import Json
 from gramc.runtime.results.saved_types import read_types, write_types
-from gramc.runtime.results.stored_values import decode, encode
+from gramc.runtime.results.stored_values import Json, decode, encode
 from gramc.runtime.settings import Settings
 
 FORMAT = 1
@@ -47,8 +46,12 @@ class Header:
     identity: str | None = None  # each record repeats it, so that another run's is noticed
 
     @property
+    def observed(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.schema.columns if column.observed)
+
+    @property
     def fields(self) -> tuple[Column, ...]:
-        return (*(column for column in self.schema.columns if column.observed), *self.queries)
+        return (*self.observed, *self.queries)
 
     def encoded_settings(self) -> Json:
         kinds = {param.name: param.type for param in self.params}

@@ -1,19 +1,18 @@
 """The tables of a run: for each, its columns and the rows that one task gives it."""
 
-import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.types import INT, REAL, STRING
-from gramc.runtime.inference.methods.workspace import Json
-from gramc.runtime.results.intervals import central_interval, median_and_interval
+from gramc.runtime.results.intervals import central_interval, median_and_interval, median_of
+from gramc.runtime.results.job_record import BlankRow
+from gramc.runtime.results.predictions import Predictions, cells_of
 from gramc.runtime.results.run_header import Header
 from gramc.runtime.results.stored_values import Stored
-from gramc.runtime.results.task_outcome import Outcome, ranked_hypotheses
+from gramc.runtime.results.task_outcome import Outcome
 
 TASK = Column("task", STRING)
 _ROW = Column("row", INT)
@@ -34,11 +33,9 @@ def sheets_of(header: Header) -> dict[str, Sheet]:
     sheets = {
         "hypotheses": _hypotheses(header),
         "predictions": Sheet(
-            prediction_columns(header.fields), lambda o: prediction_rows(o.name, o.rows())
+            prediction_columns(header.fields), lambda o: prediction_rows(o.name, o.predictions)
         ),
-        "scores": Sheet(
-            score_columns(header.fields), lambda o: score_rows(o.name, o.rows(), header.fields)
-        ),
+        "scores": Sheet(score_columns(header.fields), lambda o: score_rows(o.name, o.predictions)),
     }
     if header.has_blanks or any(field.observed and field.type == REAL for field in header.fields):
         sheets["forecasts"] = _forecasts(header)
@@ -65,8 +62,9 @@ def prediction_columns(fields: Sequence[Column]) -> tuple[Column, ...]:
     return tuple(columns)
 
 
-def prediction_rows(task: str, rows: Iterable[Json]) -> Iterator[list[Stored]]:
-    return ([task, row["row"], *line] for row in rows for line in row["lines"])
+def prediction_rows(task: str, predictions: Predictions) -> Iterator[Sequence[Stored]]:
+    lines = predictions.lines
+    return zip(itertools.repeat(task), *map(cells_of, (lines.row, *lines.columns)))
 
 
 def score_columns(fields: Sequence[Column]) -> tuple[Column, ...]:
@@ -75,24 +73,23 @@ def score_columns(fields: Sequence[Column]) -> tuple[Column, ...]:
     return (TASK, _ROW, Column("log_density", REAL), *observed, *predicted)
 
 
-def score_rows(task: str, rows: Iterable[Json], fields: Sequence[Column]) -> Iterator[list[Stored]]:
-    reals = [field.type == REAL for field in fields]
-    for row in rows:
-        guesses, place = [], 1
-        for real in reals:
-            cells = [(line[0], line[place]) for line in row["lines"] if line[place] is not None]
-            guesses.append(None if not cells else _median(cells) if real else _mode(cells))
-            place += 2 if real else 1
-        yield [task, row["row"], row["log_density"], *row["truth"], *guesses]
+def score_rows(task: str, predictions: Predictions) -> Iterator[Sequence[Stored]]:
+    lines, rows = predictions.lines, predictions.row.tolist()
+
+    def guesses(name: str) -> list[Stored]:
+        guess, listed = median_of if name in lines.scales else _mode, lines.marginal(name)
+        return [guess(listed[row]) if row in listed else None for row in rows]
+
+    known = map(cells_of, (predictions.log_density, *predictions.observed.values()))
+    return zip(itertools.repeat(task), rows, *known, *map(guesses, lines.values))
 
 
 def _forecasts(header: Header) -> Sheet:
     """Rows with a blank cell: their inputs, the observed reals, and the other observed fields."""
-    observed = [field for field in header.fields if field.observed]
-    order = sorted(range(len(observed)), key=lambda at: observed[at].type != REAL)
+    observed = sorted(header.observed, key=lambda field: field.type != REAL)
     columns = [TASK, _ROW]
     wanted = [column for column in header.schema.columns if not column.observed]
-    for field in map(observed.__getitem__, order):
+    for field in observed:
         ends = ("_low", "_high") if field.type == REAL else ("_probability",)
         wanted += [
             Column(field.name, field.type),
@@ -102,68 +99,63 @@ def _forecasts(header: Header) -> Sheet:
         taken = {_REPEAT.name, *(earlier.name for earlier in columns)}
         columns.append(Column(free_name(column.name, taken), column.type))
 
-    def summary(repeats: list[Any], field: Column) -> Sequence[Stored]:
-        known = [cell for cell in repeats if cell]
+    def summary(repeats: list[BlankRow], field: Column) -> Sequence[Stored]:
         if field.type == REAL:
-            return median_and_interval(known) if known else (None, None, None)
-        chances = [(chance / len(repeats), value) for cell in known for value, chance in cell]
+            return _interval(repeats, field.name) or (None, None, None)
+        listed = (pair for each in repeats for pair in each.chances.get(field.name, ()))
+        chances = [(chance / len(repeats), value) for value, chance in listed]
         best = _mode(chances) if chances else None
         return best, sum(chance for chance, value in chances if value == best) or None
 
     def rows(outcome: Outcome) -> Iterator[list[Stored]]:
-        for repeats in _blank_rows(outcome, header):
-            parts = (summary([each["cells"][at] for each in repeats], observed[at]) for at in order)
-            yield [outcome.name, repeats[0]["row"], *repeats[0]["inputs"], *itertools.chain(*parts)]
+        for row, repeats in _blank_rows(outcome):
+            parts = (summary(repeats, field) for field in observed)
+            yield [outcome.name, row, *repeats[0].inputs, *itertools.chain(*parts)]
 
     return Sheet(tuple(columns), rows)
 
 
-def real_forecasts(outcome: Outcome, header: Header) -> dict[str, dict[int, tuple[float, ...]]]:
+def real_forecasts(outcome: Outcome) -> dict[str, dict[int, tuple[float, ...]]]:
     """The median and interval of each observed real, by its name and the row."""
-    observed = [field for field in header.fields if field.observed]
-    found: dict[str, dict[int, tuple[float, ...]]] = {
-        f.name: {} for f in observed if f.type == REAL
+    blanks = _blank_rows(outcome)
+    return {
+        field.name: {row: found for row, each in blanks if (found := _interval(each, field.name))}
+        for field in outcome.header.observed
+        if field.type == REAL
     }
-    for repeats in _blank_rows(outcome, header):
-        for at, field in enumerate(observed):
-            known = [each["cells"][at] for each in repeats if each["cells"][at]]
-            if known and field.type == REAL:
-                found[field.name][repeats[0]["row"]] = median_and_interval(known)
-    return found
 
 
-def _blank_rows(outcome: Outcome, header: Header) -> Iterator[tuple[Json, ...]]:
-    has_them = all("blanks" in stop for stop in outcome.last_stops())
-    return outcome.blank_rows() if has_them else _blanks_from_lines(outcome, header)
+def _interval(repeats: Sequence[BlankRow], name: str) -> tuple[float, float, float] | None:
+    known = [each.quantiles[name] for each in repeats if each.quantiles.get(name)]
+    return median_and_interval(known) if known else None
 
 
-def _blanks_from_lines(outcome: Outcome, header: Header) -> Iterator[tuple[Json]]:
+def _blank_rows(outcome: Outcome) -> list[tuple[int, list[BlankRow]]]:
+    """Each row with a blank cell, as each repeat saw it at its last stop."""
+    kept = [stop.blanks for stop in outcome.last_stops() if stop.blanks is not None]
+    has_all, by_row = len(kept) == len(outcome.records), defaultdict(list)
+    for blank in itertools.chain(*kept) if has_all else _blanks_from_lines(outcome):
+        by_row[blank.row].append(blank)
+    return sorted(by_row.items())
+
+
+def _blanks_from_lines(outcome: Outcome) -> Iterator[BlankRow]:
     """For a record that has only each row's prediction from the stop before it."""
-    firsts = (record["stops"][0] for record in outcome.records.values())
-    from_prior = {row["row"] for stop in firsts for row in stop["rows"]}
-    for row in outcome.rows():
-        if "inputs" in row and row["row"] not in from_prior:
-            cells: list[object] = []
-            place = 1
-            for field in (field for field in header.fields if field.observed):
-                lines = [line for line in row["lines"] if line[place] is not None]
-                if field.type == REAL and lines:
-                    low, high = central_interval([(x[0], x[place], x[place + 1]) for x in lines])
-                    cells.append([low, _median([(x[0], x[place]) for x in lines]), high])
-                else:
-                    cells.append([[line[place], line[0]] for line in lines])
-                place += 2 if field.type == REAL else 1
-            yield (row | {"cells": cells},)
+    predictions, records = outcome.predictions, outcome.records.values()
+    from_prior = {row for r in records for row in r.predictions.row[: r.stops[0].rows].tolist()}
+    marginals = {name: predictions.lines.marginal(name) for name in predictions.observed}
+    for row in predictions.inputs.keys() - from_prior:
+        quantiles, chances = {}, {}
+        for name, lines in ((name, rows[row]) for name, rows in marginals.items() if row in rows):
+            if name in predictions.lines.scales:
+                low, high = central_interval(lines)
+                quantiles[name] = [low, median_of(lines), high]
+            else:
+                chances[name] = [(value, weight) for weight, value in lines]
+        yield BlankRow(row, predictions.inputs[row], quantiles, chances)
 
 
-def _median(cells: list[tuple[float, float]]) -> Stored:
-    """One improbable hypothesis can predict a number so large that it would swamp a mean."""
-    ordered = sorted(cells, key=lambda cell: cell[1])
-    masses = list(itertools.accumulate(weight for weight, _ in ordered))
-    return ordered[bisect.bisect_left(masses, masses[-1] / 2)][1]
-
-
-def _mode(cells: list[tuple[float, Stored]]) -> Stored:
+def _mode(cells: Sequence[tuple[float, Stored]]) -> Stored:
     masses: dict[Stored, float] = defaultdict(float)
     for weight, value in cells:
         masses[value] += weight
@@ -172,11 +164,10 @@ def _mode(cells: list[tuple[float, Stored]]) -> Stored:
 
 def _hypotheses(header: Header) -> Sheet:
     def rows(outcome: Outcome) -> Iterator[list[Stored]]:
-        for stop in outcome.stops():
-            best = ranked_hypotheses(stop, header.has_reals)[: header.settings.top]
-            for rank, entry in enumerate(best, 1):
-                scores = [entry[name] for name in _SCORES]
-                yield [outcome.name, stop[0]["trials"], rank, entry["hypothesis"], *scores]
+        for trials, listed in outcome.listings().items():
+            for rank, each in enumerate(listed[: header.settings.top], 1):
+                scores = each.log_prior, each.log_likelihood, each.posterior
+                yield [outcome.name, trials, rank, each.text, *scores]
 
     places = (TASK, Column("trials", INT), Column("rank", INT), HYPOTHESIS)
     return Sheet((*places, *(Column(name, REAL) for name in _SCORES)), rows)

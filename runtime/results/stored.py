@@ -1,14 +1,12 @@
-"""The records of a run, wherever they are kept: one for each repeat of each task. See `job.py`."""
+"""The records of a run, wherever they are kept: one for each repeat of each task."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from gramc.runtime.inference.methods.workspace import Json
+from gramc.runtime.results.job_record import Failed, Record
 from gramc.runtime.results.run_header import Header
+from gramc.runtime.results.saved_records import read_record, write_record
 from gramc.runtime.results.task_outcome import Outcome
-
-_PARTS = {"stops": list, "after": list, "counters": dict, "cpu_seconds": int | float}
 
 
 class StoredRun(ABC):
@@ -24,24 +22,19 @@ class StoredRun(ABC):
     def save_content(self, name: str, repeat: int, content: bytes) -> None:
         """It may be called from any thread."""
 
-    def record(self, name: str, repeat: int) -> Json | None:
-        """None if there is none, or if it is damaged or another run's: the job then runs again."""
-        record = parse_record(self.content(name, repeat))
-        return record if record and self.owns(record) else None
+    def record(self, name: str, repeat: int) -> Record | None:
+        record = read_record(self.content(name, repeat), self.header)
+        return record if isinstance(record, Record) else None
 
-    def owns(self, record: Json) -> bool:
-        """A header or a record that does not name its run is taken on trust."""
-        return len({self.header.identity, record.get("run")} - {None}) < 2
-
-    def save_record(self, name: str, repeat: int, record: Json) -> None:
-        marked = record | {"run": self.header.identity}
-        self.save_content(name, repeat, json.dumps(marked, separators=(",", ":")).encode())
+    def save_record(self, name: str, repeat: int, record: Record | Failed) -> None:
+        self.save_content(name, repeat, write_record(record, self.header))
 
     def outcome(self, name: str) -> Outcome:
-        records = {n: self.record(name, n) or {} for n in range(self.header.settings.repeat)}
-        finished = {n: record for n, record in records.items() if record.get("finished")}
-        errors = (record["error"] for record in records.values() if "error" in record)
-        return Outcome(name, finished, tuple(dict.fromkeys(errors)))
+        repeats = range(self.header.settings.repeat)
+        records = {n: read_record(self.content(name, n), self.header) for n in repeats}
+        finished = {n: r for n, r in records.items() if isinstance(r, Record) and r.is_finished}
+        errors = (record.error for record in records.values() if isinstance(record, Failed))
+        return Outcome(name, self.header, finished, tuple(dict.fromkeys(errors)))
 
     def outcomes(self) -> Iterator[Outcome]:
         return map(self.outcome, self.names)
@@ -51,15 +44,3 @@ class StoredRun(ABC):
             for repeat in range(self.header.settings.repeat):
                 if content := self.content(name, repeat):
                     yield name, repeat, content
-
-
-def parse_record(content: bytes | None) -> Json | None:
-    """None unless it is a whole record."""
-    try:
-        record = json.loads(content or b"")
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(record, dict):
-        return None
-    parts: Json = {"error": str} if "error" in record else _PARTS
-    return record if all(isinstance(record.get(key), parts[key]) for key in parts) else None

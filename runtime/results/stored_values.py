@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from gramc.compiler.contract.description import Column, Description, Schema
+from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.types import BOOL, INT, REAL, TermType, Type, Value
 from gramc.runtime.data import format_value, parse_value
-from gramc.runtime.inference.methods.workspace import Json
-from gramc.runtime.inference.predictive import RowForecast, predicted_fields
 from gramc.runtime.task import BLANK, Row, Task
 
+Json = dict[str, Any]
 Stored = float | int | bool | str | None
 
 
@@ -47,25 +47,3 @@ def encode_task(task: Task, schema: Schema) -> Json:
         "trial_starts": list(task.trial_starts),
         "fields": encode_rows([task.fields], schema.task_columns)[0],
     }
-
-
-def encode_forecasts(
-    forecasts: Iterable[RowForecast], description: Description, task: Task
-) -> list[Json]:
-    """Each line is its weight, then each field's value, and after a real one its scale."""
-    fields = [(field.type, field.type == REAL) for field in predicted_fields(description)]
-    observed = [(i, c.type) for i, c in enumerate(description.schema.columns) if c.observed]
-    encoded: list[Json] = []
-    for row, lines, log_density in forecasts:
-        stored: list[list[Stored]] = []
-        for line, weight in lines:
-            cells: list[Stored] = [weight]
-            for (value, sd), (kind, real) in zip(line, fields, strict=True):
-                cells += (encode(value, kind), sd) if real else (encode(value, kind),)
-            stored.append(cells)
-        truth = [encode(task.rows[row][i], kind) for i, kind in observed]
-        encoded.append({"row": row, "lines": stored, "log_density": log_density, "truth": truth})
-        if None in truth:
-            given = zip(task.rows[row], description.schema.columns, strict=True)
-            encoded[-1]["inputs"] = [encode(cell, c.type) for cell, c in given if not c.observed]
-    return encoded

@@ -1,11 +1,10 @@
 """What `run.json` says of each task: its evidence, the work done, and whether to trust it."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from gramc.runtime.inference.methods.workspace import Json
-from gramc.runtime.results.run_header import Header
-from gramc.runtime.results.task_outcome import Outcome, ranked_hypotheses, score_of
+from gramc.runtime.results.saved_records import cut_key
+from gramc.runtime.results.stored_values import Json
+from gramc.runtime.results.task_outcome import Outcome
 
 TOTALS = ("proposals", "evaluations", "cpu_seconds")
 
@@ -32,30 +31,29 @@ _LIMITED_SHARE = 0.1
 _ENOUGH_COVERED = 0.99
 
 
-def summarise(outcome: Outcome, header: Header) -> Json:
-    records = outcome.records.values()
-    proposed, accepted = outcome.counter("proposed"), outcome.counter("accepted")
-    visits = [
-        (int(trials), found)
-        for record in records
-        for stop in record["stops"]
-        for trials, found in stop["diagnostics"].items()
-    ]
+def summarise(outcome: Outcome) -> Json:
+    records, counters, settings = (
+        outcome.records.values(),
+        outcome.counters,
+        outcome.header.settings,
+    )
+    visits = [(t, visit.diagnostics) for record in records for t, visit in record.visits.items()]
     sizes = [(found["effective_size"], t) for t, found in visits if "effective_size" in found]
     swap_rates = [found["swap_rate"] for _, found in visits if found.get("swap_rate") is not None]
     diagnostics: Json = {
         "moves": {
-            move: {"proposed": n, "accepted": accepted[move]} for move, n in proposed.items()
+            move: {"proposed": n, "accepted": counters.accepted[move]}
+            for move, n in counters.proposed.items()
         },
-        "limits_hit": dict(outcome.counter("limits_hit")),
+        "limits_hit": dict(counters.limits_hit),
         "recovered_at": sorted({trials for trials, found in visits if found.get("recovered")}),
     }
-    if failing := [text for record in records for text in record.get("failing", ())]:
+    if failing := [text for record in records for text in record.failing]:
         diagnostics["failing_productions"] = failing
-    if header.settings.seconds is not None:
-        diagnostics["stops_skipped"] = max((r.get("stops_skipped", 0) for r in records), default=0)
+    if settings.seconds is not None:
+        diagnostics["stops_skipped"] = max((r.stops_skipped for r in records), default=0)
         diagnostics["trials_unpredicted"] = max(
-            (sum(stop.get("unpredicted", 0) for stop in r["stops"]) for r in records), default=0
+            (sum(stop.unpredicted for stop in r.stops) for r in records), default=0
         )
     if sizes:
         diagnostics["smallest_effective_size"], diagnostics["smallest_at"] = min(sizes)
@@ -65,43 +63,42 @@ def summarise(outcome: Outcome, header: Header) -> Json:
     if listings:
         diagnostics["enumerated"] = min(found["enumerated"] for found in listings)
         diagnostics["prior_mass"] = min(found["prior_mass"] for found in listings)
-    summary = {
-        "trials": outcome.last_stops()[0]["trials"] if records else None,
+    summary: Json = {
+        "trials": outcome.last_stops()[0].trials if records else None,
         "log_evidence": outcome.log_evidence(),
-        "proposals": proposed.total(),
-        "evaluations": sum(record["counters"]["evaluations"] for record in records)
-        + sum(found["enumerated"] for found in listings),
-        "cpu_seconds": sum(record["cpu_seconds"] for record in records),
+        "proposals": counters.proposed.total(),
+        "evaluations": counters.evaluations + sum(found["enumerated"] for found in listings),
+        "cpu_seconds": sum(record.cpu_seconds for record in records),
         "diagnostics": diagnostics,
-        "warnings": {name: WARNINGS[name] for name in _warnings(outcome, header, diagnostics)},
+        "warnings": {name: WARNINGS[name] for name in _warnings(outcome, diagnostics)},
         "errors": list(outcome.errors),
     }
-    if header.settings.repeat > 1:
-        summary["log_evidence_by_repeat"] = [stop["log_evidence"] for stop in outcome.last_stops()]
-    if header.settings.seconds is not None:
+    if settings.repeat > 1:
+        summary["log_evidence_by_repeat"] = [stop.log_evidence for stop in outcome.last_stops()]
+    if settings.seconds is not None:
         summary["steps"] = {
-            str(repeat): {
-                t: steps for stop in record["stops"] for t, steps in stop["steps"].items()
-            }
+            str(repeat): {str(trials): visit.steps for trials, visit in record.visits.items()}
             for repeat, record in outcome.records.items()
         }
         summary["efforts"] = {
-            str(repeat): {str(s["trials"]): s["effort"] for s in record["stops"] if "effort" in s}
-            | {key: cut for s in record["stops"] for key, cut in s.get("cuts", {}).items()}
+            str(repeat): {
+                str(stop.trials): list(stop.effort) for stop in record.stops if stop.effort
+            }
+            | {cut_key(trials): visit.cut for trials, visit in record.visits.items() if visit.cut}
             for repeat, record in outcome.records.items()
         }
     return summary
 
 
-def _warnings(outcome: Outcome, header: Header, diagnostics: Json) -> Iterator[str]:
+def _warnings(outcome: Outcome, diagnostics: Json) -> Iterator[str]:
     if diagnostics["recovered_at"]:
         yield "recovered"
     elif (
-        header.settings.particles >= _ENOUGH_TO_COLLAPSE
+        outcome.header.settings.particles >= _ENOUGH_TO_COLLAPSE
         and diagnostics.get("smallest_effective_size", _COLLAPSED_BELOW) < _COLLAPSED_BELOW
     ):
         yield "collapsed"
-    if len(outcome.records) > 1 and _disagree(outcome.last_stops(), header.has_reals):
+    if len(outcome.records) > 1 and _disagree(outcome):
         yield "disagree"
     if diagnostics.get("prior_mass", 1) < _ENOUGH_COVERED:
         yield "uncovered"
@@ -109,24 +106,24 @@ def _warnings(outcome: Outcome, header: Header, diagnostics: Json) -> Iterator[s
         yield "failing"
     if diagnostics.get("stops_skipped") or diagnostics.get("trials_unpredicted"):
         yield "hurried"
-    hits = Counter(diagnostics["limits_hit"]).total()
-    tried = outcome.counter("proposed").total() + diagnostics.get("enumerated", 0) * len(
-        outcome.records
-    ) * len(list(outcome.stops()))
-    if hits > _LIMITED_SHARE * tried:
+    stops = {stop.trials for record in outcome.records.values() for stop in record.stops}
+    listed = diagnostics.get("enumerated", 0) * len(outcome.records) * len(stops)
+    counters = outcome.counters
+    if counters.limits_hit.total() > _LIMITED_SHARE * (counters.proposed.total() + listed):
         yield "limits"
 
 
-def _disagree(repeats: tuple[Json, ...], has_reals: bool) -> bool:
-    evidences = [stop["log_evidence"] for stop in repeats if stop["log_evidence"] is not None]
-    bests = [max(map(score_of, stop["hypotheses"])) for stop in repeats]
+def _disagree(outcome: Outcome) -> bool:
+    repeats = outcome.last_stops()
+    evidences = [stop.log_evidence for stop in repeats if stop.log_evidence is not None]
+    bests = [max(each.log_joint for each in stop.hypotheses) for stop in repeats]
     if any(logs and max(logs) - min(logs) > _LOG_DISAGREEMENT for logs in (evidences, bests)):
         return True
-    if has_reals:
+    if outcome.header.has_reals:
         return False  # a few particles spread over many shapes share few of them by chance
-    mean = {entry["shape"]: entry["posterior"] for entry in ranked_hypotheses(repeats, False)}
+    mean = {each.shape: each.posterior for each in outcome.last_listing()}
     for stop in repeats:
-        own = {entry["shape"]: entry["posterior"] for entry in stop["hypotheses"]}
+        own = {each.shape: each.posterior for each in stop.hypotheses}
         if sum(abs(own.get(shape, 0) - p) for shape, p in mean.items()) / 2 > _MASS_DISAGREEMENT:
             return True
     return False

@@ -58,8 +58,8 @@ def test_bridges_keep_the_evidence(grammar, monkeypatch):
     monkeypatch.setattr(smc, "_BRIDGE_BELOW", 0.95)
     monkeypatch.setattr(smc, "_BRIDGE_RETAINS", 0.97)
     result = sample(grammar, steps=100, particles=2000)
-    stops = result.folder.record("data", 0)["stops"]
-    assert sum(found["bridges"] for stop in stops for found in stop["diagnostics"].values()) > 10
+    visits = result.folder.record("data", 0).visits.values()
+    assert sum(visit.diagnostics["bridges"] for visit in visits) > 10
     assert result.log_evidence == pytest.approx(exact(ROWS)[0], abs=LOG_TOLERANCE)
     assert worst_posterior_error(result) < TOLERANCE
 

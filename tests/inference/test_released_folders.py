@@ -61,7 +61,7 @@ def test_it_loads_and_resumes_with_its_own_grammar(case, enter):
     before, old = saved(), gramc.load("run")
     for name, summary in before["tasks"].items():
         assert old.summaries[name]["log_evidence"] == summary["log_evidence"]
-    stops = {name: old.folder.record(name, 0)["stops"] for name in old.folder.names}
+    stops = {name: json.loads(old.folder.content(name, 0))["stops"] for name in old.folder.names}
     assert before["complete"] == (not case.endswith("killed"))
 
     new = run(grammar, out="run", resume=True)
@@ -69,7 +69,7 @@ def test_it_loads_and_resumes_with_its_own_grammar(case, enter):
     assert saved()["grammar"] == new.grammar.description.text == before["grammar"]
     for name, done in stops.items():
         assert done
-        assert new.folder.record(name, 0)["stops"][: len(done)] == done
+        assert json.loads(new.folder.content(name, 0))["stops"][: len(done)] == done
     assert gramc.load("run").hypotheses == new.hypotheses
 
 

@@ -42,7 +42,7 @@ def test_a_disk_that_keeps_filling_loses_nothing(method, tmp_path, monkeypatch):
     options = {"method": method, "threads": 1, **QUICK}
     gramc.run("lot", POINTS, out=tmp_path / "whole", **options)
     monkeypatch.setattr(Pacer, "run_if_due", lambda _, save: save.__name__ == "publish" or save())
-    monkeypatch.setattr(job._Progress, "_offer", lambda _: None)  # only between stops
+    monkeypatch.setattr(job._RunningJob, "_offer", lambda _: None)  # only between stops
     replace, room = Path.replace, [0]
 
     def replace_while_room(draft, target):
@@ -182,8 +182,8 @@ def test_one_long_stop_carries_on_from_the_middle(name, options, tmp_path, monke
 
     def save_and_stop(folder, task, repeat, record):
         save_record(folder, task, repeat, record)
-        if not record.get("finished"):
-            cut.append(record["checkpoint"]["phases"])
+        if not record.is_finished:
+            cut.append(record.checkpoint.phases)
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:

@@ -1,0 +1,240 @@
+"""A job's record as `state/KEY-N.json` holds it.
+
+Folders on users' disks depend on the keys that are spelled out here. A key may be added, if the
+reader does without it. Keys that the reader does not know are ignored.
+"""
+
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from gramc.compiler.contract.description import Column
+from gramc.compiler.contract.types import REAL
+from gramc.runtime.interface import Counters
+from gramc.runtime.results.job_record import (
+    BlankRow,
+    Checkpoint,
+    Effort,
+    Failed,
+    Listed,
+    Record,
+    Stop,
+    Visit,
+)
+from gramc.runtime.results.predictions import Lines, Predictions, cells_of, column_of
+from gramc.runtime.results.run_header import Header
+from gramc.runtime.results.stored_values import Json
+
+_PARTS = {"stops": list, "after": list, "counters": dict, "cpu_seconds": int | float}
+
+
+def cut_key(trials: int | str) -> str:
+    """Of a visit's `cut`, in a record and in `run.json`."""
+    return f"scouts at {trials}"
+
+
+def write_record(record: Record | Failed, header: Header) -> bytes:
+    if isinstance(record, Failed):
+        plain: Json = {"error": record.error}
+    else:
+        rows = _write_predictions(record.predictions)
+        plain = {
+            "stops": [_write_stop(stop, rows, header) for stop in record.stops],
+            "after": record.after,
+            "counters": _write_counters(record.counters),
+            "cpu_seconds": record.cpu_seconds,
+            "checkpoint": record.checkpoint and _write_checkpoint(record.checkpoint),
+            "finished": record.is_finished,
+            "stops_skipped": record.stops_skipped,
+            "failing": record.failing,
+        }
+    return json.dumps(plain | {"run": header.identity}, separators=(",", ":")).encode()
+
+
+def parse_record(content: bytes | None) -> Json | None:
+    """None unless it has all the parts of a record."""
+    try:
+        plain = json.loads(content or b"")
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(plain, dict):
+        return None
+    parts: Json = {"error": str} if "error" in plain else _PARTS
+    return plain if all(isinstance(plain.get(key), parts[key]) for key in parts) else None
+
+
+def is_of_run(plain: Json, header: Header) -> bool:
+    """A header or a record that does not name its run is taken on trust."""
+    return len({header.identity, plain.get("run")} - {None}) < 2
+
+
+def read_record(content: bytes | None, header: Header) -> Record | Failed | None:
+    """None if there is none, or if it is damaged or another run's: the job then runs again."""
+    plain = parse_record(content)
+    if plain is None or not is_of_run(plain, header):
+        return None
+    if "error" in plain:
+        return Failed(plain["error"])
+    try:
+        return Record(
+            [_read_stop(stop, header) for stop in plain["stops"]],
+            _read_predictions([row for stop in plain["stops"] for row in stop["rows"]], header),
+            tuple(plain["after"]),
+            _read_counters(plain["counters"]),
+            plain["cpu_seconds"],
+            _read_checkpoint(plain["checkpoint"]) if plain.get("checkpoint") else None,
+            plain.get("finished", False),
+            plain.get("stops_skipped", 0),
+            plain.get("failing", ()),
+        )
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return None
+
+
+def _write_stop(stop: Stop, rows: Iterator[Json], header: Header) -> Json:
+    plain = {
+        "trials": stop.trials,
+        "hypotheses": list(map(_write_listed, stop.hypotheses)),
+        "pool": stop.pool,
+        "rows": list(itertools.islice(rows, stop.rows)),
+        "log_evidence": stop.log_evidence,
+        **_write_visits(stop.visits),
+    }
+    if stop.effort:
+        plain |= {"effort": stop.effort, "unpredicted": stop.unpredicted}
+    if stop.blanks is not None:
+        plain["blanks"] = [_write_blank(row, header.observed) for row in stop.blanks]
+    return plain
+
+
+def _read_stop(plain: Json, header: Header) -> Stop:
+    blanks = plain.get("blanks")
+    return Stop(
+        plain["trials"],
+        list(map(_read_listed, plain["hypotheses"])),
+        plain["pool"],
+        plain["log_evidence"],
+        _read_visits(plain),
+        len(plain["rows"]),
+        Effort(*plain["effort"]) if "effort" in plain else None,
+        plain.get("unpredicted", 0),
+        blanks and [_read_blank(row, header.observed) for row in blanks],
+    )
+
+
+def _write_listed(listed: Listed) -> Json:
+    plain = {
+        "hypothesis": listed.text,
+        "shape": listed.shape,
+        "log_prior": listed.log_prior,
+        "log_likelihood": listed.log_likelihood,
+        "posterior": listed.posterior,
+        "digits": listed.digits,
+        "rounded": listed.rounded,
+    }
+    return {key: value for key, value in plain.items() if value is not None}
+
+
+def _read_listed(plain: Json) -> Listed:
+    scores = plain["log_prior"], plain["log_likelihood"], plain["posterior"]
+    return Listed(
+        plain["hypothesis"], plain["shape"], *scores, plain.get("digits"), plain.get("rounded")
+    )
+
+
+def _write_visits(visits: Mapping[int, Visit]) -> Json:
+    cuts = {cut_key(trials): visit.cut for trials, visit in visits.items() if visit.cut}
+    return {
+        "steps": {trials: visit.steps for trials, visit in visits.items()},
+        "diagnostics": {trials: visit.diagnostics for trials, visit in visits.items()},
+    } | ({"cuts": cuts} if cuts else {})
+
+
+def _read_visits(plain: Json) -> dict[int, Visit]:
+    cuts = plain.get("cuts", {})
+    return {
+        int(trials): Visit(steps, plain["diagnostics"][trials], cuts.get(cut_key(trials), ()))
+        for trials, steps in plain["steps"].items()
+    }
+
+
+def _write_predictions(predictions: Predictions) -> Iterator[Json]:
+    lines = predictions.lines.by_row(*predictions.lines.columns)
+    columns = (predictions.row, predictions.log_density, *predictions.observed.values())
+    for row, log_density, *truth in zip(*map(cells_of, columns), strict=True):
+        plain = {
+            "row": row,
+            "lines": lines.get(row, ()),
+            "log_density": log_density,
+            "truth": truth,
+        }
+        yield plain | {"inputs": predictions.inputs[row]} if row in predictions.inputs else plain
+
+
+def _read_predictions(rows: Sequence[Json], header: Header) -> Predictions:
+    lines = {row["row"]: row["lines"] for row in rows}
+    return Predictions(
+        np.array(list(lines), np.intp),
+        np.array([row["log_density"] for row in rows], float),
+        {
+            field.name: column_of([row["truth"][at] for row in rows], field)
+            for at, field in enumerate(header.observed)
+        },
+        {row["row"]: row["inputs"] for row in rows if "inputs" in row},
+        Lines.from_table(header.fields, lines),
+    )
+
+
+def _write_blank(blank: BlankRow, observed: Sequence[Column]) -> Json:
+    cells = [blank.quantiles.get(f.name, blank.chances.get(f.name)) for f in observed]
+    return {"row": blank.row, "inputs": blank.inputs, "cells": cells}
+
+
+def _read_blank(plain: Json, observed: Sequence[Column]) -> BlankRow:
+    cells = [(field, cell) for field, cell in zip(observed, plain["cells"], strict=True) if cell]
+    quantiles = {field.name: cell for field, cell in cells if field.type == REAL}
+    chances = {field.name: cell for field, cell in cells if field.type != REAL}
+    return BlankRow(plain["row"], plain["inputs"], quantiles, chances)
+
+
+def _write_counters(counters: Counters) -> Json:
+    return {
+        "evaluations": counters.evaluations,
+        "proposed": dict(sorted(counters.proposed.items())),
+        "accepted": dict(sorted(counters.accepted.items())),
+        "limits_hit": dict(sorted(counters.limits_hit.items())),
+    }
+
+
+def _read_counters(plain: Json) -> Counters:
+    proposed, accepted = Counter[str](plain["proposed"]), Counter[str](plain["accepted"])
+    return Counters(proposed, accepted, plain["evaluations"], Counter(plain["limits_hit"]))
+
+
+def _write_checkpoint(checkpoint: Checkpoint) -> Json:
+    return {
+        "stops": checkpoint.stops,
+        "digest": checkpoint.digest,
+        "skipped": checkpoint.skipped,
+        "counters": _write_counters(checkpoint.counters),
+        "visited": _write_visits(checkpoint.visits),
+        "start": checkpoint.start,
+        "phases": checkpoint.phases,
+        "seconds": checkpoint.seconds,
+    }
+
+
+def _read_checkpoint(plain: Json) -> Checkpoint:
+    return Checkpoint(
+        plain["stops"],
+        plain["digest"],
+        plain.get("skipped", ()),
+        _read_counters(plain["counters"]),
+        _read_visits(plain["visited"]),
+        plain["start"],
+        plain["phases"],
+        plain["seconds"],
+    )
