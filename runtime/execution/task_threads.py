@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from gramc.runtime.execution.stacks import worker_threads
+from gramc.runtime.execution.thread_clock import thread_seconds
 from gramc.runtime.interface import Counters, Hypothesis, Machine, Model, Population, Scored
 from gramc.runtime.results.job_record import summed
 from gramc.runtime.settings import Settings
@@ -18,9 +18,6 @@ from gramc.runtime.task import Task
 _CALL_SECONDS = 0.02  # the aim; a call may cost a few times its forecast
 _CHUNKS_PER_THREAD = 10  # particles differ in cost, so threads take them a few at a time
 _WORTH_SHARING = 0.025  # of a call; less work than this is slower on two threads
-
-# On Windows a thread's CPU time moves in steps of 16 ms, which is longer than most phases.
-_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 _Work = Callable[[Machine, range, int], None]
 
@@ -52,7 +49,7 @@ class TaskThreads:
         self.machine = model.machine(task, settings.params, keep=settings.keep, **chosen)
         self._machines = [self.machine]
         self._other_threads: list[ThreadPoolExecutor] = []
-        self._offset = -_clock()  # what to add to this thread's clock
+        self._offset = -thread_seconds()  # what to add to this thread's clock
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
         self._guide: Sequence[Hypothesis] = ()
@@ -64,14 +61,14 @@ class TaskThreads:
 
     def cpu_seconds(self) -> float:
         """On all its threads, since they were made."""
-        return _clock() + self._offset
+        return thread_seconds() + self._offset
 
     @contextlib.contextmanager
     def uncounted(self) -> Iterator[None]:
         """Stop the clock, for what is no inference: compiling, loading and waiting."""
-        started = _clock()
+        started = thread_seconds()
         yield
-        self._offset -= _clock() - started
+        self._offset -= thread_seconds() - started
 
     def draw(self, population: Population) -> None:
         self._share("draw", len(population), 1, lambda m, which, _: m.draw(population, which))
@@ -171,10 +168,10 @@ class TaskThreads:
                 return range(first, taken)
 
         def work_through(machine: Machine) -> float:
-            started = _clock()
+            started = thread_seconds()
             while which := take():
                 self._in_calls(kind, machine, which, steps, work)
-            return _clock() - started
+            return thread_seconds() - started
 
         while len(self._machines) < threads:
             self._machines.append(self.machine.sibling())
