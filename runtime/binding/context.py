@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gramc.compiler.contract.diagnostics import GramcError, Span
 from gramc.compiler.contract.layout import layout_of
-from gramc.compiler.contract.types import INT, SET_CAPACITY, TupleType, Value
+from gramc.compiler.contract.types import INT, REAL, SET_CAPACITY, TupleType, Value
 from gramc.runtime.binding.buffers import Arena, Buffer, lack_of_memory
 from gramc.runtime.binding.memory import Memory, c_type
 from gramc.runtime.hypothesis.printing import Spelling
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
 _MOST_PATHS = 1 << 15
 _STEPS_FOR_GAP = 256
+_MOST_REALS, _MOST_COORDINATES, _MOST_PEAKS = 100, 1 << 23, 16  # see `branching.gram`
 _LIMIT_WORDS = {
     "fuel": "the fuel of {:,} for one row ran out",
     "depth": "calls went more than {:,} deep, or filled the stack",
@@ -44,7 +45,13 @@ class Inputs:
         self.memory = Memory({name: [str(row[0]) for row in rows] for name, rows in tables.items()})
         self.row_type = TupleType((model.records["_RowHeader"], *(c.type for c in schema.columns)))
         self.rows = self.memory.store(self.row_type, _with_headers(task))
-        self.gap_starts = list(_gap_starts(task, sum(c.observed for c in schema.columns)))
+        gaps = list(_gap_starts(task, sum(c.observed for c in schema.columns)))
+        reals = [at for at, column in enumerate(schema.columns) if column.type == REAL]
+        joined = _joined(task, gaps, reals)
+        self.leg_starts = gaps, list(joined)
+        self.most_reals = min(max(joined.values(), default=0), _MOST_REALS)
+        offsets = layout_of(self.row_type).offsets[1:]
+        self.column_offsets = self.memory.store(INT, offsets), len(offsets)
         self.earlier_stages = (0, 0)
         if task.after:
             parse = Spelling(model.description, self.memory.labels).parse
@@ -84,6 +91,17 @@ def _gap_starts(task: Task, observed: int) -> Iterator[int]:
             yield starts[trial]
 
 
+def _joined(task: Task, gap_starts: list[int], reals: list[int]) -> dict[int, int]:
+    """Runs of gaps with few enough blank Reals for one leg: their number, by the first row."""
+    runs: dict[int, int] = {}
+    for start, end in itertools.pairwise([*gap_starts, len(task.rows)]):
+        count = sum(row[at] is BLANK for row in task.rows[start:end] for at in reals)
+        latest = next(reversed(runs), start)
+        first = latest if runs.get(latest, 0) + count <= _MOST_REALS else start
+        runs[first] = runs.get(first, 0) + count
+    return runs
+
+
 class Context:
     """One `_Machine` record with the model's globals, conditioned on some number of trials."""
 
@@ -111,7 +129,7 @@ class Context:
         fields.recursion_limit, fields.epoch = limits.recursion, first_epoch
         fields.true_row = -1
         self._paths: Buffer | None = None
-        if inputs.gap_starts:
+        if inputs.leg_starts[0]:
             self.make_room_for_paths()
         if model.native.callbacks:
             itself = weakref.proxy(self)  # a circle of references would keep the arena mapped
@@ -121,11 +139,17 @@ class Context:
     def make_room_for_paths(self) -> None:
         """See `paths.gram`."""
         if self._paths is None:
-            records, gaps, fields = self._model.records, len(self._inputs.gap_starts), self.fields
+            records, gaps, fields = self._model.records, len(self._inputs.leg_starts[0]), self.fields
             fields.step_room = 2 * (_MOST_PATHS + _STEPS_FOR_GAP * gaps)
             steps = layout_of(records["Step"]).size * (fields.step_room + 1)
-            self._paths = Buffer(steps + layout_of(records["_Leg"]).size * (gaps + 1))
+            legs = layout_of(records["_Leg"]).size * (gaps + 1)
+            reals = min(self._inputs.most_reals, max(_MOST_COORDINATES // fields.step_room, 4))
+            fields.most_reals = reals
+            coordinates = reals * (fields.step_room + 1 + _MOST_PEAKS * (reals + 5))
+            self._paths = Buffer(steps + legs + layout_of(REAL).size * coordinates)
             fields.steps, fields.leg_room = self._paths.address, self._paths.address + steps
+            fields.coordinate_room = fields.leg_room + legs
+            fields.column_offsets = self._inputs.column_offsets
 
     def condition(self, trials: int) -> None:
         if trials == self._trials:
@@ -139,13 +163,16 @@ class Context:
             title = f"a top-level `let` or `given` failed after {trials} trials: {cause}"
             hint = "it must work on any amount of data, even with `seen` empty"
             raise GramcError(title, span, hint)
+        self._ends = [self._leg_ends(each) for each in self._inputs.leg_starts]
+        separate, joined = ((ctypes.addressof(ends), len(ends)) for ends in self._ends)
+        self.fields.separate_ends, self.fields.joined_ends = separate, joined
+        self._trials = trials
+
+    def _leg_ends(self, starts: list[int]) -> "ctypes.Array[ctypes.c_int64]":
         known = self.fields.conditioned
-        starts = self._inputs.gap_starts
         starts = starts[: bisect.bisect_left(starts, known)] if self.fields.has_blanks else []
         ends = [start for start in starts[1:] if start > self.fields.first] + [known] * bool(starts)
-        self._gap_ends = (ctypes.c_int64 * len(ends))(*ends)
-        self.fields.gap_ends = ctypes.addressof(self._gap_ends), len(ends)
-        self._trials = trials
+        return (ctypes.c_int64 * len(ends))(*ends)
 
     @property
     def status(self) -> str:
