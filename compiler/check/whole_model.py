@@ -19,7 +19,7 @@ from gramc.compiler.contract.grammar_statistics import require_proper
 from gramc.compiler.contract.types import INT, REAL, UNIT, RecordType, TermType, TreeType
 from gramc.compiler.passes import model_rules
 from gramc.compiler.passes.effects import Graph, is_state, variables_changed, variables_read
-from gramc.compiler.passes.prior_bound import most_log_prior_terms
+from gramc.compiler.passes.prior_outline import prior_outline
 from gramc.compiler.program import Guards, ModelCode, Program
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
@@ -104,7 +104,7 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
             find_method(constant.distribution.result, "relative_spread", home)
             for constant in checker.grammar.constants.values()
         ),
-        most_prior_terms=most_log_prior_terms(prior, checker.declared.params) if prior else 0.0,
+        prior_outline=prior_outline(prior) if prior else 0.0,
         observe_spans=tuple(
             next((site.target for site in checker.data.sites if site.column == column), None)
             for column in range(len(data_declarations.column_names(checker)))

@@ -6,6 +6,12 @@ from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import Type, Value
 
+Outline = float | str | tuple[str, "Outline", "Outline"]
+"""A number, a param's name, or two outlines joined by `+`, `-`, `*`, `/` or `either`.
+
+A value that the text does not show is 0.
+"""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -160,7 +166,7 @@ class Description:
     carries: bool = False  # it has a `carry`, for one stage to hand something to the next
     signatures: tuple[Signature, ...] = ()
     has_relative_reals: bool = False  # some constant may be of any order of magnitude
-    most_prior_terms: float = 0.0  # that `prior` statements can add under default params
+    prior_outline: Outline = 0.0  # of the sum of the `prior` statements
     places: tuple[Span, ...] = field(default=(), repr=False)  # where failures arise, from 1
     observe_spans: tuple[Span | None, ...] = field(default=(), repr=False)  # one for each column
     production_spans: tuple[Span, ...] = field(default=(), repr=False)

@@ -139,7 +139,11 @@ class Context:
     def make_room_for_paths(self) -> None:
         """See `paths.gram`."""
         if self._paths is None:
-            records, gaps, fields = self._model.records, len(self._inputs.leg_starts[0]), self.fields
+            records, gaps, fields = (
+                self._model.records,
+                len(self._inputs.leg_starts[0]),
+                self.fields,
+            )
             fields.step_room = 2 * (_MOST_PATHS + _STEPS_FOR_GAP * gaps)
             steps = layout_of(records["Step"]).size * (fields.step_room + 1)
             legs = layout_of(records["_Leg"]).size * (gaps + 1)

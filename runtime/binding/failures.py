@@ -48,7 +48,9 @@ def likelihood_failure(model: "NativeModel", context: Context, nodes: int) -> Fa
         return Failure("the log likelihood overflows")
     columns = sum(column.observed for column in model.description.schema.columns)
     row = fields.conditioned - max(1, math.ceil(fields.remaining / max(columns, 1)))
-    return _latest(context, row if row >= fields.first else None, 0)
+    found = _latest(context, row if row >= fields.first else None, 0)
+    tried = ", and no other values that were tried in the blank cells explain the data"
+    return found._replace(cause=found.cause + tried * bool(fields.columns_used))
 
 
 def _latest(context: Context, row: int | None, times_caught: int) -> Failure:

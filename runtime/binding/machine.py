@@ -236,7 +236,13 @@ class NativeMachine:
 
     @functools.cached_property
     def predictor(self) -> NativePredictor:
-        return NativePredictor(self._model, self._inputs, self.context, self._counts[2])
+        return NativePredictor(
+            self._model, self._inputs, self.context, self._counts[2], self._log_likelihood
+        )
+
+    def _log_likelihood(self, one: Population, trials: int) -> float:
+        self.score(one, range(1), trials)
+        return float(one.log_likelihood[0])
 
     def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
         paths = self.predictor.by_path(hypothesis, trials, paths=_PATHS, seed=0) if trials else ()

@@ -14,6 +14,7 @@ from gramc.runtime.binding.context import Context, Inputs
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.inference.importance_weights import log_mean_exp
 from gramc.runtime.interface import Cloud, Hypothesis, Population, Prediction
+from gramc.runtime.task import BLANK
 
 if TYPE_CHECKING:
     from gramc.runtime.binding.linked_model import NativeModel
@@ -22,6 +23,7 @@ _FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in ope
 _POINT = np.dtype(
     [("row", "i4"), ("column", "i4"), ("weight", "f8"), ("value", "f8"), ("scale", "f8")]
 )
+_LARGEST_SHARE = 0.02  # of a density, for one path to have
 _SEED_RANGE = 2**63
 _FIRST_POINTS = 1 << 21  # room that is not used is never touched
 
@@ -30,10 +32,16 @@ class NativePredictor:
     """`limits` counts the predictions that meet each limit, by its status."""
 
     def __init__(
-        self, model: "NativeModel", inputs: Inputs, context: Context, limits: NDArray[np.int64]
+        self,
+        model: "NativeModel",
+        inputs: Inputs,
+        context: Context,
+        limits: NDArray[np.int64],
+        log_likelihood: Callable[[Population, int], float],
     ) -> None:
         self._model, self._context, self._limits = model, context, limits
-        self._starts = inputs.task.trial_starts
+        self._starts, self._rows = inputs.task.trial_starts, inputs.task.rows
+        self._log_likelihood = log_likelihood
         self._scratch = model.population(1)
         description, reader = model.description, inputs.memory.reader
         self._read_forecast = reader(_FORECAST)
@@ -60,6 +68,8 @@ class NativePredictor:
         self._count_limit()
         total = math.fsum(weight for weight, _ in found) if trials else 1.0
         weighted = [(weight / total, each) for weight, each in found if weight > 0]
+        if context.fields.is_chained and trials and weighted:
+            self._settle_density(weighted, trials.start)
         return iter(weighted or [(1.0, [])])
 
     def scatter(
@@ -96,6 +106,33 @@ class NativePredictor:
             self._model.entries.digest, population.handle, len(population), last, found.ctypes.data
         )
         return found
+
+    def _settle_density(self, paths: list[tuple[float, list[Prediction]]], trial: int) -> None:
+        """A row's known cells may pin its blank ones down more finely than the paths, which are
+        blind to them. Then the row's density comes from the likelihood, whose paths are not.
+        """
+        row = self._starts[trial]
+        if self._starts[trial + 1] != row + 1 or BLANK not in self._rows[row]:
+            return
+        known = [
+            [
+                at
+                for at, each in enumerate(found)
+                if each.row == row and not math.isnan(each.log_density)
+            ]
+            for _, found in paths
+        ]
+        terms = [
+            math.log(weight) + sum(found[at].log_density for at in places)
+            for (weight, found), places in zip(paths, known, strict=True)
+        ]
+        if not all(known) or max(terms) < log_mean_exp(terms, 1) + math.log(_LARGEST_SHARE):
+            return
+        before, after = (self._log_likelihood(self._scratch, t) for t in (trial, trial + 1))
+        for (_, found), (*others, last) in zip(paths, known, strict=True):
+            rest = after - before - sum(found[at].log_density for at in others)
+            if math.isfinite(rest):
+                found[last] = found[last]._replace(log_density=rest)
 
     def _aim(self, seed: int) -> None:
         self._context.make_room_for_paths()

@@ -5,11 +5,13 @@ if the ceiling is right, so the work is in finding it.
 """
 
 import math
+import operator
 from collections.abc import Iterator, Mapping
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 
+from gramc.compiler.contract.description import Outline
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import Value
 from gramc.runtime.inference.importance_weights import log_sum_exp
@@ -20,7 +22,8 @@ _PLAIN_BATCH = 16
 _WEIGHTED_BATCH = 2_048
 _PILOT_DRAWS = 1 << 16
 _LONG_PILOT_DRAWS = 1 << 24
-_FEW_VALUES = 4
+_NEAR = 1.0
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _UNSEEN_SHARE = 0.005
 _CHAINS, _ROUNDS, _STEPS = 64, 40, 50
 _MOST_DRAWS = 3e8
@@ -41,9 +44,8 @@ class PriorSampler:
         self._ceiling, self._batch = 0.0, _PLAIN_BATCH
         description = model.description
         if description.has_prior_terms and wanted:
-            is_usual = all(params[param.name] == param.default for param in description.params)
-            bound = description.most_prior_terms if is_usual else math.inf
-            self._ceiling, log_share = self._survey(bound, streams.within("ceiling"))
+            reach = _reach(description.prior_outline, params)
+            self._ceiling, log_share = self._survey(*reach, streams.within("ceiling"))
             if math.log(wanted) - log_share > math.log(_MOST_DRAWS):
                 zeros = min(math.floor(-log_share / math.log(10)), 100)
                 raise _refusal(f"they would keep under 1 in 10^{zeros} of the grammar's draws")
@@ -64,32 +66,26 @@ class PriorSampler:
             for index in np.flatnonzero(generator.random(size) < chances).tolist():
                 yield population[index], float(population.log_prior[index])
 
-    def _survey(self, bound: float, streams: Streams) -> tuple[float, float]:
+    def _survey(self, least: float, most: float, streams: Streams) -> tuple[float, float]:
         """The ceiling, and the log of the share of draws that it keeps.
 
-        Where the terms vary by degrees, chains climb to where the prior's mass is. Where they are
-        flat, a rare hypothesis could hold much of it, and only drawing on can tell.
+        Where the terms vary by degrees, chains climb to where the prior's mass is. A branch that is
+        rarely taken could hold much of it too, and only drawing on can tell.
         """
         population, machine = self._model.population(_WEIGHTED_BATCH), self._machine
         population.random[:] = streams.seeds(_WEIGHTED_BATCH)
-        greatest, log_total, values = -math.inf, -math.inf, set[float]()
+        greatest, log_total = self._climb(streams), -math.inf
         for drawn in count(_WEIGHTED_BATCH, _WEIGHTED_BATCH):
             machine.draw(population, range(_WEIGHTED_BATCH))
-            terms = population.log_prior_terms
-            log_total = float(np.logaddexp(log_total, log_sum_exp(terms)))
-            greatest, is_flat = max(greatest, float(terms.max())), len(values) <= _FEW_VALUES
-            values.update(np.unique(terms).tolist() if is_flat else ())
+            log_total = float(np.logaddexp(log_total, log_sum_exp(population.log_prior_terms)))
+            greatest = max(greatest, float(population.log_prior_terms.max()))
+            unseen = min(most, greatest + most - least)
             # What has not come up in n draws has a chance of about 3 / n at most.
-            is_settled = greatest >= bound or bound + math.log(3) - log_total < math.log(
-                _UNSEEN_SHARE
-            )
-            most = _LONG_PILOT_DRAWS if len(values) <= _FEW_VALUES else _PILOT_DRAWS
-            if is_settled or drawn >= (most if bound < math.inf else min(most, 16 * _PILOT_DRAWS)):
+            is_small = unseen + math.log(3) - log_total < math.log(_UNSEEN_SHARE)
+            if drawn >= _PILOT_DRAWS and (is_small or not unseen > greatest + _NEAR):
                 break
-        if not is_settled:
-            greatest = max(greatest, self._climb(streams))
-            if greatest < bound < math.inf and len(values) <= _FEW_VALUES:
-                raise _refusal(f"they may add {bound:g}, which none of {drawn:,} draws got")
+            if drawn >= _LONG_PILOT_DRAWS:
+                raise _refusal(f"they may add {unseen:.3g}, which none of {drawn:,} draws got")
         return greatest, log_total - math.log(drawn) - greatest
 
     def _climb(self, streams: Streams) -> float:
@@ -103,6 +99,25 @@ class PriorSampler:
             machine.advance(chains, range(_CHAINS), steps=_STEPS, trials=0)
             greatest = max(greatest, float(chains.log_prior_terms.max()))
         return greatest
+
+
+def _reach(outline: Outline, params: Mapping[str, Value]) -> tuple[float, float]:
+    """Its least and greatest values over all its branches."""
+    known: dict[int, tuple[float, float]] = {}  # outlines share their parts
+
+    def of(part: Outline) -> tuple[float, float]:
+        if not isinstance(part, tuple):
+            value = params[part] if isinstance(part, str) else part
+            return (value, value) if isinstance(value, int | float) else (0, 0)
+        if id(part) not in known:
+            sign, left, right = part[0], of(part[1]), of(part[2])
+            pairs = [(a, b) for a, b in product(left, right) if b or sign != "/"]
+            values = [*left, *right] if sign == "either" else [_ARITHMETIC[sign](*p) for p in pairs]
+            finite = [value for value in values if math.isfinite(value)] or [0]
+            known[id(part)] = min(finite), max(finite)
+        return known[id(part)]
+
+    return of(outline)
 
 
 def _refusal(cause: str) -> GramcError:

@@ -235,3 +235,95 @@ def test_dots_ahead_grow_less_certain():
     widths = [row["y_high"] - row["y_low"] for row in forecasts]
     assert widths == sorted(widths)
     assert widths[-1] > 1.8 * widths[0]
+
+
+def walk(step, kind="Real", first="0.0"):
+    """`step` is the distribution of a value, given `last`."""
+    loop = f"for row in data {{ observe row.y ~ {step}; last = row.y }}"
+    return f"data {{ t: Int, y: {kind} }}\nmodel {{\n  var last = {first}\n  {loop}\n}}"
+
+
+def log_likelihood(grammar, values):
+    return gramc.score(grammar, series(values), hypothesis="").log_likelihood
+
+
+def filled(grammar, values, **options):
+    return gramc.run(grammar, series(values), steps=2, particles=2, **options)
+
+
+@pytest.mark.parametrize(("blanks", "end"), [(1, 20), (2, 10), (5, 10), (30, -25)])
+def test_a_gap_before_a_surprise_is_a_brownian_bridge(compiled, blanks, end):
+    values, steps = [0, *[None] * blanks, end], blanks + 1
+    expected = stats.norm.logpdf(0) + stats.norm.logpdf(end, 0, steps**0.5)
+    assert log_likelihood(compiled(WALK), values) == pytest.approx(expected, abs=0.1)
+    for step, row in enumerate(filled(compiled(WALK), values).forecasts, 1):
+        mean, sd = end * step / steps, (step * (steps - step) / steps) ** 0.5
+        assert interval(row) == pytest.approx((mean - Z * sd, mean, mean + Z * sd), abs=0.25 * sd)
+
+
+def test_a_heavy_tailed_jump_may_come_before_the_blank_or_after_it(compiled):
+    grammar = compiled(walk("cauchy(last, 1)"))
+    expected = stats.cauchy.logpdf(0) + stats.cauchy.logpdf(300, 0, 2)
+    assert log_likelihood(grammar, [0, None, 300]) == pytest.approx(expected, abs=0.05)
+    low, _, high = interval(filled(grammar, [0, None, 300]).forecasts[0])
+    assert low + high == pytest.approx(300, abs=1)
+
+
+def test_the_only_way_through_a_gap_is_found(compiled):
+    grammar = compiled(walk("uniform(last - 1, last + 1)"))
+    expected = math.log(0.5 * 0.2**2 / 16)  # the tail of a sum of three uniforms
+    assert log_likelihood(grammar, [0, None, None, 2.8]) == pytest.approx(expected, abs=0.15)
+
+
+def test_a_gap_may_be_pinned_down_by_rows_after_the_next_gap(compiled):
+    grammar = compiled("""data { t: Int, y: Real }
+model {
+  var earlier: List<Real> = []
+  for row in data {
+    observe row.y ~ if row.t < 4 { normal(0, 10) } else { normal(earlier[row.t - 4], 0.1) }
+    earlier = append(earlier, row.y)
+  }
+}""")
+    values, wide = [1, None, 3, None, 1, 15, 3, -8], math.hypot(10, 0.1)
+    expected = sum(stats.norm.logpdf([1, 3, 0, 0, 15, -8], 0, [10, 10, 0.1, 0.1, wide, wide]))
+    assert log_likelihood(grammar, values) == pytest.approx(expected, abs=0.1)
+
+
+def test_ways_that_differ_from_path_to_path_are_all_listed(compiled):
+    grammar = compiled(walk("binomial(last, 0.9)", "Int", "5"))
+    expected = 5 * math.log(0.9) + stats.binom.logpmf(2, 5, 0.9**3)
+    assert log_likelihood(grammar, [5, None, None, 2]) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_rare_switch_may_come_anywhere_in_a_gap(compiled):
+    grammar = compiled(walk("noisy(last, 0.001, uniform_int(0, 2))", "Int", "0"))
+    values = [0, *[None] * 6, 2]
+    step = 0.999 * np.eye(3) + 0.001 / 3
+    expected = math.log(step[0, 0] * np.linalg.matrix_power(step, 7)[0, 2])
+    assert log_likelihood(grammar, values) == pytest.approx(expected, abs=0.2)
+    rows = filled(grammar, values).forecasts
+    assert [row["y"] for row in rows] == [0, 0, 0, 2, 2, 2]
+    assert rows[0]["y_probability"] == pytest.approx(6 / 7, abs=0.01)
+
+
+def test_a_gap_too_hard_to_sum_over_is_reported(compiled):
+    grammar = compiled(walk("one_of([last - 1, last + 1])", "Int", "0"))
+    score = gramc.score(grammar, series([1, *[None] * 39, 19]), hypothesis="")
+    assert "paths" in score.reasons["data"]
+
+
+def test_a_blank_that_its_own_row_pins_down(compiled):
+    grammar = compiled(PAIRS.replace("normal(0, 2)", "normal(0, 1000)"))
+    result = gramc.run(grammar, [{"t": 0, "x": None, "y": 300.0}], steps=2, particles=2)
+    assert result.scores[0]["log_density"] == pytest.approx(
+        stats.norm.logpdf(300, 0, 1000), abs=0.05
+    )
+    assert interval(result.forecasts[0], "x") == pytest.approx((300 - Z, 300, 300 + Z), abs=0.05)
+
+
+def test_paths_on_which_a_distribution_is_undefined_spoil_no_others(compiled):
+    grammar = compiled(walk("normal(last, 0.05 * last)", first="100.0"))
+    rows = filled(grammar, [100, 101], ahead=3).forecasts
+    assert interval(rows[0]) == pytest.approx((101 - 5.05 * Z, 101, 101 + 5.05 * Z), abs=0.3)
+    scores = filled(grammar, [100, 101, 103, 102], at="1").scores
+    assert all(-4 < row["log_density"] < -2 for row in scores)

@@ -42,3 +42,18 @@ def test_a_needle_that_no_draw_finds_is_refused(tmp_path):
     text = "model { n ~ uniform_int(1, 10^15); prior 40 * int(n == 12345) }"
     with pytest.raises(gramc.GramcError, match="may add 40"):
         gramc.sample(write_grammar(tmp_path, text))
+
+
+def test_a_needle_is_found_beside_a_graded_term(tmp_path):
+    text = "model { n ~ uniform_int(1, 10^6); prior if n == 777 { 25 } else { -0.000001 * n } }"
+    with pytest.raises(gramc.GramcError, match="under 1 in 10\\^"):
+        gramc.sample(write_grammar(tmp_path, text), n=1_000)
+    assert [row["hypothesis"] for row in gramc.sample(write_grammar(tmp_path, text), n=2)] == [
+        "777"
+    ] * 2
+
+
+def test_a_needle_that_a_param_raises_is_refused(tmp_path):
+    text = "param b = 0.0\nmodel { n ~ uniform_int(1, 10^15); prior if n == 7 { b } else { 0 } }"
+    with pytest.raises(gramc.GramcError, match="may add 50"):
+        gramc.sample(write_grammar(tmp_path, text), params={"b": 50.0})
