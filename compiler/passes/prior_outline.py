@@ -65,7 +65,7 @@ class _Outliner:
                 inner = dict(zip(function.parameters, arguments, strict=True))
                 returns = (n.value for n in t.walk(function.body) if isinstance(n, t.Return))
                 found = self.of(function.body, inner)
-                for value in returns:
-                    found = "either", found, self.of(value, inner)
+                for returned in returns:
+                    found = "either", found, self.of(returned, inner)
                 return found
         return 0.0
