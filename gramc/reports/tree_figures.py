@@ -9,7 +9,9 @@ from gramc.compiler.contract.term_printing import term_texts
 from gramc.compiler.contract.types import EnumType, KeyType
 from gramc.reports import canvas
 from gramc.reports.canvas import CODE, FAINT, LETTER, Plot, plain
-from gramc.runtime.hypothesis.printing import NODE, Spelling
+from gramc.runtime.hypothesis.notation import Notation
+from gramc.runtime.hypothesis.printing import binder_text, tree_text
+from gramc.runtime.hypothesis.tree import Tree
 from gramc.runtime.results.job_record import ALL_DIGITS, Listed
 from gramc.runtime.task import Task
 
@@ -20,9 +22,9 @@ _DEEPEST = 24
 
 
 @dataclass
-class Tree:
+class Drawing:
     label: str
-    children: Sequence["Tree"] = ()
+    children: Sequence["Drawing"] = ()
     width: float = field(init=False)
     depth: int = field(init=False)
 
@@ -42,51 +44,33 @@ class Outliner:
                 return kind.variants
             return [str(row[0]) for row in task.tables[kind.table]]
 
-        self._grammar, self._spelling = description.grammar, Spelling(description, labels)
+        self._notation = Notation(description, labels)
 
-    def trees(self, hypothesis: str, digits: int = ALL_DIGITS) -> Iterator[tuple[str, Tree]]:
-        rounded = self._spelling.rounded(self._spelling.parse(hypothesis), digits)
-        nodes, root = list(NODE.iter_unpack(rounded)), 0
-        for latent in self._grammar.latents:
-            nonterminal, end = self._grammar.nonterminals[latent.nonterminal], root + nodes[root][1]
-            if nonterminal.rules:
-                symbols = [node[3] for node in nodes[root + 1 : end]]
-                sides = _term_trees(symbols, nonterminal.rules.signature)
+    def trees(self, hypothesis: str, digits: int = ALL_DIGITS) -> Iterator[tuple[str, Drawing]]:
+        notation = self._notation
+        for name, tree in notation.trees(notation.rounded(notation.parse(hypothesis), digits)).items():
+            if rules := tree.nonterminal.rules:
+                sides = _term_trees(tree.symbols(), rules.signature)
                 for pair in zip(sides[::2], sides[1::2], strict=True):
-                    yield latent.name, Tree("=", pair)
-            elif nonterminal.is_grammar:
-                yield latent.name, self._tree(nodes, root, (), 1)
-            root = end
+                    yield name, Drawing("=", pair)
+            elif tree.nonterminal.is_grammar:
+                yield name, self._drawn(tree, 1)
 
-    def _tree(
-        self, nodes: Sequence[tuple[int, ...]], at: int, scope: tuple[int, ...], depth: int
-    ) -> Tree:
-        number, _, _, value = nodes[at]
-        production, spelling = self._grammar.productions[number], self._spelling
-        if (constant := spelling.constants[number]) is not None:
-            return Tree(spelling.constant_text(constant, value))
-        if production.variable is not None:
-            places = [place for place, kind in enumerate(scope) if kind == production.variable]
-            return Tree(f"x{places[-1 - value] + 1}")
+    def _drawn(self, tree: Tree, depth: int) -> Drawing:
+        spelling, children = self._notation.spelling, tree.children()
+        if all(child.nonterminal.constant for child in children):
+            return Drawing(tree_text(tree, spelling))
         if depth > _DEEPEST:
-            return Tree("…")
-        children, start = [], at + 1
-        for child in production.children:
-            tree = self._tree(nodes, start, scope + child.binds, depth + 1)
-            names = ", ".join(f"x{len(scope) + n + 1}" for n in range(len(child.binds)))
-            children.append(Tree(f"|{names}|", [tree]) if names else tree)
-            start += nodes[start][1]
-        if all(map(spelling.constant_of, production.children)):
-            pieces = spelling.templates[number].brief
-            return Tree("".join(p if isinstance(p, str) else children[p].label for p in pieces))
-        return Tree(production.name, children)
+            return Drawing("…")
+        below = ((binder_text(tree, child, spelling), self._drawn(child, depth + 1)) for child in children)
+        return Drawing(tree.production.name, [Drawing(names, [each]) if names else each for names, each in below])
 
 
-def _term_trees(symbols: Sequence[int], signature: signatures.Signature) -> list[Tree]:
-    def tree(operator: int, number: int, children: tuple[Tree, ...]) -> Tree:
+def _term_trees(symbols: Sequence[int], signature: signatures.Signature) -> list[Drawing]:
+    def tree(operator: int, number: int, children: tuple[Drawing, ...]) -> Drawing:
         if children:
-            return Tree(signature.operators[operator].name, children)
-        return Tree(
+            return Drawing(signature.operators[operator].name, children)
+        return Drawing(
             term_texts(signatures.symbols_of([(operator, number)], signature), signature)[0]
         )
 
@@ -95,7 +79,7 @@ def _term_trees(symbols: Sequence[int], signature: signatures.Signature) -> list
 
 def forest(outliner: Outliner, ranked: Sequence[Listed]) -> Plot | None:
     """The best hypothesis, and the next ones for as long as they fit beside it."""
-    lines: list[list[tuple[str, Tree]]] = [[]]
+    lines: list[list[tuple[str, Drawing]]] = [[]]
     for rank, entry in enumerate(ranked, 1):
         found = list(outliner.trees(entry.text, entry.digits or ALL_DIGITS))
         is_named, grown = len({name for name, _ in found}) > 1, [list(line) for line in lines]
@@ -115,7 +99,7 @@ def forest(outliner: Outliner, ranked: Sequence[Listed]) -> Plot | None:
     heights = [0.3 + _LEVEL * max(tree.depth for _, tree in line) for line in lines]
     figure, axes = canvas.sheet(sum(heights), max(canvas.WIDTH, *map(_width, lines)))
 
-    def draw(tree: Tree, left: float, y: float) -> float:
+    def draw(tree: Drawing, left: float, y: float) -> float:
         start = left + (tree.width - sum(child.width for child in tree.children)) / 2
         below = []
         for child in tree.children:
@@ -139,5 +123,5 @@ def forest(outliner: Outliner, ranked: Sequence[Listed]) -> Plot | None:
     return Plot(figure, "The best hypotheses after the last trial, with rank and posterior.")
 
 
-def _width(line: Sequence[tuple[str, Tree]]) -> float:
+def _width(line: Sequence[tuple[str, Drawing]]) -> float:
     return sum(tree.width + _GAP for _, tree in line)

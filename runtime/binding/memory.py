@@ -54,7 +54,10 @@ Flatten = Callable[[Any], Sequence[Any]]
 
 @functools.cache
 def c_type(kind: Type) -> Any:
-    """The ctypes form of a type. A record has its fields; a list has `start` and `length`."""
+    """The ctypes form of a type. A record has its fields; a list has `start` and `length`.
+
+    Setting any other attribute is an error.
+    """
     parts = parts_of(kind)
     if parts is None:
         return _C_TYPES[_CODES.get(kind, "q")]
@@ -62,7 +65,7 @@ def c_type(kind: Type) -> Any:
         [name for name, _ in kind.fields] if isinstance(kind, RecordType) else ["start", "length"]
     )
     fields = list(zip(names, map(c_type, parts), strict=True))
-    return type(str(kind), (ctypes.Structure,), {"_fields_": fields})
+    return type(str(kind), (ctypes.Structure,), {"_fields_": fields, "__slots__": ()})
 
 
 def _scalars(kind: Type, offset: int = 0) -> Iterator[tuple[int, Type]]:

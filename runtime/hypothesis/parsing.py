@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from gramc.compiler.contract.description import Child
 from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
-from gramc.runtime.hypothesis.printing import NODE, TOKEN, Spelling, Template, bits_of
+from gramc.runtime.hypothesis.spelling import TOKEN, Spelling, Template
+from gramc.runtime.hypothesis.tree import NODE, bits_of, nodes_of
 from gramc.runtime.hypothesis.rule_text import parse_rules
 from gramc.runtime.sampler import grammar_tables
 
@@ -89,7 +90,7 @@ class _Reader:
 
     def _is_oversize(self, nonterminal: int, nodes: bytes) -> bool:
         description, constants = self.spelling.description, self.spelling.constants
-        size = sum(constants[node[0]] is None for node in NODE.iter_unpack(nodes))
+        size = sum(constants[node.production] is None for node in nodes_of(nodes))
         return len(nodes) > NODE.size * grammar_tables.node_limit(description) or (
             size > description.limits.size and not self.grammar.nonterminals[nonterminal].rules
         )

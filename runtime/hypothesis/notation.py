@@ -1,0 +1,41 @@
+"""Hypotheses as text. Every printed hypothesis reads back as itself."""
+
+import math
+
+from gramc.compiler.contract.description import Description
+from gramc.compiler.contract.types import REAL
+from gramc.runtime.hypothesis.parsing import read_hypothesis, reads_as
+from gramc.runtime.hypothesis.printing import hypothesis_text
+from gramc.runtime.hypothesis.spelling import Labels, Spelling
+from gramc.runtime.hypothesis.tree import NODE, Tree, bits_of, nodes_of, real_of, trees_of
+
+
+class Notation:
+    def __init__(self, description: Description, labels: Labels) -> None:
+        self.spelling = Spelling(description, labels)
+        self._reads_back: dict[bytes, bool] = {}
+
+    def trees(self, hypothesis: bytes) -> dict[str, Tree]:
+        return trees_of(self.spelling.grammar, hypothesis)
+
+    def parse(self, text: str) -> bytes:
+        return read_hypothesis(text, self.spelling)
+
+    def format(self, hypothesis: bytes) -> str:
+        trees, spelling = self.trees(hypothesis), self.spelling
+        brief = hypothesis_text(trees, spelling, is_brief=True)
+        if not any(spelling.doubtful[number] for number, *_ in NODE.iter_unpack(hypothesis)):
+            return brief
+        if hypothesis not in self._reads_back:
+            self._reads_back[hypothesis] = reads_as(brief, hypothesis, spelling)
+        return brief if self._reads_back[hypothesis] else hypothesis_text(trees, spelling, is_brief=False)
+
+    def rounded(self, hypothesis: bytes, digits: int) -> bytes:
+        """With its reals rounded to that many significant digits."""
+        nodes = nodes_of(hypothesis)
+        for at, node in enumerate(nodes):
+            if self.spelling.constants[node.production] == REAL:
+                number = float(f"{real_of(node.value):.{digits}g}")
+                if math.isfinite(number):
+                    nodes[at] = node._replace(value=bits_of(number))
+        return b"".join(NODE.pack(*node) for node in nodes)
