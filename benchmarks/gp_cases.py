@@ -40,15 +40,15 @@ def disagreement(model, case):
     points = (*zip(xs, ys, strict=True), (0.0, 0.0))
     machine = model.machine(Task("case", points, tuple(range(len(points) + 1))), {"rescale": False})
     population = model.population(1)
-    population[0] = machine.parse(
+    population[0] = machine.notation.parse(
         f"kernel_{axis} = {respell(case['kernel'])}; noise_{axis} = {case['noise']};"
         f"kernel_{other} = Constant(0.0); noise_{other} = 0.1"
     )
     machine.score(population, range(1), len(xs))
     other_likelihood = -sum(v * v / 0.1 + math.log(0.2 * math.pi) for v in unexplained[1:]) / 2
-    priors = machine.log_priors(population[0])
+    priors = machine.inspector.log_priors(population[0])
     other_priors = math.log(0.175) + priors["noise_x"] + priors["noise_y"]
-    predictions = machine.predict(population[0], range(len(xs), len(points)))
+    predictions = machine.predictor.predict(population[0], range(len(xs), len(points)))
     [(_, mean, sd)] = next(p.components for p in predictions if p.field == axis)
     pairs = [
         (population.log_prior[0] - other_priors, case["log_prior"]),

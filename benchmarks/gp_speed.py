@@ -44,7 +44,9 @@ def compare(model, rows, draws):
     population, everyone = model.population(draws), range(draws)
     population.random[:] = np.random.default_rng(0).integers(2**63, size=draws)
     machine.draw(population, everyone)
-    hypotheses = [gp_reference.read_hypothesis(machine.format(population[i])) for i in everyone]
+    hypotheses = [
+        gp_reference.read_hypothesis(machine.notation.format(population[i])) for i in everyone
+    ]
     inputs = gp_reference.inputs_of(points, rows)
     ours, theirs = [], []
     for _ in range(ROUNDS):
@@ -70,7 +72,7 @@ def speeds():
 def compare_factorising(model, rows):
     """A whole marginal under a constant kernel, beside LAPACK's Cholesky of that matrix alone."""
     machine, population = on_random_points(model, rows)[1], model.population(1)
-    population[0] = machine.parse(
+    population[0] = machine.notation.parse(
         "kernel_x = Constant(0.5); noise_x = 0.05; kernel_y = Constant(0.5); noise_y = 0.05"
     )
     ours, theirs = [], []

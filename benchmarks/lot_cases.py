@@ -40,15 +40,16 @@ def disagreement(model, case):
     points = tuple(zip(case["x"], case["y"], strict=True))
     task = Task("case", points, tuple(range(len(points) + 1)))
     machine = model.machine(task, {"rescale": False})
-    hypothesis = machine.parse(
+    hypothesis = machine.notation.parse(
         f"program = {respell(case['program'])}; angle = {case['angle']}; speed = {case['speed']};"
         f"closing_move = {json.dumps(case['closing_move'])};"
         "shape_x = 100; precision_x = 100; shape_y = 100; precision_y = 100"
     )
-    pairs = [(machine.log_priors(hypothesis)["program"], case["log_prior"])]
+    pairs = [(machine.inspector.log_priors(hypothesis)["program"], case["log_prior"])]
     for row in range(1, len(points)):
         means = {
-            p.field: p.components[0][1] for p in machine.predict(hypothesis, range(row, row + 1))
+            p.field: p.components[0][1]
+            for p in machine.predictor.predict(hypothesis, range(row, row + 1))
         }
         pairs += [
             (means.get(axis, float("inf")), case[f"predicted_{axis}"][row - 1]) for axis in "xy"

@@ -70,7 +70,7 @@ def speed(count: int = 2_000, rounds: int = 20) -> list[Row]:
         data = examples(name, 0)[:9]
         machine = model.machine(load_tasks(grammar(), data)[0], {})
         chains = model.population(count)
-        hypothesis = machine.parse(concept.rules)
+        hypothesis = machine.notation.parse(concept.rules)
         for at in everyone:
             chains[at], chains.random[at] = hypothesis, at
         started = time.process_time()

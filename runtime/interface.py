@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from gramc.compiler.contract.description import Description
 from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.types import Value
+from gramc.runtime.hypothesis.notation import Notation
 from gramc.runtime.task import Row, Task
 
 Hypothesis = bytes
@@ -151,9 +152,58 @@ class Predictor(Protocol):
     def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
         """By particle and row, a hash that is equal only where the predictions are."""
 
+    def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
+        """Each field by itself, over all of `by_path`."""
+
+    def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
+        """For each normal form that the model asks for, the term at first and after each step."""
+
+    def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
+        """The task's rows with every observed field drawn afresh; None if the hypothesis fails."""
+
+
+class Inspector(Protocol):
+    """A look inside a machine, to check it or to explain a score."""
+
+    def failure(self, hypothesis: Hypothesis, trials: int) -> Failure | None:
+        """Why prior * L_trials is zero, or else the last failure that the model caught."""
+
+    def tune(
+        self,
+        *,
+        stops_early: bool = True,
+        remembers: bool = True,
+        redraws: bool = True,
+        ignores_data: bool = False,
+    ) -> None:
+        """Turn shortcuts off. With `ignores_data`, the machine takes every likelihood to be 1.
+
+        `redraws` is whether a move in an expression may also redraw one of the model's constants.
+        """
+
+    def round_trip(self, population: Population, index: int) -> Trip | None:
+        """Propose from a particle, and propose the way back. None if nothing was proposed."""
+
+    def score_carefully(self, hypothesis: Hypothesis, trials: int) -> float:
+        """log L_trials by the code that predicts. A field left unobserved raises `GramcError`."""
+
+    def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
+        """The part of a hypothesis that each of the model's unknowns has."""
+
+    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
+        """The log prior of each unknown by itself, without the model's `prior` statements."""
+
+    def compare(
+        self, before: Population, after: Population, which: NDArray[np.intp]
+    ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
+        """Those of `which` that changed, and by how much in each of some named respects.
+
+        Exchanging the populations negates every difference.
+        """
+
 
 class Machine(Protocol):
-    """A model bound to one task and one set of params. Use it from one thread at a time.
+    """A model bound to one task and one set of params, to sample. Use it from one thread at a time.
 
     Machines of one task may work on disjoint ranges of one population at once, without the GIL.
     What happens to a particle depends on that particle alone, and not on how its steps are split
@@ -162,6 +212,12 @@ class Machine(Protocol):
 
     @property
     def predictor(self) -> Predictor: ...
+
+    @property
+    def inspector(self) -> Inspector: ...
+
+    @property
+    def notation(self) -> Notation: ...
 
     def draw(self, population: Population, which: range, *, keeps_any: bool = False) -> None:
         """Draw from the grammar, given the size limit and `require`, and set the log priors.
@@ -215,70 +271,10 @@ class Machine(Protocol):
     def sibling(self) -> "Machine":
         """Another machine like this one, for another thread. It shares the task's data."""
 
-    def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
-        """Each field by itself, over all of `Predictor.by_path`."""
-
-    def digests(self, population: Population, trials: range) -> NDArray[np.int64]: ...
-
-    def failure(self, hypothesis: Hypothesis, trials: int) -> Failure | None:
-        """Why prior * L_trials is zero, or else the last failure that the model caught."""
-
-    def productions(self, hypothesis: Hypothesis) -> list[int]:
-        """The number of each node's production, in prefix order."""
-
-    def rounded(self, hypothesis: Hypothesis, digits: int) -> Hypothesis:
-        """With its reals rounded to that many significant digits."""
-
-    def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
-        """For each normal form that the model asks for, the term at first and after each step."""
-
-    def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
-        """The task's rows with every observed field drawn afresh; None if the hypothesis fails."""
-
-    def format(self, hypothesis: Hypothesis) -> str:
-        """Text that `parse` reads back exactly."""
-
-    def parse(self, text: str) -> Hypothesis: ...
-
     def shape(self, hypothesis: Hypothesis) -> int: ...
 
     def enumeration(self, trials: int) -> Enumeration:
         """Raises `GramcError`, with the reason, if the hypotheses cannot be listed."""
-
-    # The rest is for `runtime/checks`.
-
-    def tune(
-        self,
-        *,
-        stops_early: bool = True,
-        remembers: bool = True,
-        redraws: bool = True,
-        ignores_data: bool = False,
-    ) -> None:
-        """Turn shortcuts off. With `ignores_data`, `advance` takes every likelihood to be 1.
-
-        `redraws` is whether a move in an expression may also redraw one of the model's constants.
-        """
-
-    def round_trip(self, population: Population, index: int) -> Trip | None:
-        """Propose from a particle, and propose the way back. None if nothing was proposed."""
-
-    def score_carefully(self, hypothesis: Hypothesis, trials: int) -> float:
-        """log L_trials by the code that predicts. A field left unobserved raises `GramcError`."""
-
-    def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
-        """The part of a hypothesis that each of the model's unknowns has."""
-
-    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
-        """The log prior of each unknown by itself, without the model's `prior` statements."""
-
-    def compare(
-        self, before: Population, after: Population, which: NDArray[np.intp]
-    ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
-        """Those of `which` that changed, and by how much in each of some named respects.
-
-        Exchanging the populations negates every difference.
-        """
 
 
 class Model(Protocol):

@@ -60,7 +60,7 @@ def sample(
     values, streams = read_params(compiled.description, params), Streams((seed, "sample"))
     machine = compiled.model.machine(task, values)
     draws = islice(PriorSampler(compiled.model, machine, values, streams, n).draws(streams), n)
-    return Table.of("", "log_prior,hypothesis", ((p, machine.format(h)) for h, p in draws))
+    return Table.of("", "log_prior,hypothesis", ((p, machine.notation.format(h)) for h, p in draws))
 
 
 @with_stack_room
@@ -127,7 +127,7 @@ def simulate(
             for copy in range(1, n + 1):
                 name = task.name if n == 1 else f"{task.name}/{copy}".removeprefix(f"{SOLE_TASK}/")
                 drawn, source = _draw_rows(prior, machine, given, streams.within(copy))
-                text = machine.format(source)
+                text = machine.notation.format(source)
                 for trial in range(task.trials):
                     labels = (name, trial) if numbers_trials else (name,)
                     for row in drawn[task.trial_starts[trial] : task.trial_starts[trial + 1]]:
@@ -143,7 +143,7 @@ def _draw_rows(
     draws = prior.draws(streams)
     for seed in streams.within("rows").seeds(_MOST_ATTEMPTS).tolist():
         hypothesis = next(draws)[0] if given is None else given
-        if (rows := machine.simulate(hypothesis, seed)) is not None:
+        if (rows := machine.predictor.simulate(hypothesis, seed)) is not None:
             return rows, hypothesis
     subject = "every hypothesis drawn" if given is None else "the hypothesis"
     raise GramcError(f"{subject} fails before the last row, in {_MOST_ATTEMPTS:,} attempts")

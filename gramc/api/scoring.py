@@ -72,7 +72,7 @@ def parse_given(machine: Machine, hypothesis: object) -> Hypothesis:
         raise GramcError(
             title, hint="for several, call this once for each, or run with `pool=[...]`"
         )
-    return machine.parse(hypothesis)
+    return machine.notation.parse(hypothesis)
 
 
 def _reason(
@@ -82,7 +82,7 @@ def _reason(
         return in_words(why_impossible(model, machine, hypothesis, task.trials))
     if not (met := machine.take_counters().limits_hit):
         return None
-    caught = machine.failure(hypothesis, task.trials)
+    caught = machine.inspector.failure(hypothesis, task.trials)
     words = (
         in_words(caught) if caught and caught.limit else f"the limit on {next(iter(met))} was met"
     )
@@ -139,7 +139,7 @@ def score(
         totals.append((task.name, log_prior, log_likelihood))
         if reason := _reason(compiled.model, machine, parsed, task, log_prior + log_likelihood):
             reasons[task.name] = reason
-        for number, terms in enumerate(machine.traces(parsed) if trace else ()):
+        for number, terms in enumerate(machine.predictor.traces(parsed) if trace else ()):
             steps += [(task.name, number, step, term) for step, term in enumerate(terms)]
         for start, end in pairwise([*choose_stops(task, description.schema, ()), task.trials]):
             found = forecast(machine, description, task, {parsed: 1.0}, range(start, end))
@@ -147,7 +147,7 @@ def score(
             predictions += sheets.prediction_rows(task.name, rows)
             scores += sheets.score_rows(task.name, rows)
     return Score(
-        machine.format(parsed),
+        machine.notation.format(parsed),
         Table.of("", "task,log_prior,log_likelihood", totals),
         stored_table(sheets.prediction_columns(fields), predictions),
         stored_table(sheets.score_columns(fields), scores),

@@ -287,7 +287,7 @@ def _pools(
     result: LoadedRun, cases: Sequence[Place], probes: Sequence[Values]
 ) -> Iterator[tuple[TaskPool, list[Hypothesis]]]:
     model = result.grammar.model
-    parse = functools.cache(model.machine(result.tasks[0], probes[0]).parse)
+    parse = functools.cache(model.machine(result.tasks[0], probes[0]).notation.parse)
     for number, places in itertools.groupby(cases, lambda place: place[0]):
         outcome = result.folder.outcome(result.tasks[number].name)
         record = next(iter(outcome.records.values()))

@@ -75,7 +75,9 @@ class TaskPool:
             self._predictions = [
                 (numbers[prediction.row], prediction)
                 for (stop, maker), numbers in self._sources.items()
-                for prediction in machine.predict(self.firsts[maker], self._spans[stop][0])
+                for prediction in machine.predictor.predict(
+                    self.firsts[maker], self._spans[stop][0]
+                )
                 if prediction.row in numbers
             ]
         return self._scores(machine, self._population(self.firsts)), self._predictions
@@ -97,7 +99,9 @@ class TaskPool:
         starts = self._task.trial_starts
         return np.column_stack(
             [
-                machine.digests(population, trials)[:, np.subtract(asked, starts[trials.start])]
+                machine.predictor.digests(population, trials)[
+                    :, np.subtract(asked, starts[trials.start])
+                ]
                 for trials, asked in self._spans
             ]
         )

@@ -15,7 +15,7 @@ from gramc.compiler.contract.description import Description, Grammar
 from gramc.compiler.contract.grammar_statistics import growth, production_probabilities
 from gramc.compiler.contract.types import Value
 from gramc.fitting.optimising import Free, Vector, wald_interval
-from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
 from gramc.runtime.interface import Hypothesis
 from gramc.runtime.sampler.grammar_tables import scope_of
 
@@ -24,8 +24,6 @@ _EDGE = 0.9  # the growth at which the wall is 1 nat high
 _RISE = 20  # the log of its height at a growth of 1
 _STIFFNESS = 1e4
 _STEP = 1e-6
-_NODE = np.dtype([("production", "u2"), ("size", "u2"), ("scope", "u4"), ("value", "i8")])
-assert _NODE.itemsize == NODE.size
 
 
 def weight_names(grammar: Grammar) -> list[str]:
@@ -40,7 +38,7 @@ def production_counts(grammar: Grammar, hypotheses: Sequence[Hypothesis]) -> spa
         for p in productions
         if p.variable is not None
     }
-    nodes = np.frombuffer(b"".join(hypotheses), _NODE)
+    nodes = np.frombuffer(b"".join(hypotheses), NODE_ARRAY)
     numbers = nodes["production"].astype(np.intp)
     in_scope = (
         nodes["scope"] & np.array([masks.get(p.nonterminal, 0) for p in productions])[numbers]

@@ -48,7 +48,9 @@ class Outliner:
 
     def trees(self, hypothesis: str, digits: int = ALL_DIGITS) -> Iterator[tuple[str, Drawing]]:
         notation = self._notation
-        for name, tree in notation.trees(notation.rounded(notation.parse(hypothesis), digits)).items():
+        for name, tree in notation.trees(
+            notation.rounded(notation.parse(hypothesis), digits)
+        ).items():
             if rules := tree.nonterminal.rules:
                 sides = _term_trees(tree.symbols(), rules.signature)
                 for pair in zip(sides[::2], sides[1::2], strict=True):
@@ -62,8 +64,14 @@ class Outliner:
             return Drawing(tree_text(tree, spelling))
         if depth > _DEEPEST:
             return Drawing("…")
-        below = ((binder_text(tree, child, spelling), self._drawn(child, depth + 1)) for child in children)
-        return Drawing(tree.production.name, [Drawing(names, [each]) if names else each for names, each in below])
+        below = (
+            (binder_text(tree, child, spelling), self._drawn(child, depth + 1))
+            for child in children
+        )
+        return Drawing(
+            tree.production.name,
+            [Drawing(names, [each]) if names else each for names, each in below],
+        )
 
 
 def _term_trees(symbols: Sequence[int], signature: signatures.Signature) -> list[Drawing]:

@@ -14,7 +14,7 @@ from gramc.compiler.contract.imports import Imports
 from gramc.compiler.contract.types import BOOL, REAL, EnumType, Value
 from gramc.compiler.syntax.respond_blocks import names_read
 from gramc.responses.candidates import Candidate
-from gramc.runtime.binding.linked_model import NativeModel
+from gramc.runtime.binding.native_model import NativeModel
 from gramc.runtime.binding.response_scorer import response_fields
 from gramc.runtime.task import Row
 

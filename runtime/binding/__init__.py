@@ -1,5 +1,5 @@
 """The interface of `runtime/interface.py`, on compiled code."""
 
-from gramc.runtime.binding.linked_model import NativeModel, load_model
+from gramc.runtime.binding.native_model import NativeModel, load_model
 
 __all__ = ["NativeModel", "load_model"]

@@ -6,18 +6,16 @@ import ctypes
 import itertools
 import weakref
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gramc.compiler.contract.diagnostics import GramcError, Span
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, SET_CAPACITY, TupleType, Value
 from gramc.runtime.binding.buffers import Arena, Buffer, lack_of_memory
+from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import Memory, c_type
-from gramc.runtime.hypothesis.printing import Spelling
+from gramc.runtime.hypothesis.notation import Notation
 from gramc.runtime.task import BLANK, Task
-
-if TYPE_CHECKING:
-    from gramc.runtime.binding.linked_model import NativeModel
 
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
 _MOST_PATHS = 1 << 15
@@ -34,7 +32,7 @@ _LIMIT_WORDS = {
 class Inputs:
     """A task and its params, in native form. Generated code never writes to them."""
 
-    def __init__(self, model: "NativeModel", task: Task, params: Mapping[str, Value]) -> None:
+    def __init__(self, model: LinkedModel, task: Task, params: Mapping[str, Value]) -> None:
         schema = model.description.schema
         tables = {table.name: task.tables.get(table.name, ()) for table in schema.tables}
         for table in schema.tables:
@@ -54,7 +52,7 @@ class Inputs:
         self.column_offsets = self.memory.store(INT, offsets), len(offsets)
         self.earlier_stages = (0, 0)
         if task.after:
-            parse = Spelling(model.description, self.memory.labels).parse
+            parse = Notation(model.description, self.memory.labels).parse
             bests = [self.memory.place(parse(text)) for text in task.after]
             self.earlier_stages = (self.memory.store(INT, bests), len(bests))
         values: dict[str, object] = {f"param {name}": value for name, value in params.items()}
@@ -105,7 +103,7 @@ def _joined(task: Task, gap_starts: list[int], reals: list[int]) -> dict[int, in
 class Context:
     """One `_Machine` record with the model's globals, conditioned on some number of trials."""
 
-    def __init__(self, model: "NativeModel", inputs: Inputs, first_epoch: int) -> None:
+    def __init__(self, model: LinkedModel, inputs: Inputs, first_epoch: int) -> None:
         self._model, self._inputs = model, inputs
         self._statuses = model.variants("_Machine", "status")
         self._faulted = self._statuses.index("faulted")

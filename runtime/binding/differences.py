@@ -10,8 +10,6 @@ from gramc.compiler.contract.types import INT, REAL
 from gramc.runtime.binding.population import NativePopulation, ragged
 from gramc.runtime.inference.importance_weights import Reals
 
-_PRODUCTION_BITS = 0xFFFF  # of a node's first word; its second is its value
-
 Indices = NDArray[np.intp]
 
 
@@ -29,8 +27,8 @@ def differences(
     is_real = np.array([kind == REAL for kind in kinds], bool)
 
     def nodes(side: NativePopulation, particles: Indices, places: Indices) -> _Nodes:
-        heads, bits = side.node_words(particles, places)
-        productions = heads & _PRODUCTION_BITS
+        found = side.nodes(particles, places)
+        productions, bits = found["production"].astype(np.int64), found["value"]
         return _Nodes(
             productions, bits, np.where(is_real[productions], bits.view(np.float64), bits)
         )

@@ -4,19 +4,17 @@ import ctypes
 import functools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gramc.compiler.contract.description import Grammar
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.grammar_statistics import chance_within
 from gramc.compiler.contract.types import REAL, Value
 from gramc.runtime.binding.context import Context
+from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.interface import Population
-
-if TYPE_CHECKING:
-    from gramc.runtime.binding.linked_model import NativeModel
 
 _EFFORT = 2_000_000  # steps of the search in one call, which then takes tens of milliseconds
 
@@ -25,7 +23,7 @@ class NativeEnumeration:
     """It keeps its lists in the arena of `context`, which nothing else may use."""
 
     def __init__(
-        self, model: "NativeModel", context: Context, grammar: int, params: Mapping[str, Value]
+        self, model: LinkedModel, context: Context, grammar: int, params: Mapping[str, Value]
     ) -> None:
         for nonterminal in model.description.grammar.nonterminals:
             if nonterminal.constant == REAL:

@@ -2,19 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.binding.context import Context
-from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.binding.linked_model import LinkedModel
+from gramc.runtime.hypothesis.tree import nodes_of
 from gramc.runtime.interface import Failure, Hypothesis
-
-if TYPE_CHECKING:
-    from gramc.runtime.binding.linked_model import NativeModel
 
 
 def prior_failure(
-    model: "NativeModel",
+    model: LinkedModel,
     context: Context,
     hypothesis: Hypothesis,
     nodes: int,
@@ -22,7 +19,7 @@ def prior_failure(
 ) -> Failure | None:
     """`nodes` is the address of the hypothesis, and `log_prior_of` scores one node of it."""
     description = model.description
-    for at, (number, *_) in enumerate(NODE.iter_unpack(hypothesis)):
+    for at, number in enumerate(node.production for node in nodes_of(hypothesis)):
         if log_prior_of(at) == -math.inf:
             production = description.grammar.productions[number]
             cause = f"the production `{production.name}` has weight zero here"
@@ -35,7 +32,7 @@ def prior_failure(
     return _latest(context, None, 0) if log_terms == -math.inf else None
 
 
-def likelihood_failure(model: "NativeModel", context: Context, nodes: int) -> Failure | None:
+def likelihood_failure(model: LinkedModel, context: Context, nodes: int) -> Failure | None:
     """On the trials that the context is conditioned on."""
     fields = context.fields
     if context.run(nodes, "explaining", fields.conditioned) > -math.inf:

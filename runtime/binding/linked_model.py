@@ -8,44 +8,25 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from gramc.compiler.artifacts import compiled_library, compiled_model
+import numpy as np
+
+from gramc.compiler.artifacts import compiled_library
 from gramc.compiler.contract.compiled_code import Compiled, Native
 from gramc.compiler.contract.description import Description
-from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.grammar_statistics import require_proper
-from gramc.compiler.contract.imports import Imports
 from gramc.compiler.contract.types import UNIT, EnumType, PointerType, RecordType, Type, Value
 from gramc.compiler.llvm import jit
-from gramc.runtime.binding.machine import NativeMachine
 from gramc.runtime.binding.memory import Memory, c_type
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.execution.stacks import with_stack_room
+from gramc.runtime.hypothesis.tree import NODE_ARRAY
 from gramc.runtime.sampler import ENUMERATOR, SAMPLER, grammar_tables
-from gramc.runtime.sampler.move_table import MOVE_WEIGHTS, reversible_sets
-from gramc.runtime.task import Task
+from gramc.runtime.sampler.move_table import reversible_sets
 
 Functions = Mapping[str, Callable[..., object]]
 
 
-@with_stack_room
-def load_model(
-    text: str,
-    name: str,
-    folder: str | Path | None,
-    *,
-    functions: Functions | None = None,
-    imports: Imports | None = None,
-) -> "NativeModel":
-    """Compile, or load from the cache. `functions` supplies the file's `extern fn`s.
-
-    Imported files are read from `folder`, unless `imports` has their texts.
-    """
-    path = None if folder is None else Path(folder)
-    compiled = compiled_model(text, name, path, imports=imports, library=SAMPLER)
-    return NativeModel(compiled, path, functions or {})
-
-
-class NativeModel:
+class LinkedModel:
     def __init__(self, compiled: Compiled, folder: Path | None, functions: Functions) -> None:
         self.native = compiled.native
         self.captured = compiled.imports
@@ -54,17 +35,13 @@ class NativeModel:
         self._folder = folder and str(folder)  # a Path does not unpickle on every system
         sampler = compiled_library(SAMPLER)
         self.records = {**sampler.records, **self.native.records}
+        assert np.dtype(c_type(self.records["_Node"])) == NODE_ARRAY
         self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
         constants = grammar_tables.count_constants(grammar)
         self.node_limit = grammar_tables.node_limit(self.description)
         self.capacity = constants + (len(grammar.latents) - constants) * self.node_limit
         self.grammar_table = functools.lru_cache(maxsize=8)(self._grammar_table)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Object code is for one processor, so another process compiles the texts again."""
-        load = functools.partial(load_model, functions=self.functions, imports=self.captured)
-        return load, (self.description.text, self.description.name, self._folder)
 
     @property
     def description(self) -> Description:
@@ -87,19 +64,6 @@ class NativeModel:
 
     def move_sets(self) -> list[dict[str, float]]:
         return reversible_sets(self.description.grammar)
-
-    def machine(
-        self,
-        task: Task,
-        params: Mapping[str, Value],
-        *,
-        keep: int = 100,
-        moves: Mapping[str, float] = MOVE_WEIGHTS,
-    ) -> NativeMachine:
-        values = {param.name: param.default for param in self.description.params}
-        for name in params.keys() - values.keys():
-            raise GramcError(f"there is no param `{name}`", None, did_you_mean(name, values))
-        return NativeMachine(self, task, values | dict(params), keep, tuple(moves.items()))
 
     def _linked_with(self, library: Native) -> SimpleNamespace:
         """The entry points of both. The namespace also keeps their code alive."""

@@ -5,48 +5,41 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
-from gramc.compiler.contract.term_printing import term_texts
-from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Value
+from gramc.compiler.contract.types import INT, REAL, Value
 from gramc.runtime.binding.buffers import Buffer
 from gramc.runtime.binding.context import Context, Inputs
-from gramc.runtime.binding.failures import likelihood_failure, prior_failure
+from gramc.runtime.binding.enumeration import NativeEnumeration
+from gramc.runtime.binding.inspector import NativeInspector
+from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
-from gramc.runtime.binding.population import NativePopulation
-from gramc.runtime.binding.predictor import NativePredictor, over_all_paths
-from gramc.runtime.hypothesis.printing import NODE, Spelling
+from gramc.runtime.binding.predictor import NativePredictor
+from gramc.runtime.binding.sampler_calls import SamplerCalls
+from gramc.runtime.hypothesis.notation import Notation
+from gramc.runtime.hypothesis.tree import NODE
 from gramc.runtime.interface import (
     Counters,
     Enumeration,
-    Failure,
     Hypothesis,
     Population,
-    Prediction,
     Scored,
-    Trip,
 )
 from gramc.runtime.sampler.move_table import jump_chance
-from gramc.runtime.task import Row, Task
-
-if TYPE_CHECKING:
-    from gramc.runtime.binding.linked_model import NativeModel
+from gramc.runtime.task import Task
 
 _FIRST_MEMORIES, _MEMORIES = 1 << 7, 1 << 16
 _REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
-_PATHS = 256
-_TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
 
 
 class NativeMachine:
     def __init__(
         self,
-        model: "NativeModel",
+        model: LinkedModel,
         task: Task,
         params: Mapping[str, Value],
         keep: int,
@@ -64,7 +57,7 @@ class NativeMachine:
         self._move_names = model.variants("Choice", "move")
         self._limit_names = ("size", *model.variants("_Machine", "status")[1:])
 
-        self._buffers: list[Buffer] = []
+        self._buffers: list[object] = []
         self._scratch = model.population(4)  # one hypothesis to look at, and three for the sampler
         self._best = model.population(max(min(keep, 2**16 - 1), 1))
         self._counts = np.zeros((3, max(len(self._move_names), len(self._limit_names))), np.int64)
@@ -104,15 +97,28 @@ class NativeMachine:
             acceptances=self._counts[1].ctypes.data,
             limits=self._counts[2].ctypes.data,
         )
+        self._buffers += [self._table, self._best, self._counts]
+        self._calls = SamplerCalls(
+            model, self._inputs, self.context, self.sampler, self._scratch, self._buffers
+        )
+        self.inspector = NativeInspector(self._calls, self.scorer, self._move_names)
         self.context.condition(0)
+
+    @functools.cached_property
+    def predictor(self) -> NativePredictor:
+        return NativePredictor(self._calls, self._counts[2])
+
+    @functools.cached_property
+    def notation(self) -> Notation:
+        return Notation(self._model.description, self._inputs.memory.labels)
 
     def sibling(self) -> "NativeMachine":
         settings = self._params, self._keep, self._moves
         return NativeMachine(self._model, self._task, *settings, self._inputs)
 
     def _reserve(self, size: int) -> int:
-        self._buffers.append(Buffer(size))
-        return self._buffers[-1].address
+        self._buffers.append(buffer := Buffer(size))
+        return buffer.address
 
     def _record(self, name: str, **fields: object) -> Any:
         """A native record, on a page of its own so that threads do not share its cache lines."""
@@ -121,32 +127,12 @@ class NativeMachine:
         record.__init__(**fields)
         return record
 
-    def call(self, entry: Any, *arguments: object) -> Any:
-        """Run an entry point of the sampler."""
-        result = entry(self.context.address, ctypes.addressof(self.sampler), *arguments)
-        self.context.raise_fault()
-        return result
-
-    def _on(self, entry: Any, population: Population, which: range, *rest: int) -> Any:
-        assert isinstance(population, NativePopulation)
-        if which.step != 1 or which.start < 0 or which.stop > len(population):
-            raise IndexError(which)
-        return self.call(entry, population.handle, which.start, which.stop, *rest)
-
-    def _loaded(self, hypothesis: Hypothesis) -> int:
-        self._scratch[0] = hypothesis
-        return self._scratch.nodes_at(0)
-
     @functools.cached_property
     def _earlier(self) -> Context:
         return Context(self._model, self._inputs, first_epoch=1 << 62)
 
-    @functools.cached_property
-    def _spelling(self) -> Spelling:
-        return Spelling(self._model.description, self._inputs.memory.labels)
-
     def draw(self, population: Population, which: range, *, keeps_any: bool = False) -> None:
-        if not self._on(self._entries.draw, population, which, keeps_any):
+        if not self._calls.on(self._entries.draw, population, which, keeps_any):
             title, span = "no draw from the prior gave a possible hypothesis", None
             if self.context.fields.failures:
                 cause, span, _ = self.context.latest_failure()
@@ -156,7 +142,7 @@ class NativeMachine:
 
     def score(self, population: Population, which: range, trials: int) -> None:
         self.context.condition(trials)
-        self._on(self._entries.score, population, which)
+        self._calls.on(self._entries.score, population, which)
 
     def advance(
         self,
@@ -179,7 +165,7 @@ class NativeMachine:
             self.sampler.earlier = self._earlier.address
         left = np.full(len(which), steps, np.int64)
         while True:
-            is_done = self._on(self._entries.advance, population, which, left.ctypes.data)
+            is_done = self._calls.on(self._entries.advance, population, which, left.ctypes.data)
             if before is not None:
                 self._earlier.raise_fault()
             if is_done or not may_go_on():
@@ -234,144 +220,11 @@ class NativeMachine:
         self._counts[:] = self.sampler.evaluations = 0
         return counters
 
-    @functools.cached_property
-    def predictor(self) -> NativePredictor:
-        return NativePredictor(
-            self._model, self._inputs, self.context, self._counts[2], self._log_likelihood
-        )
-
-    def _log_likelihood(self, one: Population, trials: int) -> float:
-        self.score(one, range(1), trials)
-        return float(one.log_likelihood[0])
-
-    def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
-        paths = self.predictor.by_path(hypothesis, trials, paths=_PATHS, seed=0) if trials else ()
-        return over_all_paths(paths)
-
-    def digests(self, population: Population, trials: range) -> NDArray[np.int64]:
-        return self.predictor.digests(population, trials)
-
-    def failure(self, hypothesis: Hypothesis, trials: int) -> Failure | None:
-        model, context, nodes = self._model, self.context, self._loaded(hypothesis)
-        context.condition(trials)
-
-        def log_prior_of(at: int) -> float:
-            return float(self.call(self._entries.log_prior, nodes, at, at + 1))
-
-        found = prior_failure(model, context, hypothesis, nodes, log_prior_of)
-        return found or likelihood_failure(model, context, nodes)
-
-    def productions(self, hypothesis: Hypothesis) -> list[int]:
-        return [node[0] for node in NODE.iter_unpack(hypothesis)]
-
-    def rounded(self, hypothesis: Hypothesis, digits: int) -> Hypothesis:
-        return self._spelling.rounded(hypothesis, digits)
-
-    def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
-        fields, found = self.context.fields, []
-        signatures = {each.name: each for each in self._model.description.signatures}
-        self.context.condition(0)
-        fields.is_tracing, fields.traces = True, 0
-        try:
-            self.context.run(self._loaded(hypothesis), "predicting", len(self._task.rows))
-        finally:
-            fields.is_tracing = False
-        address = fields.traces
-        while address:
-            address, name, terms = self._inputs.memory.read(_TRACE, address)
-            found.append([term_texts(term, signatures[name])[0] for term in terms])
-        return found[::-1]
-
-    def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
-        context, rows = self.context, self._task.rows
-        context.condition(0)
-        context.fields.random = seed % 2**63
-        if context.run(self._loaded(hypothesis), "simulating", len(rows)) == -math.inf:
-            return None
-        kind, memory = self._inputs.row_type, self._inputs.memory
-        stored: Any = memory.read_array(kind, context.fields.rows, len(rows))
-        drawn = [row[1:] for row in stored]
-        # The model sees nothing of the rows that it takes as given, so they start from zero.
-        zeros = memory.zero(kind)[1:]
-        observed = [column.observed for column in self._model.description.schema.columns]
-        for at in range(context.fields.first):
-            cells = zip(observed, zeros, drawn[at], strict=True)
-            drawn[at] = tuple(zero if is_observed else cell for is_observed, zero, cell in cells)
-        is_finite = all(math.isfinite(c) for row in drawn for c in row if isinstance(c, float))
-        return drawn if is_finite else None
-
-    def format(self, hypothesis: Hypothesis) -> str:
-        return self._spelling.format(hypothesis)
-
-    def parse(self, text: str) -> Hypothesis:
-        return self._spelling.parse(text)
-
     def shape(self, hypothesis: Hypothesis) -> int:
         count = len(hypothesis) // NODE.size
-        return int(self.call(self._entries.shape, hypothesis, count))
+        return int(self._calls.call(self._entries.shape, hypothesis, count))
 
     def enumeration(self, trials: int) -> Enumeration:
-        from gramc.runtime.binding.enumeration import NativeEnumeration
-
         context = Context(self._model, self._inputs, first_epoch=0)
         context.condition(trials)
         return NativeEnumeration(self._model, context, self._table[0], self._params)
-
-    def tune(
-        self,
-        *,
-        stops_early: bool = True,
-        remembers: bool = True,
-        redraws: bool = True,
-        ignores_data: bool = False,
-    ) -> None:
-        self.scorer.stops_early, self.scorer.ignores_data = stops_early, ignores_data
-        self.scorer.memories.length = self._memories if remembers else 0
-        self.sampler.grammar = self._table[0]
-        if not redraws:  # other machines share the table, so change a copy
-            grammar = self._record("Grammar")
-            ctypes.memmove(ctypes.addressof(grammar), self._table[0], ctypes.sizeof(grammar))
-            grammar.redraw_chance = 0
-            self.sampler.grammar = ctypes.addressof(grammar)
-
-    def round_trip(self, population: Population, index: int) -> Trip | None:
-        assert isinstance(population, NativePopulation)
-        returned = self._scratch
-        move = self.call(
-            self._entries.round_trip, population.address_of(index), returned.address_of(0)
-        )
-        if move < 0:
-            return None
-        return Trip(self._move_names[move], returned[0], float(returned.log_prior[0]))
-
-    def score_carefully(self, hypothesis: Hypothesis, trials: int) -> float:
-        self.context.condition(trials)
-        last = self._task.trial_starts[trials]
-        log_likelihood = self.context.run(self._loaded(hypothesis), "scoring", last)
-        self.context.require_all_observed()
-        if self.context.fields.columns_used:  # only the careful copy sums over blank cells
-            self.score(self._scratch, range(1), trials)
-            return float(self._scratch.log_likelihood[0])
-        return log_likelihood
-
-    def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
-        start, found = 0, {}
-        for latent in self._model.description.grammar.latents:
-            end = start + NODE.size * NODE.unpack_from(hypothesis, start)[1]
-            found[latent.name], start = hypothesis[start:end], end
-        return found
-
-    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
-        nodes, start, found = self._loaded(hypothesis), 0, {}
-        for name, part in self.unknowns(hypothesis).items():
-            end = start + len(part) // NODE.size
-            found[name], start = self.call(self._entries.log_prior, nodes, start, end), end
-        return found
-
-    def compare(
-        self, before: Population, after: Population, which: NDArray[np.intp]
-    ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
-        from gramc.runtime.binding.differences import differences
-
-        assert isinstance(before, NativePopulation) and isinstance(after, NativePopulation)
-        return differences(self._model.description.grammar, before, after, which)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import RecordType
 from gramc.runtime.binding.buffers import Buffer
-from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
 from gramc.runtime.interface import Hypothesis, Population
 
 SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes past the end
@@ -48,12 +48,10 @@ class NativePopulation:
     def nodes_at(self, index: int) -> int:
         return self.address_of(index) + self._header
 
-    def node_words(
-        self, particles: NDArray[np.intp], places: NDArray[np.intp]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The two words of one node of each particle."""
-        starts = (particles * self._stride + self._header + places * NODE.size) // 8
-        return self._words.ravel()[starts], self._words.ravel()[starts + 1]
+    def nodes(self, particles: NDArray[np.intp], places: NDArray[np.intp]) -> NDArray[np.void]:
+        """One node of each particle."""
+        rows = self._words[:, self._header // 8 :].view(NODE_ARRAY)
+        return rows[particles, places]
 
     def __getitem__(self, index: int) -> Hypothesis:
         return ctypes.string_at(self.nodes_at(index), NODE.size * int(self.length[index]))

@@ -4,25 +4,23 @@ import ctypes
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.contract.types import INT, REAL, TupleType, Value
-from gramc.runtime.binding.context import Context, Inputs
+from gramc.compiler.contract.term_printing import term_texts
+from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Value
+from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.binding.sampler_calls import SamplerCalls
 from gramc.runtime.inference.importance_weights import log_mean_exp
 from gramc.runtime.interface import Cloud, Hypothesis, Population, Prediction
-from gramc.runtime.task import BLANK
-
-if TYPE_CHECKING:
-    from gramc.runtime.binding.linked_model import NativeModel
+from gramc.runtime.task import BLANK, Row
 
 _FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in open_cells.gram
-_POINT = np.dtype(
-    [("row", "i4"), ("column", "i4"), ("weight", "f8"), ("value", "f8"), ("scale", "f8")]
-)
+_TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
+_PATHS = 256
 _LARGEST_SHARE = 0.02  # of a density, for one path to have
 _SEED_RANGE = 2**63
 _FIRST_POINTS = 1 << 21  # room that is not used is never touched
@@ -31,17 +29,10 @@ _FIRST_POINTS = 1 << 21  # room that is not used is never touched
 class NativePredictor:
     """`limits` counts the predictions that meet each limit, by its status."""
 
-    def __init__(
-        self,
-        model: "NativeModel",
-        inputs: Inputs,
-        context: Context,
-        limits: NDArray[np.int64],
-        log_likelihood: Callable[[Population, int], float],
-    ) -> None:
-        self._model, self._context, self._limits = model, context, limits
+    def __init__(self, calls: SamplerCalls, limits: NDArray[np.int64]) -> None:
+        model, inputs = calls.model, calls.inputs
+        self._calls, self._model, self._context, self._limits = calls, model, calls.context, limits
         self._starts, self._rows = inputs.task.trial_starts, inputs.task.rows
-        self._log_likelihood = log_likelihood
         self._scratch = model.population(1)
         description, reader = model.description, inputs.memory.reader
         self._read_forecast = reader(_FORECAST)
@@ -72,6 +63,11 @@ class NativePredictor:
             self._settle_density(weighted, trials.start)
         return iter(weighted or [(1.0, [])])
 
+    def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
+        return _over_all_paths(
+            self.by_path(hypothesis, trials, paths=_PATHS, seed=0) if trials else ()
+        )
+
     def scatter(
         self,
         mixture: Mapping[Hypothesis, float],
@@ -85,7 +81,7 @@ class NativePredictor:
         room = _FIRST_POINTS
         self._context.condition(trials.start)
         while True:
-            cloud = np.empty(room, _POINT)
+            cloud = np.empty(room, c_type(self._model.records["_Point"]))
             fields.cloud, fields.cloud_room, fields.points_wanted = (cloud.ctypes.data, 0), room, 0
             for number, (hypothesis, weight) in enumerate(mixture.items()):
                 self._scratch[0] = hypothesis
@@ -106,6 +102,39 @@ class NativePredictor:
             self._model.entries.digest, population.handle, len(population), last, found.ctypes.data
         )
         return found
+
+    def traces(self, hypothesis: Hypothesis) -> list[list[str]]:
+        fields, found = self._context.fields, []
+        signatures = {each.name: each for each in self._model.description.signatures}
+        self._context.condition(0)
+        fields.is_tracing, fields.traces = True, 0
+        try:
+            self._context.run(self._calls.loaded(hypothesis), "predicting", len(self._rows))
+        finally:
+            fields.is_tracing = False
+        address = fields.traces
+        while address:
+            address, name, terms = self._calls.inputs.memory.read(_TRACE, address)
+            found.append([term_texts(term, signatures[name])[0] for term in terms])
+        return found[::-1]
+
+    def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
+        context, rows = self._context, self._rows
+        context.condition(0)
+        context.fields.random = seed % 2**63
+        if context.run(self._calls.loaded(hypothesis), "simulating", len(rows)) == -math.inf:
+            return None
+        kind, memory = self._calls.inputs.row_type, self._calls.inputs.memory
+        stored: Any = memory.read_array(kind, context.fields.rows, len(rows))
+        drawn = [row[1:] for row in stored]
+        # The model sees nothing of the rows that it takes as given, so they start from zero.
+        zeros = memory.zero(kind)[1:]
+        observed = [column.observed for column in self._model.description.schema.columns]
+        for at in range(context.fields.first):
+            cells = zip(observed, zeros, drawn[at], strict=True)
+            drawn[at] = tuple(zero if is_observed else cell for is_observed, zero, cell in cells)
+        is_finite = all(math.isfinite(c) for row in drawn for c in row if isinstance(c, float))
+        return drawn if is_finite else None
 
     def _settle_density(self, paths: list[tuple[float, list[Prediction]]], trial: int) -> None:
         """A row's known cells may pin its blank ones down more finely than the paths, which are
@@ -128,7 +157,9 @@ class NativePredictor:
         ]
         if not all(known) or max(terms) < log_mean_exp(terms, 1) + math.log(_LARGEST_SHARE):
             return
-        before, after = (self._log_likelihood(self._scratch, t) for t in (trial, trial + 1))
+        before, after = (
+            self._calls.log_likelihood(self._scratch[0], t) for t in (trial, trial + 1)
+        )
         for (_, found), (*others, last) in zip(paths, known, strict=True):
             rest = after - before - sum(found[at].log_density for at in others)
             if math.isfinite(rest):
@@ -189,7 +220,7 @@ class NativePredictor:
         return taken + predictions[::-1]
 
 
-def over_all_paths(paths: Iterable[tuple[float, list[Prediction]]]) -> list[Prediction]:
+def _over_all_paths(paths: Iterable[tuple[float, list[Prediction]]]) -> list[Prediction]:
     """Each cell's mixture of its predictions on the paths."""
     by_cell: dict[tuple[int, str], list[tuple[float, Prediction]]] = defaultdict(list)
     for weight, predictions in paths:

@@ -13,7 +13,7 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Type, Value
 from gramc.runtime.binding.context import Context, Inputs
-from gramc.runtime.binding.linked_model import NativeModel
+from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.data import format_value
 from gramc.runtime.task import BLANK, Row, Task
 
@@ -46,7 +46,7 @@ class Outcomes(NamedTuple):
     counts: NDArray[np.float64]
 
 
-def response_fields(model: NativeModel) -> tuple[Column, ...]:
+def response_fields(model: LinkedModel) -> tuple[Column, ...]:
     kind: Any = model.native.inputs["task _responses"][1]
     return tuple(Column(*field) for field in kind.element.items[1].fields)
 
@@ -56,7 +56,7 @@ class ResponseScorer:
 
     def __init__(
         self,
-        model: NativeModel,
+        model: LinkedModel,
         *,
         columns: Sequence[Column],
         stimuli: Sequence[tuple[Row, Row]],

@@ -134,7 +134,7 @@ def _run(bench: Bench, experiment: _Experiment, sets: Moves) -> Iterator[Finding
     tallies = {name: _Tally(bench.machine(moves)) for name, moves in sets.items()}
     for name, tally in tallies.items():
         # Redraws would drown a rare move, so they are tested only with all the moves together.
-        tally.machine.tune(
+        tally.machine.inspector.tune(
             redraws=sets[name] == bench.all_moves, ignores_data=experiment.ignores_data
         )
     for batch in range(0, experiment.chains, size):
@@ -163,7 +163,7 @@ class _Tally:
         self._changes: Counter[str] = Counter()
 
     def add(self, starts: Population, ends: Population, kept: Mask) -> None:
-        changed, differences = self.machine.compare(starts, ends, np.flatnonzero(kept))
+        changed, differences = self.machine.inspector.compare(starts, ends, np.flatnonzero(kept))
         self.pairs += len(changed)
         for respect, old, new in (
             ("the log prior", starts.log_prior[changed], ends.log_prior[changed]),

@@ -30,7 +30,9 @@ def limits(bench: Bench) -> Iterator[Finding]:
     counters = machine.take_counters()
     cases = len(chains) + counters.proposed.total()
     machine.draw(chains, range(len(chains)), keeps_any=True)
-    failures = (machine.failure(hypothesis, trials) for hypothesis in hypotheses_of(chains))
+    failures = (
+        machine.inspector.failure(hypothesis, trials) for hypothesis in hypotheses_of(chains)
+    )
     examples = {each.limit: each for each in failures if each} if counters.limits_hit else {}
     for name, times in counters.limits_hit.items():
         example = f", as when {in_words(examples[name])}" if name in examples else ""

@@ -25,7 +25,9 @@ def against_log_prior(bench: Bench) -> Iterator[Finding]:
     def parts(hypothesis: Hypothesis) -> Iterator[tuple[str, bytes]]:
         yield _WHOLE, hypothesis
         if alone:
-            yield from (part for part in machine.unknowns(hypothesis).items() if part[0] in alone)
+            yield from (
+                part for part in machine.inspector.unknowns(hypothesis).items() if part[0] in alone
+            )
 
     pilot = hypotheses_of(bench.drawn(machine, _BATCH, "pilot"))
     examples = {part: hypothesis for hypothesis in pilot for part in parts(hypothesis)}
@@ -33,7 +35,7 @@ def against_log_prior(bench: Bench) -> Iterator[Finding]:
     for (name, part), count in Counter(p for h in pilot for p in parts(h)).most_common():
         # What comes twice holds no real number, so its prior is a mass and not a density.
         if count > 1 and len(likeliest[name]) < _VALUES:
-            log_priors = machine.log_priors(examples[name, part])
+            log_priors = machine.inspector.log_priors(examples[name, part])
             log_prior = sum(log_priors.values()) if name == _WHOLE else log_priors[name]
             likeliest[name][part] = log_prior, examples[name, part]
     likeliest = {name: values for name, values in likeliest.items() if len(values) > 1}
@@ -77,8 +79,9 @@ def _verdict(
     names, examples, found, totals, chances = zip(*cells, strict=True)
     worst, p_value = least_likely(np.array(found), np.array(totals), np.array(chances))
     what = "" if names[worst] == _WHOLE else f"`{names[worst]}` as in "
+    text = machine.notation.format(examples[worst])
     problem = (
-        f"{what}`{machine.format(examples[worst])}` was drawn {found[worst]:,} times, and its log "
+        f"{what}`{text}` was drawn {found[worst]:,} times, and its log "
         f"prior implies about {totals[worst] * chances[worst]:,.0f}. If a prior is a distribution "
         "of your own, see that its `sample` agrees with its mass."
     )

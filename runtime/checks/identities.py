@@ -25,9 +25,9 @@ def text(bench: Bench) -> Iterator[Finding]:
     machine, problem = bench.machine(), ""
     hypotheses = dict.fromkeys(hypotheses_of(bench.drawn(machine, bench.size(_TEXTS), "text")))
     for hypothesis in hypotheses:
-        printed = machine.format(hypothesis)
+        printed = machine.notation.format(hypothesis)
         try:
-            if machine.parse(printed) != hypothesis:
+            if machine.notation.parse(printed) != hypothesis:
                 problem = problem or f"`{printed}` reads back as another hypothesis"
         except GramcError as error:
             problem = problem or f"`{printed}` does not read back: {error.title}"
@@ -41,11 +41,12 @@ def involutions(bench: Bench) -> Iterator[Finding]:
         machine, cases, problem = bench.machine(moves), 0, ""
         machine.score(starts, range(1), bench.few_trials)  # some moves draw on the data seen
         for index in range(len(starts)):
-            trip = machine.round_trip(starts, index)
+            trip = machine.inspector.round_trip(starts, index)
             if trip is not None and trip.move in moves:
                 cases += 1
                 if not problem and (fault := _fault_of(bench, machine, starts[index], trip)):
-                    problem = f"after {trip.move} from `{machine.format(starts[index])}`, {fault}"
+                    text = machine.notation.format(starts[index])
+                    problem = f"after {trip.move} from `{text}`, {fault}"
         yield Finding(" and ".join(moves), cases, "round trips", problem)
 
 
@@ -56,7 +57,7 @@ def _fault_of(bench: Bench, machine: Machine, start: Hypothesis, trip: Trip) -> 
     if abs(trip.log_odds) < _ODDS_TOLERANCE:
         return ""
     # Near a pole of a density, the rounding of a real that is walked away and back shows in it.
-    there, back = (sum(machine.log_priors(h).values()) for h in (start, trip.returned))
+    there, back = (sum(machine.inspector.log_priors(h).values()) for h in (start, trip.returned))
     if not is_exact and not abs(back - there) < _ODDS_TOLERANCE / 2:
         return ""
     return f"the log odds there and back sum to {trip.log_odds:.3g}, and not to 0"
@@ -65,11 +66,11 @@ def _fault_of(bench: Bench, machine: Machine, start: Hypothesis, trip: Trip) -> 
 def _differ_by_rounding(bench: Bench, machine: Machine, old: Hypothesis, new: Hypothesis) -> bool:
     if machine.shape(old) != machine.shape(new):
         return False
-    if any(machine.rounded(old, n) == machine.rounded(new, n) for n in _DIGITS):
+    if any(machine.notation.rounded(old, n) == machine.notation.rounded(new, n) for n in _DIGITS):
         return True
     before, after = bench.model.population(1), bench.model.population(1)
     before[0], after[0] = old, new
-    _, differences = machine.compare(before, after, np.arange(1))
+    _, differences = machine.inspector.compare(before, after, np.arange(1))
     return all((abs(difference) < _ROUNDING).all() for difference in differences.values())
 
 
@@ -79,7 +80,7 @@ def shortcuts(bench: Bench) -> Iterator[Finding]:
 
     def walk(target: Target, **tuning: bool) -> tuple[Machine, Population]:
         machine = bench.machine()
-        machine.tune(**tuning)
+        machine.inspector.tune(**tuning)
         chains = bench.drawn(machine, _CHAINS, "shortcuts")
         target.score(machine, chains)
         target.advance(machine, chains, steps)

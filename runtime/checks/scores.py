@@ -23,10 +23,10 @@ def observed_once(bench: Bench) -> Iterator[Finding]:
         for hypothesis in hypotheses_of(chains):
             cases += 1
             try:
-                machine.score_carefully(hypothesis, min(task.trials, _MOST_TRIALS))
+                machine.inspector.score_carefully(hypothesis, min(task.trials, _MOST_TRIALS))
             except GramcError as error:
                 where = f" in task `{task.name}`" if len(bench.tasks) > 1 else ""
-                title = f"{error.title}{where}, under `{machine.format(hypothesis)}`"
+                title = f"{error.title}{where}, under `{machine.notation.format(hypothesis)}`"
                 raise GramcError(title, error.span, error.hint) from None
     yield Finding("the model", cases, "hypotheses")
 
@@ -37,11 +37,12 @@ def fast_against_careful(bench: Bench) -> Iterator[Finding]:
         for trials in sorted({min(task.trials, most) for most in (bench.few_trials, _MOST_TRIALS)}):
             machine.score(chains, range(len(chains)), trials)
             for hypothesis, fast in zip(hypotheses_of(chains), chains.log_likelihood, strict=True):
-                careful = machine.score_carefully(hypothesis, trials)
+                careful = machine.inspector.score_carefully(hypothesis, trials)
                 cases += 1
                 if not problem and not is_close(fast, careful):
+                    text = machine.notation.format(hypothesis)
                     problem = (
-                        f"after {trials} trials `{machine.format(hypothesis)}` has the log "
+                        f"after {trials} trials `{text}` has the log "
                         f"likelihood {fast} in inference, but {careful} in the code that predicts"
                     )
     yield Finding("the model", cases, "scores", problem)

@@ -106,7 +106,7 @@ class _RunningJob:
         with self._threads.uncounted():
             self._reporter = Reporter(self._workspace, control.check, self._done)
             if self._checkpoint:
-                parse = functools.cache(self._threads.machine.parse)
+                parse = functools.cache(self._threads.machine.notation.parse)
                 self._start = _from_plain(self._checkpoint.start, parse)
                 self._saved_phases = _from_plain(self._checkpoint.phases, parse)
             if self._start:

@@ -50,7 +50,7 @@ class Reporter:
         ]
         for at, digits in enumerate(self._digits([scored for scored, _ in ranked], trials)):
             exact, machine = ranked[at][0].hypothesis, workspace.threads.machine
-            rounded = workspace.text(machine.rounded(exact, digits)) if is_last else None
+            rounded = workspace.text(machine.notation.rounded(exact, digits)) if is_last else None
             listed[at] = listed[at]._replace(digits=digits, rounded=rounded)
         return listed
 
@@ -66,7 +66,8 @@ class Reporter:
         chosen = [ALL_DIGITS] * len(pending)
         for digits in range(_LEAST_DIGITS, ALL_DIGITS):
             tried = [
-                workspace.threads.machine.rounded(exact[at].hypothesis, digits) for at in pending
+                workspace.threads.machine.notation.rounded(exact[at].hypothesis, digits)
+                for at in pending
             ]
             for at, near in zip(list(pending), workspace.scored(tried, trials), strict=True):
                 prior_change = abs(near.log_prior - exact[at].log_prior)

@@ -28,7 +28,11 @@ class Notation:
             return brief
         if hypothesis not in self._reads_back:
             self._reads_back[hypothesis] = reads_as(brief, hypothesis, spelling)
-        return brief if self._reads_back[hypothesis] else hypothesis_text(trees, spelling, is_brief=False)
+        return (
+            brief
+            if self._reads_back[hypothesis]
+            else hypothesis_text(trees, spelling, is_brief=False)
+        )
 
     def rounded(self, hypothesis: bytes, digits: int) -> bytes:
         """With its reals rounded to that many significant digits."""

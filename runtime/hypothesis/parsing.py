@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from gramc.compiler.contract.description import Child
 from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
+from gramc.runtime.hypothesis.rule_text import parse_rules
 from gramc.runtime.hypothesis.spelling import TOKEN, Spelling, Template
 from gramc.runtime.hypothesis.tree import NODE, bits_of, nodes_of
-from gramc.runtime.hypothesis.rule_text import parse_rules
 from gramc.runtime.sampler import grammar_tables
 
 MAX_CHARACTERS = 100_000

@@ -2,9 +2,7 @@
 
 import functools
 import json
-import math
 import re
-import struct
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -40,7 +40,9 @@ class Tree:
 
     __slots__ = ("_grammar", "_nodes", "at", "node", "production", "scope")
 
-    def __init__(self, grammar: Grammar, nodes: list[Node], at: int, scope: tuple[int, ...]) -> None:
+    def __init__(
+        self, grammar: Grammar, nodes: list[Node], at: int, scope: tuple[int, ...]
+    ) -> None:
         self._grammar, self._nodes, self.at, self.scope = grammar, nodes, at, scope
         self.node = nodes[at]
         self.production: Production = grammar.productions[self.node.production]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.hypothesis.tree import nodes_of
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Failure, Hypothesis, Machine, Model
 
@@ -31,7 +32,7 @@ def why_impossible(model: Model, machine: Machine, hypothesis: Hypothesis, trial
         machine.score(alone, range(1), middle)
         is_possible = alone.log_prior[0] + alone.log_likelihood[0] > -math.inf
         low, high = (middle + 1, high) if is_possible else (low, middle)
-    found = machine.failure(hypothesis, low)
+    found = machine.inspector.failure(hypothesis, low)
     if found is None or found.times_caught:
         return Failure(f"no values of the blank cells in the first {low} trials fit the known ones")
     return found
@@ -69,7 +70,7 @@ def failing_productions(
     machine.draw(drawn, range(draws), keeps_any=True)
     holders: dict[int, list[Hypothesis]] = defaultdict(list)
     for hypothesis in sorted((drawn[index] for index in range(draws)), key=len):
-        for number in set(machine.productions(hypothesis)):
+        for number in {node.production for node in nodes_of(hypothesis)}:
             holders[number].append(hypothesis)
     for number, hypotheses in sorted(holders.items()):
         production = grammar.productions[number]
@@ -84,7 +85,7 @@ def failing_productions(
         for hypothesis in cases:
             if spared > (1 - _NEARLY_ALWAYS) * len(cases) or not may_go_on():
                 break
-            failure = machine.failure(hypothesis, trials)
+            failure = machine.inspector.failure(hypothesis, trials)
             if failure is None or 0 < failure.times_caught < _NEARLY_ALWAYS * trials:
                 spared += 1
             elif failure.production == number:

@@ -76,7 +76,9 @@ def forecast(
         (h, list(zip(rows, repeat(weight)))) for h, weight in weights.items()
     )
     if population_of is not None and is_discrete and is_large:
-        shares = _grouped(weights, rows, lambda some: machine.digests(population_of(some), trials))
+        shares = _grouped(
+            weights, rows, lambda some: machine.predictor.digests(population_of(some), trials)
+        )
     paths = min(
         most_paths, _MOST_PATHS if is_discrete else _MOST_REAL_PATHS, _MOST_PATH_ROWS // len(rows)
     )

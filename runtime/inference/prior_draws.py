@@ -91,7 +91,7 @@ class PriorSampler:
     def _climb(self, streams: Streams) -> float:
         """The greatest terms that chains meet on the whole prior."""
         machine, chains = self._machine.sibling(), self._model.population(_CHAINS)
-        machine.tune(ignores_data=True)
+        machine.inspector.tune(ignores_data=True)
         chains.random[:] = streams.within("chains").seeds(_CHAINS)
         machine.draw(chains, range(_CHAINS))
         greatest = -math.inf

@@ -82,8 +82,10 @@ def test_blank_cells_are_integrated_out(curve):
 def test_simulated_values_have_the_kernels_covariance(curve):
     times, draws = np.linspace(0, 3, 11), 3000
     machine = curve.bind(rows_of(times, 0 * times)).machine
-    hypothesis = machine.parse(HYPOTHESIS)
-    values = [[y for _, y in machine.simulate(hypothesis, seed << 32)] for seed in range(draws)]
+    hypothesis = machine.notation.parse(HYPOTHESIS)
+    values = [
+        [y for _, y in machine.predictor.simulate(hypothesis, seed << 32)] for seed in range(draws)
+    ]
     white = np.linalg.solve(np.linalg.cholesky(covariance(times)), np.transpose(values))
     assert abs(white @ white.T / draws - np.eye(len(times))).max() < 5 * math.sqrt(2 / draws)
 

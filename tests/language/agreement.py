@@ -17,7 +17,7 @@ from language.library import Undecided
 from language.oracle import Oracle, Tree, record
 
 from gramc.compiler.syntax import declarations as d
-from gramc.runtime.hypothesis.printing import NODE
+from gramc.runtime.hypothesis.tree import NODE
 
 HYPOTHESES = 60
 
@@ -75,10 +75,12 @@ class Comparison:
         self.compared += len(rows)
         self.undecided += len(self.program.rows) - len(rows)
         bound.bind(rows)
-        shown = f" under `{bound.machine.format(hypothesis)}`" if hypothesis else ""
+        shown = f" under `{bound.machine.notation.format(hypothesis)}`" if hypothesis else ""
         copies = {
             "the fast copy": lambda: bound.score(hypothesis)[1],
-            "the careful copy": lambda: bound.machine.score_carefully(hypothesis, len(rows)),
+            "the careful copy": lambda: bound.machine.inspector.score_carefully(
+                hypothesis, len(rows)
+            ),
         }
         found = []
         for name, run in copies.items():
@@ -154,11 +156,11 @@ def check_grammar(seed):
     machine.score(population, range(HYPOTHESES), 0)
     machine.advance(population, range(HYPOTHESES // 2), steps=20, trials=0)
     for hypothesis in (population[index] for index in range(HYPOTHESES)):
-        nodes, printed = NODE.iter_unpack(hypothesis), machine.format(hypothesis)
+        nodes, printed = NODE.iter_unpack(hypothesis), machine.notation.format(hypothesis)
         unknown, tree = (_tree(nodes, (), grammar, written) for _ in range(2))
-        if machine.parse(printed) != hypothesis:
+        if machine.notation.parse(printed) != hypothesis:
             faults.append(f"`{printed}` reads back as another hypothesis")
-        log_prior = machine.log_priors(hypothesis)[names["@unknown"]]
+        log_prior = machine.inspector.log_priors(hypothesis)[names["@unknown"]]
         if not (low <= unknown <= high and math.isclose(log_prior, -math.log(high - low + 1))):
             faults.append(f"the constant of `{printed}` has the log prior {log_prior}")
         call = oracle.hypothesis(tree, parameters)

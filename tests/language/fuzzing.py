@@ -112,7 +112,7 @@ model { e ~ E<Real>; f ~ E<Int>; c ~ one_of(Mark) }
 @functools.cache
 def _printed():
     bound = Bound(TANGLED)
-    return bound.machine, list(map(bound.machine.format, bound.draws(100)))
+    return bound.machine, list(map(bound.machine.notation.format, bound.draws(100)))
 
 
 def try_hypothesis(random):
@@ -120,10 +120,10 @@ def try_hypothesis(random):
     text = damage(random.choice(printed), random)
     with _noting(text):
         try:
-            hypothesis = machine.parse(text)
+            hypothesis = machine.notation.parse(text)
         except GramcError as error:
             return _refusal(error)
-        assert machine.parse(machine.format(hypothesis)) == hypothesis
+        assert machine.notation.parse(machine.notation.format(hypothesis)) == hypothesis
     return True
 
 

@@ -19,7 +19,7 @@ class Bound:
         return self
 
     def hypothesis(self, given):
-        return self.machine.parse(given) if isinstance(given, str) else given
+        return self.machine.notation.parse(given) if isinstance(given, str) else given
 
     def population(self, count, seed=0):
         population = self.model.population(count)
@@ -40,7 +40,9 @@ class Bound:
 
     def predict(self, hypothesis=b"", start=0):
         """Predictions by row and field, from the trials before `start`."""
-        found = self.machine.predict(self.hypothesis(hypothesis), range(start, self.task.trials))
+        found = self.machine.predictor.predict(
+            self.hypothesis(hypothesis), range(start, self.task.trials)
+        )
         return {(each.row, each.field): each for each in found}
 
     def answers(self, hypothesis=b""):

@@ -41,7 +41,7 @@ def test_blocks_of_rows_score_as_single_rows_do(trials):
     bound = Bound(TEXT, ROWS)
     too_deep_to_batch = bound.hypothesis("root(" * 260 + "x" + ")" * 260) if trials == 9 else None
     for hypothesis in filter(None, [*bound.draws(60), too_deep_to_batch]):
-        singly = bound.machine.score_carefully(hypothesis, trials)
+        singly = bound.machine.inspector.score_carefully(hypothesis, trials)
         assert bound.score(hypothesis, trials)[1] == singly
 
 

@@ -46,7 +46,9 @@ def bound_to(table, kind, call, numbers, values):
 
 
 def draws(*case):
-    return np.array([row[-1] for row in bound_to(*case, [BLANK] * DRAWS).machine.simulate(b"", 7)])
+    return np.array(
+        [row[-1] for row in bound_to(*case, [BLANK] * DRAWS).machine.predictor.simulate(b"", 7)]
+    )
 
 
 @pytest.mark.parametrize(("call", "numbers"), cases(CONTINUOUS))
@@ -124,7 +126,7 @@ def test_noise_models_score_and_draw_as_defined():
     rows = list(zip(texts, *(itertools.cycle(c) for c in list(exact.values())[1:]), strict=False))
     bound = Bound(NOISES, rows)
     found = bound.predict()
-    drawn = bound.bind([(BLANK,) * 5] * DRAWS).machine.simulate(b"", 3)
+    drawn = bound.bind([(BLANK,) * 5] * DRAWS).machine.predictor.simulate(b"", 3)
     for column, (field, chances) in enumerate(exact.items()):
         scored = {row[column]: math.exp(found[n, field].log_density) for n, row in enumerate(rows)}
         assert scored == approx(chances)

@@ -20,7 +20,10 @@ def tangled():
 @given(seed=st.integers(0, 2**20))
 def test_a_grammar_written_to_be_ambiguous(tangled, seed):
     for hypothesis in tangled.draws(12, seed):
-        assert tangled.machine.parse(tangled.machine.format(hypothesis)) == hypothesis
+        assert (
+            tangled.machine.notation.parse(tangled.machine.notation.format(hypothesis))
+            == hypothesis
+        )
 
 
 PLAIN = """
@@ -49,7 +52,7 @@ def plain():
 def test_any_label(plain, labels):
     plain.bind([], tables={"things": tuple((label,) for label in labels)})
     for hypothesis in plain.draws(15):
-        assert plain.machine.parse(plain.machine.format(hypothesis)) == hypothesis
+        assert plain.machine.notation.parse(plain.machine.notation.format(hypothesis)) == hypothesis
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,7 @@ def test_any_label(plain, labels):
 )
 def test_what_people_type(plain, typed, printed):
     machine = plain.bind([], tables={"things": (("a",), ("b c",))}).machine
-    assert machine.format(machine.parse(typed)) == printed
+    assert machine.notation.format(machine.notation.parse(typed)) == printed
 
 
 @pytest.mark.parametrize(
@@ -80,4 +83,4 @@ def test_what_people_type(plain, typed, printed):
 )
 def test_text_that_is_no_hypothesis(plain, text, message):
     with pytest.raises(GramcError, match=message):
-        plain.bind([], tables={"things": (("a",),)}).machine.parse(text)
+        plain.bind([], tables={"things": (("a",),)}).machine.notation.parse(text)

@@ -62,7 +62,7 @@ def test_params_set_weights_without_compiling_again(scenes):
 def test_require_is_part_of_the_prior(scenes):
     too_long = "concept = is(red) or (is(red) or is(red)); noise = 0.1"
     assert scenes.score(too_long)[0] == -math.inf
-    assert max(scenes.machine.format(h).count("or") for h in scenes.draws(300)) == 1
+    assert max(scenes.machine.notation.format(h).count("or") for h in scenes.draws(300)) == 1
 
 
 def test_predictions_and_queries(scenes):
@@ -81,7 +81,7 @@ def test_a_blank_cell_is_predicted_and_not_scored(scenes):
 
 def test_simulation_follows_the_observe(scenes):
     scenes.bind([(n, "red", BLANK) for n in range(2000)], fields=(0.0,))
-    rows = scenes.machine.simulate(scenes.hypothesis("concept = is(red); noise = 0.2"), 1)
+    rows = scenes.machine.predictor.simulate(scenes.hypothesis("concept = is(red); noise = 0.2"), 1)
     assert stats.binomtest(sum(row[2] for row in rows), 2000, 0.8).pvalue > 1e-3
 
 
@@ -128,7 +128,9 @@ def test_words_that_call_each_other_for_ever_are_impossible(family):
 
 def test_odd_keys_read_back(family):
     for hypothesis in family.draws(200):
-        assert family.machine.parse(family.machine.format(hypothesis)) == hypothesis
+        assert (
+            family.machine.notation.parse(family.machine.notation.format(hypothesis)) == hypothesis
+        )
 
 
 COINS = """
@@ -220,7 +222,7 @@ def test_own_distribution_and_process_with_a_task_field_and_given():
     expected = 2 / 6 * (3 / 6 * 4 / 7 * 3 / 8) * (2 * 3 * 1 / 6**3)
     assert own().score("3") == approx((log(0.3), log(expected)))
     assert own().score("3", trials=0)[1] == approx(log(2 / 6))
-    counts = Counter(map(own().machine.format, own().draws(2000)))
+    counts = Counter(map(own().machine.notation.format, own().draws(2000)))
     assert stats.chisquare([counts[n] for n in "1234"], [200, 400, 600, 800]).pvalue > 1e-3
 
 

@@ -141,9 +141,9 @@ def test_productions_with_large_values_cannot_overflow_the_stack():
     model {{ e ~ E; observe true ~ bernoulli(1 / (1 + e().2.f0)) }}"""
     bound = Bound(text)
     assert bound.score("up(leaf)")[1] == pytest.approx(math.log(1 / 3))
-    deep = bound.machine.parse("up(" * 1999 + "leaf" + ")" * 1999)
+    deep = bound.machine.notation.parse("up(" * 1999 + "leaf" + ")" * 1999)
     if bound.score(deep)[1] == -math.inf:
-        assert bound.machine.failure(deep, 0).limit == "depth"
+        assert bound.machine.inspector.failure(deep, 0).limit == "depth"
     else:
         assert bound.score(deep)[1] == pytest.approx(math.log(1 / 2001))
 

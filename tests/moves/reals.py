@@ -54,7 +54,7 @@ def _templates():
     constants = "".join(f"; {name} = {marks[name]}" for name in _CONSTANTS)
     found = []
     for text, _, _ in _SHAPES:
-        hypothesis = machine.parse(f"term = {text.format(**marks)}{constants}")
+        hypothesis = machine.notation.parse(f"term = {text.format(**marks)}{constants}")
         offsets = {name: hypothesis.find(struct.pack("d", mark)) for name, mark in marks.items()}
         places = {name: at // _NODE.itemsize for name, at in offsets.items() if at >= 0}
         found.append((np.frombuffer(hypothesis, _NODE), places))

@@ -106,7 +106,7 @@ class Space:
     @functools.cached_property
     def hypotheses(self):
         machine = self.model.machine(TASK, {})
-        return [machine.parse(member.text) for member in self.members]
+        return [machine.notation.parse(member.text) for member in self.members]
 
     @functools.cached_property
     def log_priors(self):

@@ -8,7 +8,7 @@ from scipy import stats
 
 import gramc
 from gramc.cli import main
-from gramc.runtime.binding.linked_model import NativeModel
+from gramc.runtime.binding.native_model import NativeModel
 from gramc.runtime.checks.subject_model import least_likely
 from moves.chains import plant
 
@@ -129,9 +129,13 @@ def test_priors_whose_draws_underflow_or_fail_are_sampled_rightly(tmp_path):
     assert result.failures == []
 
 
-@pytest.mark.parametrize("change", ["score_carefully", "parse"])
-def test_wrong_scores_and_texts_are_caught(change, monkeypatch):
-    sabotage(monkeypatch, lambda machine, _: setattr(machine, change, lambda *_: -1.0))
+@pytest.mark.parametrize(
+    ("part", "change"), [("inspector", "score_carefully"), ("notation", "parse")]
+)
+def test_wrong_scores_and_texts_are_caught(part, change, monkeypatch):
+    sabotage(
+        monkeypatch, lambda machine, _: setattr(getattr(machine, part), change, lambda *_: -1.0)
+    )
     check = {"parse": "printed hypotheses parse back"}.get(change, "fast and careful scores agree")
     assert [name for name, _ in failed(gramc.check("boolean", effort=0.05))] == [check]
 

@@ -36,7 +36,7 @@ def fit(space, chains, probabilities):
 
 def fit_after(space, moves, target, error=0.0, redraws=True):
     machine = space.model.machine(TASK, {}, moves=moves)
-    machine.tune(redraws=redraws)
+    machine.inspector.tune(redraws=redraws)
     plant(machine, error)
     probabilities = space.probabilities(*target)
     sources = np.random.default_rng(1).choice(len(probabilities), CHAINS, p=probabilities)

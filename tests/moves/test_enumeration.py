@@ -60,7 +60,9 @@ def test_a_run_gives_the_exact_posterior_and_evidence(space, tmp_path):
     assert {row["trials"] for row in result.hypotheses} == {1, 2, 3, 4, 5}
     for row in result.hypotheses:
         exact = space.probabilities(row["trials"])
-        assert row["posterior"] == pytest.approx(exact[numbers[machine.parse(row["hypothesis"])]])
+        assert row["posterior"] == pytest.approx(
+            exact[numbers[machine.notation.parse(row["hypothesis"])]]
+        )
         assert row["posterior"] == pytest.approx(np.sort(exact)[-row["rank"]])
     task = files["run.json"]["tasks"]["data"]
     evidence = space.probabilities(0) @ np.exp(space.log_likelihoods[-1])

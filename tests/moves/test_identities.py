@@ -60,12 +60,12 @@ def wrong_trips(name, error=0.0):
     chains, made, wrong = drawn(model, machines[0], 1_500), set(), set()
     for machine, index in itertools.product(machines, range(len(chains))):
         machine.sampler.planted_error = error
-        if trip := machine.round_trip(chains, index):
+        if trip := machine.inspector.round_trip(chains, index):
             made.add(trip.move)
             start = chains[index]
             is_back = trip.returned == start or (
                 model.description.has_reals
-                and machine.rounded(trip.returned, 6) == machine.rounded(start, 6)
+                and machine.notation.rounded(trip.returned, 6) == machine.notation.rounded(start, 6)
             )
             if not (is_back and abs(trip.log_odds) < 1e-9):
                 wrong.add(trip.move)
@@ -89,7 +89,7 @@ def history(name, target, batches=(400,), error=0.0, **tuning):
     """All that can be seen of some chains, and their counters."""
     model, task = MODELS[name]()
     machine = model.machine(task, {}, keep=20)
-    machine.tune(**tuning)
+    machine.inspector.tune(**tuning)
     plant(machine, error)
     target = target._replace(trials=task.trials)
     chains = drawn(model, machine, 60)

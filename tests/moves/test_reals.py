@@ -44,7 +44,7 @@ def fit(chains, target):
 
 def fit_after(moves, target, error=0.0, redraws=True):
     machine = reals.model().machine(reals.TASK, {}, moves=moves)
-    machine.tune(redraws=redraws)
+    machine.inspector.tune(redraws=redraws)
     plant(machine, error)
     chains = started(reals.model(), machine, starts(target), np.arange(CHAINS), target)
     advance(machine, chains, target, 60)

@@ -76,7 +76,7 @@ def space():
     texts = ["{" + " ".join(f"{written(a)} = {written(b)}" for a, b in t) + "}" for t in listed]
     every = grammar.model.population(len(listed))
     for at, text in enumerate(texts):
-        every[at] = machine.parse(text)
+        every[at] = machine.notation.parse(text)
     machine.score(every, range(len(every)), task.trials)
     priors, likelihoods = (np.array(list(map(f, listed))) for f in (prior, likelihood))
     return grammar.model, task, every, priors, priors * likelihoods

@@ -32,7 +32,7 @@ class Workspace:
     given: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        self.text = functools.lru_cache(maxsize=4096)(self.threads.machine.format)
+        self.text = functools.lru_cache(maxsize=4096)(self.threads.machine.notation.format)
         self._shape = functools.lru_cache(maxsize=4096)(self.threads.machine.shape)
         self._scores: dict[Hypothesis, Scored] = {}
         self._scored_trials = -1
@@ -75,7 +75,7 @@ class Workspace:
         return [scored.hypothesis for scored in visited]
 
     def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
-        return [self.threads.machine.parse(text) for text in texts]
+        return [self.threads.machine.notation.parse(text) for text in texts]
 
     def reseed(self, population: Population, trials: int) -> None:
         population.random[:] = self.streams.within(trials, "particles").seeds(len(population))

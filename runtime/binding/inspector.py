@@ -1,0 +1,100 @@
+"""Checks and explanations from compiled code. `runtime/interface.py` documents the methods."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramc.runtime.binding.differences import differences
+from gramc.runtime.binding.failures import likelihood_failure, prior_failure
+from gramc.runtime.binding.memory import c_type
+from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.binding.sampler_calls import SamplerCalls
+from gramc.runtime.hypothesis.tree import NODE, trees_of
+from gramc.runtime.interface import (
+    Failure,
+    Hypothesis,
+    Population,
+    Trip,
+)
+
+
+class NativeInspector:
+    def __init__(self, calls: SamplerCalls, scorer: Any, move_names: Sequence[str]) -> None:
+        self._calls, self._scorer, self._move_names = calls, scorer, move_names
+        self._grammar = calls.model.description.grammar
+        self._memories, self._table = scorer.memories.length, calls.sampler.grammar
+
+    def tune(
+        self,
+        *,
+        stops_early: bool = True,
+        remembers: bool = True,
+        redraws: bool = True,
+        ignores_data: bool = False,
+    ) -> None:
+        self._scorer.stops_early, self._scorer.ignores_data = stops_early, ignores_data
+        self._scorer.memories.length = self._memories if remembers else 0
+        self._calls.sampler.grammar = self._table
+        if not redraws:  # other machines share the table, so change a copy
+            kind = c_type(self._calls.model.records["Grammar"])
+            self._copy = kind.from_buffer_copy(kind.from_address(self._table))
+            self._copy.redraw_chance = 0
+            self._calls.sampler.grammar = ctypes.addressof(self._copy)
+
+    def score_carefully(self, hypothesis: Hypothesis, trials: int) -> float:
+        calls, context = self._calls, self._calls.context
+        context.condition(trials)
+        last = calls.inputs.task.trial_starts[trials]
+        log_likelihood = context.run(calls.loaded(hypothesis), "scoring", last)
+        context.require_all_observed()
+        if context.fields.columns_used:  # only the careful copy sums over blank cells
+            return calls.log_likelihood(hypothesis, trials)
+        return log_likelihood
+
+    def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
+        trees = trees_of(self._grammar, hypothesis).items()
+        return {
+            name: hypothesis[NODE.size * tree.at : NODE.size * tree.end] for name, tree in trees
+        }
+
+    def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
+        calls, nodes = self._calls, self._calls.loaded(hypothesis)
+        return {
+            name: calls.call(calls.model.entries.log_prior, nodes, tree.at, tree.end)
+            for name, tree in trees_of(self._grammar, hypothesis).items()
+        }
+
+    def failure(self, hypothesis: Hypothesis, trials: int) -> Failure | None:
+        model, context, nodes = (
+            self._calls.model,
+            self._calls.context,
+            self._calls.loaded(hypothesis),
+        )
+        context.condition(trials)
+
+        def log_prior_of(at: int) -> float:
+            return float(self._calls.call(self._calls.model.entries.log_prior, nodes, at, at + 1))
+
+        found = prior_failure(model, context, hypothesis, nodes, log_prior_of)
+        return found or likelihood_failure(model, context, nodes)
+
+    def round_trip(self, population: Population, index: int) -> Trip | None:
+        assert isinstance(population, NativePopulation)
+        returned = self._calls.scratch
+        move = self._calls.call(
+            self._calls.model.entries.round_trip,
+            population.address_of(index),
+            returned.address_of(0),
+        )
+        if move < 0:
+            return None
+        return Trip(self._move_names[move], returned[0], float(returned.log_prior[0]))
+
+    def compare(
+        self, before: Population, after: Population, which: NDArray[np.intp]
+    ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
+        assert isinstance(before, NativePopulation) and isinstance(after, NativePopulation)
+        return differences(self._grammar, before, after, which)
