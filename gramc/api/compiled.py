@@ -73,8 +73,6 @@ class CompiledGrammar(Page):
         }
 
     def sections(self) -> Iterator[str | Table]:
-        from gramc.runtime.sampler.move_table import move_names
-
         description = self.description
         schema = description.schema
         yield f"{self.file.name}: {description.summary}".removesuffix(": ")
@@ -98,7 +96,7 @@ class CompiledGrammar(Page):
             "Side tables": [table.name for table in schema.tables],
             "Params": [f"{p.name} = {format_value(p.default, p.type)}" for p in description.params],
             "Limits": [f"{k} = {v}" for k, v in vars(description.limits).items() if type(v) is int],
-            "Moves": move_names(description.grammar),
+            "Moves": list(self.model.move_table.weights),
             "Defaults": [f"{name} = {value}" for name, value in description.defaults],
         }
         yield "\n".join(f"{name}: {', '.join(items)}" for name, items in facts.items() if items)

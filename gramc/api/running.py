@@ -35,7 +35,7 @@ from gramc.runtime.execution.runner import Run
 from gramc.runtime.inference.methods import method_named, search
 from gramc.runtime.results.folder import RUN_JSON, read_run_json
 from gramc.runtime.results.run_header import PLAIN_READING, Header
-from gramc.runtime.sampler.move_table import INVERSES, move_names
+from gramc.runtime.sampler.move_table import MoveTable
 from gramc.runtime.settings import At, Settings, require_count
 
 Folder = str | os.PathLike[str]
@@ -133,7 +133,7 @@ def run(
     settings = dataclasses.replace(base, **changes)
     settings = dataclasses.replace(settings, keep=max(settings.keep, top or 1))
     method_named(settings.method)
-    _check_moves(settings, description)
+    _check_moves(settings, compiled.model.move_table)
 
     reading = earlier.reading if earlier else PLAIN_READING
     reading = reading | _given(
@@ -229,8 +229,8 @@ def _default_settings(description: Description, method: str | None) -> Settings:
     return Settings(params=read_params(description, None), **chosen)
 
 
-def _check_moves(settings: Settings, description: Description) -> None:
-    names, known = split_names(settings.moves), move_names(description.grammar)
+def _check_moves(settings: Settings, table: MoveTable) -> None:
+    names, known = split_names(settings.moves), table.weights
     if names and settings.method != "search":
         hint = "with some moves left out, a sampler may never reach part of the posterior"
         raise GramcError("`moves` goes only with `--method search`", hint=hint)
@@ -238,8 +238,8 @@ def _check_moves(settings: Settings, description: Description) -> None:
         if name not in known:
             hint = did_you_mean(name, known, f"its moves are {', '.join(known)}")
             raise GramcError(f"this grammar has no move `{name}`", hint=hint)
-        if INVERSES.get(name, name) not in names:
-            raise GramcError(f"the move `{name}` needs `{INVERSES[name]}`, which undoes it")
+        if (inverse := table.moves[name].inverse) not in names:
+            raise GramcError(f"the move `{name}` needs `{inverse}`, which undoes it")
 
 
 def _read_at(at: int | str | Iterable[int | str]) -> At:

@@ -17,11 +17,11 @@ from gramc.compiler.contract.grammar_statistics import require_proper
 from gramc.compiler.contract.types import UNIT, EnumType, PointerType, RecordType, Type, Value
 from gramc.compiler.llvm import jit
 from gramc.runtime.binding.memory import Memory, c_type
+from gramc.runtime.binding.move_rows import read_move_table
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.hypothesis.tree import NODE_ARRAY
 from gramc.runtime.sampler import ENUMERATOR, SAMPLER, grammar_tables
-from gramc.runtime.sampler.move_table import reversible_sets
 
 Functions = Mapping[str, Callable[..., object]]
 
@@ -38,6 +38,7 @@ class LinkedModel:
         assert np.dtype(c_type(self.records["_Node"])) == NODE_ARRAY
         self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
+        self.move_table = read_move_table(grammar, self.entries, self.native)
         constants = grammar_tables.count_constants(grammar)
         self.node_limit = grammar_tables.node_limit(self.description)
         self.capacity = constants + (len(grammar.latents) - constants) * self.node_limit
@@ -63,7 +64,7 @@ class LinkedModel:
         return self._linked_with(library), library.records["Enumerator"]
 
     def move_sets(self) -> list[dict[str, float]]:
-        return reversible_sets(self.description.grammar)
+        return self.move_table.reversible_sets()
 
     def _linked_with(self, library: Native) -> SimpleNamespace:
         """The entry points of both. The namespace also keeps their code alive."""
@@ -82,11 +83,12 @@ class LinkedModel:
         if any(p.default != dict(weights).get(p.name, p.default) for p in description.params):
             limited = description.limits.declares_size
             require_proper(description.grammar, dict(weights), {}, is_limited=limited)
-        order = self.variants("Choice", "move")
-        table = grammar_tables.grammar_table(description, dict(weights), dict(moves), order)
+        table = grammar_tables.grammar_table(
+            description, dict(weights), self.move_table, dict(moves)
+        )
         bold = []
         if description.is_fittable:
-            bold.append(grammar_tables.bolder_table(description, dict(weights), order))
+            bold.append(grammar_tables.bolder_table(description, dict(weights), self.move_table))
         kind = self.records["Grammar"]
         return memory.store(kind, [table]), memory.store(kind, bold), memory
 

@@ -54,7 +54,7 @@ class NativeMachine:
             {p.weight for p in description.grammar.productions if isinstance(p.weight, str)}
         )
         self._table = model.grammar_table(tuple((name, params[name]) for name in weights), moves)
-        self._move_names = model.variants("Choice", "move")
+        self._move_names = tuple(model.move_table.moves)
         self._limit_names = ("size", *model.variants("_Machine", "status")[1:])
 
         self._buffers: list[object] = []
@@ -177,12 +177,12 @@ class NativeMachine:
         self._borrowed_trials = trials
         if any(each.constant == INT for each in description.grammar.nonterminals):
             self._numbers = np.array(task.latest_numbers(trials), np.int64)
-            self._scouting.numbers = self._numbers.ctypes.data, len(self._numbers)
+            self._scouting.loan.numbers = self._numbers.ctypes.data, len(self._numbers)
         if description.has_relative_reals:
             columns = enumerate(description.schema.columns)
             sizes = [(*task.sizes(at, trials), c.observed) for at, c in columns if c.type == REAL]
             self._sizes = (c_type(self._model.records["Size"]) * len(sizes))(*sizes)
-            self._scouting.sizes = ctypes.addressof(self._sizes), len(sizes)
+            self._scouting.loan.sizes = ctypes.addressof(self._sizes), len(sizes)
 
     def search(self) -> None:
         self.sampler.is_searching = True

@@ -13,7 +13,6 @@ from gramc.runtime.binding.linked_model import Functions, LinkedModel
 from gramc.runtime.binding.machine import NativeMachine
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.sampler import SAMPLER
-from gramc.runtime.sampler.move_table import MOVE_WEIGHTS
 from gramc.runtime.task import Task
 
 
@@ -47,9 +46,10 @@ class NativeModel(LinkedModel):
         params: Mapping[str, Value],
         *,
         keep: int = 100,
-        moves: Mapping[str, float] = MOVE_WEIGHTS,
+        moves: Mapping[str, float] | None = None,
     ) -> NativeMachine:
         values = {param.name: param.default for param in self.description.params}
         for name in params.keys() - values.keys():
             raise GramcError(f"there is no param `{name}`", None, did_you_mean(name, values))
+        moves = self.move_table.weights if moves is None else moves
         return NativeMachine(self, task, values | dict(params), keep, tuple(moves.items()))

@@ -37,7 +37,7 @@ def text(bench: Bench) -> Iterator[Finding]:
 def involutions(bench: Bench) -> Iterator[Finding]:
     starts = bench.drawn(bench.machine(), bench.size(_TRIPS), "involutions")
     # A jump's involution only exchanges two hypotheses, and has no way back to get wrong.
-    for moves in (moves for moves in bench.model.move_sets() if JUMP not in moves):
+    for moves in (moves for moves in bench.model.move_sets() if JUMP.name not in moves):
         machine, cases, problem = bench.machine(moves), 0, ""
         machine.score(starts, range(1), bench.few_trials)  # some moves draw on the data seen
         for index in range(len(starts)):

@@ -1,4 +1,4 @@
-"""A grammar and its weights as the tables that the native sampler reads (`native/tables.gram`)."""
+"""A grammar and its weights as the tables that the native sampler reads (`grammar.gram`)."""
 
 import math
 from collections import defaultdict
@@ -9,6 +9,7 @@ from gramc.compiler.contract.description import Description, Grammar, Production
 from gramc.compiler.contract.grammar_statistics import production_probabilities, production_weights
 from gramc.compiler.contract.types import INT, REAL, Value
 from gramc.runtime.sampler import move_table
+from gramc.runtime.sampler.move_table import JUMP, REFIT, MoveTable
 
 MOST_VARIABLES = 7  # of one type, in scope at once
 _SCOPE_BITS = 4
@@ -52,10 +53,10 @@ def scope_of(binds: Sequence[int]) -> int:
 def grammar_table(
     description: Description,
     params: Mapping[str, Value],
+    table: MoveTable,
     move_weights: Mapping[str, float],
-    move_order: Sequence[str],
 ) -> dict[str, object]:
-    """The fields of `Grammar`. `move_order` is that of the native `Move`."""
+    """The fields of `Grammar`."""
     grammar = description.grammar
     weights = production_weights(grammar, params)
     chances = [production_probabilities(grammar, params, has_variables=v) for v in (False, True)]
@@ -76,9 +77,7 @@ def grammar_table(
 
     def production_entry(number: int, production: Production, names: list[str]) -> object:
         wrapper_total = wrapper_totals[production.nonterminal]
-        tried = {
-            name: move_weights.get(name, 0) for name in names if name != "wrap" or wrapper_total
-        }
+        tried = {name: move_weights.get(name, 0) for name in names}
         total = sum(tried.values())
         shares = (
             {name: weight / total for name, weight in tried.items()} if total else {"stay": 1.0}
@@ -89,12 +88,12 @@ def grammar_table(
             "children": [
                 (child.nonterminal, scope_of(child.binds)) for child in production.children
             ],
-            "chance": [table[number] for table in chances],
+            "chance": [each[number] for each in chances],
             "log_chance": [
-                math.log(table[number]) if table[number] else -math.inf for table in chances
+                math.log(each[number]) if each[number] else -math.inf for each in chances
             ],
-            "moves": alias_table({move_order.index(name): share for name, share in shares.items()}),
-            "move_chance": [shares.get(name, 0.0) for name in move_order],
+            "moves": alias_table({table.numbers[name]: share for name, share in shares.items()}),
+            "move_chance": [shares.get(name, 0.0) for name in table.moves],
             "own_slots": move_table.own_slots(production),
             "wrap_chance": weights[number] / wrapper_total if wrapper_total else 0.0,
             "lookalikes": lookalikes[move_table.outline(production)] if production.children else [],
@@ -108,15 +107,18 @@ def grammar_table(
             "shift": _SCOPE_BITS * (variable_type or 0),
             "mask": 0 if variable_type is None else 2**_SCOPE_BITS - 1,
             "productions": [
-                alias_table({n: table[n] for n in members[nonterminal]}) for table in chances
+                alias_table({n: each[n] for n in members[nonterminal]}) for each in chances
             ],
             "wrappers": alias_table(wrappers[nonterminal]),
         }
 
-    applicable = zip(grammar.productions, move_table.applicable_moves(grammar), strict=True)
+    applicable = zip(grammar.productions, table.by_production(weights), strict=True)
     return {
         "productions": [production_entry(n, *pair) for n, pair in enumerate(applicable)],
         "nonterminals": [nonterminal_entry(n) for n in range(len(grammar.nonterminals))],
+        "moves": [(table.numbers[m.inverse], m.row, m.is_in_model) for m in table.moves.values()],
+        "jump": table.numbers[JUMP.name],
+        "refit": table.numbers[REFIT.name],
         "latents": [latent.nonterminal for latent in grammar.latents],
         "size_limit": description.limits.size,
         "node_limit": node_limit(description),
@@ -126,7 +128,7 @@ def grammar_table(
 
 
 def bolder_table(
-    description: Description, params: Mapping[str, Value], move_order: Sequence[str]
+    description: Description, params: Mapping[str, Value], moves: MoveTable
 ) -> dict[str, object]:
     """The `Grammar` that scouts edit by before they fit: more branches, and more real constants."""
     grammar = description.grammar
@@ -137,7 +139,7 @@ def bolder_table(
         return replace(production, share=production.share * tilt)
 
     bold = replace(grammar, productions=tuple(map(tilted, grammar.productions)))
-    table = grammar_table(replace(description, grammar=bold), params, _BOLD_MOVES, move_order)
+    table = grammar_table(replace(description, grammar=bold), params, moves, _BOLD_MOVES)
     has_expressions = count_constants(grammar) < len(grammar.latents)
     return table | {"constant_chance": 0.0} if has_expressions else table
 

@@ -1,52 +1,84 @@
-"""Which moves a grammar has at each production, and how often each is tried."""
+"""The table of a model's moves: where each applies, how often it is tried, and what undoes it.
+
+Its rows stand beside their functions, in `moves.gram` and in the compiled model.
+"""
 
 import itertools
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from gramc.compiler.contract.description import Grammar, Production
+from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import INT, REAL
 
-JUMP = "jump"
 
-_RULE_MOVES = {
-    "add_rule": 2,
-    "delete_rule": 1,
-    "wrap_term": 6,
-    "unwrap_term": 1,
-    "add_example": 0.1,
-    "drop_example": 0.1,
-    "generalise": 0.3,
-    "specialise": 0.5,
-    "split_rule": 2,
-    "join_rules": 3,
-    "reorder": 0.5,
-    "redraw_term": 6,
-}
+class Move(NamedTuple):
+    name: str
+    inverse: str  # it may be the move itself; neither is ever accepted without the other
+    weight: float  # among the moves that apply where a proposal lands
+    applies_to: str  # one of `_kinds_of_node`
+    row: int = 0  # in the native table that has its function
+    is_in_model: bool = False  # that table is the compiled model's, and not the sampler's
 
-MOVE_WEIGHTS: Mapping[str, float] = {
-    "regenerate": 4,
-    "wrap": 3,
-    "unwrap": 3,
-    "relabel": 1.5,
-    "swap": 0.5,
-    "walk": 12,
-    **_RULE_MOVES,
-    JUMP: 0.05,
-}
-"""Among the moves that apply where a proposal lands. `JUMP` lands nowhere: see `jump_chance`."""
 
-_PAIRS = (
-    ("wrap", "unwrap"),
-    ("add_rule", "delete_rule"),
-    ("wrap_term", "unwrap_term"),
-    ("add_example", "drop_example"),
-    ("generalise", "specialise"),
-    ("split_rule", "join_rules"),
-)
+# These two replace a whole hypothesis. The sampler tries them before it picks a node.
+JUMP = Move("jump", "jump", 0.05, "nothing")
+REFIT = Move("refit", "refit", 0, "nothing")
 
-INVERSES: Mapping[str, str] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
-"""The moves that another move undoes, and that are never accepted without it."""
+
+class MoveTable:
+    """The sampler knows a move by its place in `moves`."""
+
+    def __init__(self, grammar: Grammar, rows: Iterable[Move]) -> None:
+        self.grammar = grammar
+        self.moves: dict[str, Move] = {}
+        for move in sorted((*rows, JUMP, REFIT), key=lambda move: move.is_in_model):
+            if self.moves.setdefault(move.name, move) != move:
+                raise GramcError(f"two moves are named `{move.name}`")
+        self.numbers = {name: number for number, name in enumerate(self.moves)}
+        kinds = _kinds_of_node(grammar, [1] * len(grammar.productions))
+        for move in self.moves.values():
+            back = self.moves.get(move.inverse)
+            if not back or (back.inverse, back.is_in_model) != (move.name, move.is_in_model):
+                raise GramcError(f"the moves `{move.name}` and `{move.inverse}` are not a pair")
+            if move.applies_to not in kinds:
+                raise GramcError(f"the move `{move.name}` applies to no known kind of node")
+        used = [move for move in self.moves.values() if any(kinds[move.applies_to])]
+        self.weights = {move.name: move.weight for move in (*used, JUMP) if used}
+        """Of the moves that this grammar has."""
+
+    def by_production(self, weights: Sequence[float]) -> list[list[str]]:
+        """The moves that can change a node of each production, given the productions' weights."""
+        kinds = _kinds_of_node(self.grammar, weights)
+        return [
+            [name for name, move in self.moves.items() if kinds[move.applies_to][number]]
+            for number in range(len(weights))
+        ]
+
+    def reversible_sets(self) -> list[dict[str, float]]:
+        """Each move with its inverse, and their weights: the least that makes a valid chain."""
+        pairs = dict.fromkeys(frozenset((name, self.moves[name].inverse)) for name in self.weights)
+        return [{name: w for name, w in self.weights.items() if name in pair} for pair in pairs]
+
+
+def _kinds_of_node(grammar: Grammar, weights: Sequence[float]) -> dict[str, list[bool]]:
+    """For each kind of node that a move may apply to, whether each production makes one."""
+    productions = grammar.productions
+    nonterminals = [grammar.nonterminals[p.nonterminal] for p in productions]
+    outlines = Counter(map(outline, productions))
+    weighted = itertools.compress(productions, weights)
+    wrappable = {p.nonterminal for p in weighted if own_slots(p)}
+    return {
+        "any node": [each.rules is None for each in nonterminals],
+        "a possible child": [p.nonterminal in wrappable for p in productions],
+        "a wrapper": [bool(own_slots(p)) for p in productions],
+        "a lookalike": [bool(p.children) and outlines[outline(p)] > 1 for p in productions],
+        "a parent of a pair": [bool(swappable_pairs(p)) for p in productions],
+        "a number": [each.constant in (INT, REAL) for each in nonterminals],
+        "a list of rules": [each.rules is not None for each in nonterminals],
+        "nothing": [False for _ in productions],
+    }
 
 
 def own_slots(production: Production) -> list[int]:
@@ -69,44 +101,7 @@ def outline(production: Production) -> Hashable:
     return production.nonterminal, children
 
 
-def applicable_moves(grammar: Grammar) -> list[list[str]]:
-    """For each production, the moves that can change a node of it."""
-    outlines = Counter(map(outline, grammar.productions))
-    wrappable = {
-        production.nonterminal for production in grammar.productions if own_slots(production)
-    }
-    return [
-        list(_RULE_MOVES)
-        if grammar.nonterminals[production.nonterminal].rules
-        else [
-            name
-            for name, applies in {
-                "regenerate": True,
-                "wrap": production.nonterminal in wrappable,
-                "unwrap": own_slots(production),
-                "relabel": production.children and outlines[outline(production)] > 1,
-                "swap": swappable_pairs(production),
-                "walk": grammar.nonterminals[production.nonterminal].constant in (INT, REAL),
-            }.items()
-            if applies
-        ]
-        for production in grammar.productions
-    ]
-
-
-def move_names(grammar: Grammar) -> list[str]:
-    used = {name for names in applicable_moves(grammar) for name in names}
-    return [name for name in MOVE_WEIGHTS if name in used or (used and name == JUMP)]
-
-
 def jump_chance(weights: Mapping[str, float]) -> float:
     """Its weight stands beside 1 for all the other moves together."""
-    weight = weights.get(JUMP, 0.0)
-    return weight and weight / (weight + any(name != JUMP for name in weights))
-
-
-def reversible_sets(grammar: Grammar) -> list[dict[str, float]]:
-    """Each move with its inverse, and their weights: the least that makes a valid chain."""
-    names = move_names(grammar)
-    sets = (tuple(n for n in names if n in (name, INVERSES.get(name))) for name in names)
-    return [{name: MOVE_WEIGHTS[name] for name in group} for group in dict.fromkeys(sets)]
+    weight = weights.get(JUMP.name, 0.0)
+    return weight and weight / (weight + any(name != JUMP.name for name in weights))
