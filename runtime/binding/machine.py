@@ -13,8 +13,9 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, Value
 from gramc.runtime.binding.buffers import Buffer
-from gramc.runtime.binding.context import Context, Inputs
+from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.enumeration import NativeEnumeration
+from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.inspector import NativeInspector
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type

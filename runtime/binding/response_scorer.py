@@ -12,7 +12,8 @@ from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Type, Value
-from gramc.runtime.binding.context import Context, Inputs
+from gramc.runtime.binding.context import Context
+from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.data import format_value
 from gramc.runtime.task import BLANK, Row, Task
