@@ -1,4 +1,4 @@
-"""The whole compiler: text -> modules -> typed tree -> LLVM IR -> object code."""
+"""The whole compiler: text -> modules -> names resolved -> typed tree -> LLVM IR -> object code."""
 
 import contextlib
 import dataclasses
@@ -6,16 +6,20 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gramc.compiler.check import check_library, check_model
+from gramc.compiler.check import INTRINSICS, check_library, check_model
 from gramc.compiler.contract.compiled_code import Compiled, Native
 from gramc.compiler.contract.description import Description, Interface
-from gramc.compiler.contract.diagnostics import GramcError, Source
-from gramc.compiler.contract.imports import Imports
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Errors,
+    Source,
+)
 from gramc.compiler.llvm import jit
 from gramc.compiler.llvm.module_writer import emit_module
 from gramc.compiler.llvm.plan import global_offsets
 from gramc.compiler.program import Program
-from gramc.compiler.resolve.modules import STDLIB, Loader
+from gramc.compiler.resolve.modules import STDLIB, Given, Loader
+from gramc.compiler.resolve.names import unknown_names
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 from gramc.compiler.syntax.parser import parse
@@ -29,7 +33,7 @@ def compile_model(
     name: str,
     folder: Path | None,
     interface: Interface | None = None,
-    imports: Imports | None = None,
+    imports: Given | None = None,
 ) -> Compiled:
     """With an `interface`, the file's response model in place of its learner."""
     with _room_to_recur():
@@ -47,7 +51,7 @@ def compile_library(path: Path) -> Native:
 
 
 def emit(
-    text: str, name: str, folder: Path | None, stage: str, imports: Imports | None = None
+    text: str, name: str, folder: Path | None, stage: str, imports: Given | None = None
 ) -> str:
     """One stage of a model's compilation as text: `ast`, `ir` or `asm`."""
     with _room_to_recur():
@@ -63,11 +67,18 @@ def _checked(
     root = loader.assemble(source, lowered(source, interface) if interface else parse(source))
     engine = loader.bundled(STDLIB / "internal" / "entry_points.gram")
     own = [root, *(module for module in loader.modules if not module.source.trusted)]
-    if any(isinstance(n, d.Signature | d.Rules) for module in own for n in module.declarations):
-        from gramc.compiler.rewriting.expansion import expand
+    errors = Errors(*(error for module in own for error in module.duplicates.values()))
+    with errors:
+        if any(isinstance(n, d.Signature | d.Rules) for module in own for n in module.declarations):
+            from gramc.compiler.rewriting.expansion import expand
 
-        expand(loader, own)
-    return check_model(root, engine, [root, *loader.modules])
+            expand(loader, own)
+        modules = [root, *loader.modules]
+        for error in () if interface else unknown_names(modules, INTRINSICS):
+            errors.add(error)
+        checked = check_model(root, engine, modules)
+    errors.raise_any()
+    return checked
 
 
 def _native(program: Program, *, has_long_loops: bool) -> Native:
@@ -101,6 +112,6 @@ def _room_to_recur() -> Iterator[None]:
         yield
     except RecursionError:
         hint = "shorten the longest `match`, pattern or chain of definitions"
-        raise GramcError("the program is nested too deeply to compile", None, hint) from None
+        raise Code.TOO_LARGE("the program is nested too deeply to compile", None, hint) from None
     finally:
         sys.setrecursionlimit(before)

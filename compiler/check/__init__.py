@@ -6,6 +6,15 @@ Each module here registers its forms with `scope.check`.
 """
 
 from gramc.compiler.check import control, expressions, observations, operators
+from gramc.compiler.check.intrinsics import INTRINSICS
 from gramc.compiler.check.whole_model import check_library, check_model
 
-__all__ = ["check_library", "check_model", "control", "expressions", "observations", "operators"]
+__all__ = [
+    "INTRINSICS",
+    "check_library",
+    "check_model",
+    "control",
+    "expressions",
+    "observations",
+    "operators",
+]

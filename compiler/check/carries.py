@@ -13,7 +13,7 @@ from gramc.compiler.check.values import (
     meaning_of,
     require_settled,
 )
-from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import Code
 from gramc.compiler.contract.types import UNIT
 from gramc.compiler.library import Effect
 from gramc.compiler.passes.effects import Graph, effects_of
@@ -59,4 +59,4 @@ def _require_no_data(value: t.Expression, node: d.Carry, home: Scope) -> None:
     task = (v for key, v in home.checker.declared.values.items() if isinstance(key, d.Field))
     if barred & {*effects_of(reached)} or any(variable in reached for variable in task):
         hint = "it may use the unknowns, params, side tables and other carried values"
-        raise GramcError("a `carry` cannot use a stage's data, or chance", node.span, hint)
+        raise Code.EFFECT("a `carry` cannot use a stage's data, or chance", node.span, hint)

@@ -9,7 +9,10 @@ from gramc.compiler.check.functions import Actual, call_named, define_function
 from gramc.compiler.check.patterns import destructure
 from gramc.compiler.check.scope import Child, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+)
 from gramc.compiler.contract.types import UNIT, ClosureType
 from gramc.compiler.syntax import nodes as s
 
@@ -32,7 +35,7 @@ def call_closure(
     if len(actuals) != len(node.parameters) or any(actual.name for actual in actuals):
         wanted = f"{len(node.parameters)} argument{'s' * (len(node.parameters) != 1)}"
         title = f"this function takes {wanted}, and is given {len(actuals)}"
-        raise GramcError(title, node.span, "its arguments go by position")
+        raise Code.ARGUMENTS(title, node.span, "its arguments go by position")
     arguments = [
         convert(actual.value, resolve_type(p.type, home), p.span) if p.type else actual.value
         for p, actual in zip(node.parameters, actuals, strict=True)
@@ -75,5 +78,5 @@ def _variables(name: str, scope: Scope) -> Iterator[t.Local]:
         yield from (binding.node, *binding.arguments.values())
     elif isinstance(binding, Method):
         yield from filter(None, [binding.receiver])
-    else:
+    elif isinstance(binding, t.Expression):
         yield from (inner for inner in t.walk(binding) if isinstance(inner, t.Local))

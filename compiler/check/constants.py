@@ -8,7 +8,10 @@ from gramc.compiler.check.scope import ConstantKind, Scope, check
 from gramc.compiler.check.type_names import described_type, resolve_type
 from gramc.compiler.check.values import all_values
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+)
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, ListType, Type
 from gramc.compiler.passes.effects import is_fixed
@@ -27,11 +30,11 @@ def value_type(distribution: t.Expression, scope: Scope, span: Span) -> Type:
             hint = "write `one_of(items)` for any of its items, or `exactly(items)` for the list"
         elif distribution.type in (INT, BOOL, CHAR):
             hint = "use one such as `exactly(value)`, `noisy(value, noise, guess)` or `one_of(...)`"
-        raise GramcError(f"expected a distribution, found {distribution.type}", span, hint)
+        raise Code.TYPE(f"expected a distribution, found {distribution.type}", span, hint)
     scorers = [name for name in SCORING_METHODS if find_method(distribution.type, name, scope)]
     if len(scorers) != 1:
         title = "a distribution has exactly one of `mass`, `log_mass` and `log_density`"
-        raise GramcError(title, span, "add `fn mass(x) = ...`")
+        raise Code.INCOMPLETE(title, span, "add `fn mass(x) = ...`")
     return kind
 
 
@@ -53,7 +56,7 @@ def constant_kind(child: d.Child | d.ConstantChild, scope: Scope) -> ConstantKin
         hint = (
             f"name a grammar, an enum or Bool, or store a number: `{child.name.text} ~ {example}`"
         )
-        raise GramcError(f"a child of type {kind} cannot be drawn", span, hint)
+        raise Code.GRAMMAR(f"a child of type {kind} cannot be drawn", span, hint)
     known = scope.checker.grammar.constants.get(kind)
     return known or new_constant(kind, str(kind), lower("one_of", home, span, values), home, span)
 
@@ -64,9 +67,11 @@ def new_constant(
     checker, kind = scope.checker, value_type(distribution, scope, span)
     if kind not in (INT, REAL, BOOL, CHAR) and not isinstance(kind, EnumType | KeyType):
         hint = "store numbers, Bools, characters or enums, and build the rest with a grammar"
-        raise GramcError(f"a value of type {kind} cannot be an unknown", span, hint)
+        raise Code.TYPE(f"a value of type {kind} cannot be an unknown", span, hint)
     if find_method(distribution.type, "sample", scope) is None:
-        raise GramcError("this distribution cannot be drawn from", span, "give it `fn sample()`")
+        raise Code.INCOMPLETE(
+            "this distribution cannot be drawn from", span, "give it `fn sample()`"
+        )
     number, _ = checker.grammar.add_leaf(description.Nonterminal(name, kind), span)
     if holds_lists(distribution.type) and is_fixed(distribution):
         distribution = checker.define(name, "let", distribution, span)  # build its lists once

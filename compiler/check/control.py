@@ -11,13 +11,21 @@ from gramc.compiler.check.functions import failure, library_at, lower
 from gramc.compiler.check.observations import check_observe
 from gramc.compiler.check.operators import apply
 from gramc.compiler.check.patterns import destructure, try_pattern
-from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.check.scope import Scope, check, check_all, with_errors_of
+from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import initial_value, require_settled
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Errors,
+    GramcError,
+    Span,
+    each_of,
+)
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
 from gramc.compiler.passes.vectorising import batch_rows
 from gramc.compiler.primitives import Op
+from gramc.compiler.resolve.names import methods_asked_for
 from gramc.compiler.syntax import nodes as s
 
 _ONE = t.Constant(INT, 1)
@@ -31,22 +39,33 @@ def _block(node: s.Block, scope: Scope, expected: Type | None = None) -> t.Expre
 def check_statements(
     nodes: Sequence[s.Node], scope: Scope, expected: Type | None
 ) -> list[t.Expression]:
-    statements = []
+    statements, errors = [], Errors()
     for node, following in zip(nodes, [*nodes[1:], None], strict=False):
-        if isinstance(node, s.Let):
-            statement, scope = _let(node, scope)
-        elif isinstance(node, s.Observe):
-            statement = check_observe(node, scope, may_stop=not isinstance(following, s.Observe))
-        elif following is None:
-            statement = check(node, scope, expected)
-        else:
-            statement = check_as(node, scope, UNIT)
-        statements.append(statement)
+        try:
+            if isinstance(node, s.Let):
+                statement, scope = _let(node, initial_value(node.value, node.type, scope), scope)
+            elif isinstance(node, s.Observe):
+                may_stop = not isinstance(following, s.Observe)
+                statement = check_observe(node, scope, may_stop=may_stop)
+            elif following is None:
+                statement = check(node, scope, expected)
+            else:
+                statement = check_as(node, scope, UNIT)
+            statements.append(statement)
+        except GramcError as error:
+            if node.span.source.trusted:
+                raise
+            errors.add(error)
+            if isinstance(node, s.Let):
+                scope = scope.spoil(node.pattern, error)
+                if node.type is not None:
+                    with errors:
+                        scope = _let(node, t.Stop(resolve_type(node.type, scope)), scope)[1]
+    errors.raise_any()
     return statements
 
 
-def _let(node: s.Let, scope: Scope) -> tuple[t.Expression, Scope]:
-    value = initial_value(node.value, node.type, scope)
+def _let(node: s.Let, value: t.Expression, scope: Scope) -> tuple[t.Expression, Scope]:
     mutable = node.keyword.text == "var"
     if mutable and node.type is None:
         require_settled(value, node.pattern.span)
@@ -71,44 +90,51 @@ def _require_mutable(place: t.Expression, node: s.Node, scope: Scope) -> None:
         hint = (
             "lists and rows never change; make a new list, as with `replace(items, index, value)`"
         )
-        raise GramcError("this cannot be assigned", node.span, hint)
+        raise Code.IMMUTABLE("this cannot be assigned", node.span, hint)
     if variable in scope.frame.captured:
         hint = "a function value holds a copy; use a `for` loop, or `state`"
-        raise GramcError(f"`{variable.name}` belongs to the code outside", node.span, hint)
+        raise Code.IMMUTABLE(f"`{variable.name}` belongs to the code outside", node.span, hint)
     if not variable.mutable:
         keyword = "var" if isinstance(variable, t.Local) else "state"
         title = f"`{variable.name.split()[-1]}` cannot change"
-        raise GramcError(title, node.span, f"declare a variable with `{keyword}`")
+        raise Code.IMMUTABLE(title, node.span, f"declare a variable with `{keyword}`")
 
 
 @check.register
 def _if(node: s.If, scope: Scope, expected: Type | None = None) -> t.Expression:
-    condition = check_as(node.condition, scope, BOOL)
+    nodes = [node.then, *filter(None, [node.otherwise])]
+    try:
+        condition = check_as(node.condition, scope, BOOL)
+    except GramcError as error:
+        apart = [] if methods_asked_for(node.condition) else nodes
+        raise with_errors_of(apart, error, scope, expected) from None
     if isinstance(condition, t.Decided):
         taken = node.then if condition.value else node.otherwise
         return check(taken, scope, expected) if taken else t.NOTHING
     if node.otherwise is None:
         if expected not in (None, UNIT):
-            raise GramcError(
+            raise Code.TYPE(
                 f"this `if` must give a value of type {expected}", node.span, "add an `else`"
             )
         return t.when(condition, check_as(node.then, scope, UNIT))
-    nodes = [node.then, node.otherwise]
-    then, otherwise = unite([check(branch, scope, expected) for branch in nodes], nodes, expected)
+    then, otherwise = unite(check_all(nodes, scope, expected), nodes, expected)
     return t.If(then.type, condition, then, otherwise)
 
 
 @check.register
 def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expression:
     def arms(subject: t.Expression) -> t.Expression:
-        tests, bodies, is_total = [], [], False
+        tests, bodies, is_total, errors = [], [], False, Errors()
         for arm in node.arms:
-            if is_total:
-                raise GramcError("this arm is never reached", arm.pattern.span, "move it up")
-            test, inside, can_fail = try_pattern(arm.pattern, subject, scope)
-            tests.append(t.both(test, check_as(arm.guard, inside, BOOL)) if arm.guard else test)
-            bodies.append(check(arm.body, inside, expected))
-            is_total = not can_fail and arm.guard is None
+            with errors:
+                was_total, is_total = is_total, False
+                if was_total:
+                    raise Code.PATTERN("this arm is never reached", arm.pattern.span, "move it up")
+                test, inside, can_fail = try_pattern(arm.pattern, subject, scope)
+                tests.append(t.both(test, check_as(arm.guard, inside, BOOL)) if arm.guard else test)
+                bodies.append(check(arm.body, inside, expected))
+                is_total = not can_fail and arm.guard is None
+        errors.raise_any()
         if isinstance(subject.type, EnumType) and not is_total:
             _require_every_variant(node, subject.type)
             is_total = all(arm.guard is None for arm in node.arms)
@@ -131,13 +157,13 @@ def _require_every_variant(node: s.Match, kind: EnumType) -> None:
     named = {name for arm in node.arms for name in s.names_in(arm.pattern)}
     if missing := [variant for variant in kind.variants if variant not in named]:
         hint = "add an arm for it, or `_ => ...` for all the rest"
-        raise GramcError(f"this `match` leaves out `{missing[0]}`", node.subject.span, hint)
+        raise Code.PATTERN(f"this `match` leaves out `{missing[0]}`", node.subject.span, hint)
 
 
 @check.register
 def _try(node: s.Try, scope: Scope, expected: Type | None = None) -> t.Expression:
     nodes = [node.body, node.otherwise]
-    body, otherwise = unite([check(part, scope, expected) for part in nodes], nodes, expected)
+    body, otherwise = unite(check_all(nodes, scope, expected), nodes, expected)
     return t.Catch(body.type, body, t.sequence(lower("_recover", scope, node.span), otherwise))
 
 
@@ -155,7 +181,7 @@ def _require(node: s.Require, scope: Scope, expected: Type | None = None) -> t.E
 def _return(node: s.Return, scope: Scope, expected: Type | None = None) -> t.Expression:
     frame = scope.frame
     if not frame.can_return:
-        raise GramcError("there is no function here to return from", node.span)
+        raise Code.MISPLACED("there is no function here to return from", node.span)
     value = check(node.value, scope, frame.result) if node.value else t.NOTHING
     frame.result = frame.result or value.type
     return t.Return(NEVER, convert(value, frame.result, (node.value or node).span))
@@ -164,7 +190,7 @@ def _return(node: s.Return, scope: Scope, expected: Type | None = None) -> t.Exp
 @check.register
 def _jump(node: s.Jump, scope: Scope, expected: Type | None = None) -> t.Expression:
     if not scope.in_loop:
-        raise GramcError(f"`{node.keyword.text}` stands outside any loop", node.span)
+        raise Code.MISPLACED(f"`{node.keyword.text}` stands outside any loop", node.span)
     return t.Jump(NEVER, node.keyword.text)
 
 
@@ -175,8 +201,8 @@ def _spend(amount: t.Expression, scope: Scope, span: Span) -> t.Expression:
 @check.register
 def _while(node: s.While, scope: Scope, expected: Type | None = None) -> t.Expression:
     inside = replace(scope, in_loop=True)
-    condition = check_as(node.condition, inside, BOOL)
-    body = check_as(node.body, inside, UNIT)
+    parts: list[tuple[s.Node, Type]] = [(node.condition, BOOL), (node.body, UNIT)]
+    condition, body = each_of(parts, lambda part: check_as(part[0], inside, part[1]))
     loop = t.Loop(UNIT, condition, body, _spend(_ONE, scope, node.span))
     never_ends = condition is t.TRUE and not any(
         isinstance(inner, s.Jump) and inner.keyword.text == "break" for inner in s.walk(node.body)
@@ -190,23 +216,22 @@ def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expressio
     if isinstance(source, s.Name) and source.text == "data" and "data" not in scope.names:
         return _over_data(node, scope)
     if node.by is not None:
-        raise GramcError("only `data` can be grouped with `by`", node.by.span)
+        raise Code.MISPLACED("only `data` can be grouped with `by`", node.by.span)
     toll = _spend(_ONE, scope, source.span)
-    if isinstance(source, s.Binary) and source.operator in ("..", "..<"):
-        start, end = (check_as(bound, scope, INT) for bound in (source.left, source.right))
+    operator = source.operator if isinstance(source, s.Binary) else None
+    try:
+        if isinstance(source, s.Binary) and operator in ("..", "..<"):
+            bounds = each_of((source.left, source.right), lambda end: check_as(end, scope, INT))
+        else:
+            bounds, items = [], _items(source, scope)
+    except GramcError as error:
+        inside = replace(scope.spoil(node.pattern, error), in_loop=True)
+        raise with_errors_of([node.body], error, inside, UNIT) from None
+    if bounds:
+        start, end = bounds
         return _count(
-            start,
-            end,
-            lambda index: _round(node, index, scope),
-            toll,
-            includes_end=source.operator == "..",
+            start, end, lambda i: _round(node, i, scope), toll, includes_end=operator == ".."
         )
-    items = check(source, scope)
-    if isinstance(items.type, SetType):
-        items = lower("members", scope, source.span, items)
-    if not isinstance(items.type, ListType):
-        hint = "a loop goes over a list, a set or a range such as `0..<n`"
-        raise GramcError(f"cannot loop over {items.type}", source.span, hint)
 
     def over(held: t.Expression) -> t.Expression:
         """A loop that cannot end early pays for all its rounds at once, which lets it vectorise."""
@@ -221,6 +246,16 @@ def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expressio
         return t.sequence(advance, loop)
 
     return t.once(items, over)
+
+
+def _items(source: s.Node, scope: Scope) -> t.Expression:
+    items = check(source, scope)
+    if isinstance(items.type, SetType):
+        return lower("members", scope, source.span, items)
+    if not isinstance(items.type, ListType):
+        hint = "a loop goes over a list, a set or a range such as `0..<n`"
+        raise Code.TYPE(f"cannot loop over {items.type}", source.span, hint)
+    return items
 
 
 def _round(node: s.For, item: t.Expression, scope: Scope) -> t.Expression:
@@ -251,14 +286,14 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
     checker, span = scope.checker, node.source.span
     if not scope.frame.is_model or scope.in_loop:
         hint = "elsewhere, take one row at a time with `next_row()`"
-        raise GramcError("`for ... in data` stands in the model, outside any loop", span, hint)
+        raise Code.MISPLACED("`for ... in data` stands in the model, outside any loop", span, hint)
     if node.by is not None:
         position(node.by, data_declarations.column_names(checker), "the data")
         if (
             checker.data.trial_column not in (None, node.by.text)
             or node.by.text in checker.data.observed
         ):
-            raise GramcError(
+            raise Code.MISPLACED(
                 "trials are grouped by one column, which is not observed", node.by.span
             )
         checker.data.trial_column = node.by.text
@@ -292,7 +327,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
 
 @check.register
 def _misplaced_let(node: s.Let, scope: Scope, expected: Type | None = None) -> t.Expression:
-    raise GramcError("nothing can use this variable", node.span, "put the lines in `{ ... }`")
+    raise Code.MISPLACED("nothing can use this variable", node.span, "put the lines in `{ ... }`")
 
 
 @check.register
@@ -302,4 +337,4 @@ def _misplaced(
     hint = "move it out of any loop, branch or function"
     if not isinstance(node, s.Prior):
         hint += "; to score data, write `observe row.field ~ ...`"
-    raise GramcError("this belongs directly in the `model` block", node.span, hint)
+    raise Code.MISPLACED("this belongs directly in the `model` block", node.span, hint)

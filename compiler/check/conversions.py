@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Label,
+    Span,
+    each_of,
+)
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import (
     BOOL,
@@ -37,18 +42,20 @@ def last_span(node: s.Node) -> Span:
     return node.span
 
 
-def convert(value: t.Expression, kind: Type, span: Span) -> t.Expression:
+def convert(value: t.Expression, kind: Type, span: Span, *labels: Label) -> t.Expression:
     converted = try_convert(value, kind)
     if converted is not None:
         return converted
     if kind == UNIT:
         hint = "values never change in place: assign the result, or drop it with `let _ = ...`"
-        raise GramcError(f"this {value.type} is not used", span, hint)
+        raise Code.TYPE(f"this {value.type} is not used", span, hint)
     found = "no value" if value.type == UNIT else value.type
-    raise GramcError(f"expected {kind}, found {found}", span, _hint(value.type, kind))
+    raise Code.TYPE(f"expected {kind}, found {found}", span, _hint(value.type, kind), *labels)
 
 
 def _hint(found: Type, wanted: Type) -> str:
+    if str(found) == str(wanted) and not isinstance(found, ClosureType):
+        return "these are two types with one name; declare it in one file, and import that"
     if (found, wanted) == (REAL, INT):
         return "round it with `int(...)`, divide with `//`, or start the variable as a Real: `0.0`"
     if found == OptionalType(wanted):
@@ -131,7 +138,10 @@ def unite(
         kind = expected
     for value in values:
         kind = join(kind, value.type) or kind
-    return [convert(v, kind, last_span(node)) for v, node in zip(values, nodes, strict=True)]
+    places = [(value, last_span(node)) for value, node in zip(values, nodes, strict=True)]
+    example = next((span for value, span in places if value.type == kind), None)
+    labels = [Label(example, f"this is {kind}")] if example else []
+    return each_of(places, lambda place: convert(place[0], kind, place[1], *labels))
 
 
 def widen(value: t.Expression) -> t.Expression:

@@ -4,7 +4,7 @@ from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Checker, Scope
 from gramc.compiler.check.type_names import distinct_names, resolve_type
 from gramc.compiler.contract.description import Column, Schema, Table
-from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import Code, each_of
 from gramc.compiler.contract.program_limits import MAX_COLUMNS
 from gramc.compiler.contract.types import INT, PointerType, RecordType, TupleType, Type, is_data
 from gramc.compiler.syntax import declarations as d
@@ -15,24 +15,17 @@ def data_type(node: s.TypeSyntax, scope: Scope) -> Type:
     kind = resolve_type(node, scope)
     if not is_data(kind):
         hint = "use numbers, Bool, String, enums, or lists, sets, tuples and records of them"
-        raise GramcError(f"a file cannot hold a value of type {kind}", node.span, hint)
+        raise Code.TYPE(f"a file cannot hold a value of type {kind}", node.span, hint)
     return kind
-
-
-def declared_fields(keyword: str, checker: Checker) -> tuple[d.Field, ...]:
-    section = checker.root.sections.get(keyword)
-    return section.fields if isinstance(section, d.Columns) else ()
 
 
 def columns(fields: tuple[d.Field, ...], checker: Checker) -> tuple[Column, ...]:
     if len(fields) > MAX_COLUMNS:
         hint = "declare only the columns that the model reads, or put a list in one"
-        raise GramcError(f"there are more than {MAX_COLUMNS} columns", fields[-1].span, hint)
+        raise Code.TOO_LARGE(f"there are more than {MAX_COLUMNS} columns", fields[-1].span, hint)
     home = Scope(checker, checker.root)
-    return tuple(
-        Column(name, data_type(field.type, home))
-        for name, field in zip(distinct_names(fields), fields, strict=True)
-    )
+    kinds = each_of(fields, lambda field: data_type(field.type, home))
+    return tuple(map(Column, distinct_names(fields), kinds))
 
 
 def table_type(declaration: d.Table, home: Scope) -> RecordType:
@@ -48,12 +41,12 @@ def row_type(checker: Checker) -> TupleType:
     engine = Scope(checker, checker.engine)
     span = checker.engine.declarations[0].span
     header = resolve_type(s.TypeSyntax(span, "_RowHeader"), engine)
-    kinds = (column.type for column in columns(declared_fields("data", checker), checker))
+    kinds = (column.type for column in columns(checker.root.fields("data"), checker))
     return TupleType((header, *kinds))
 
 
 def column_names(checker: Checker) -> list[str]:
-    return [field.name.text for field in declared_fields("data", checker)]
+    return [field.name.text for field in checker.root.fields("data")]
 
 
 def cell(row: t.Expression, column: int, checker: Checker) -> t.Expression:
@@ -67,11 +60,11 @@ def column_bit(column: int) -> t.Expression:
 
 
 def schema(checker: Checker) -> Schema:
-    rows = columns(declared_fields("data", checker), checker)
+    rows = columns(checker.root.fields("data"), checker)
     tables = [node for node in checker.root.declarations if isinstance(node, d.Table)]
     return Schema(
         tuple(Column(c.name, c.type, c.name in checker.data.observed) for c in rows),
-        columns(declared_fields("task", checker), checker),
+        columns(checker.root.fields("task"), checker),
         tuple(
             Table(
                 table.name.text,

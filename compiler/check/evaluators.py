@@ -15,7 +15,12 @@ from gramc.compiler.check.scope import Binding, Checker, Child, Frame, Scope
 from gramc.compiler.check.type_names import distinct_names, resolve_type, with_types
 from gramc.compiler.check.values import meaning_of
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+    did_you_mean,
+    duplicate,
+)
 from gramc.compiler.contract.print_forms import check_form
 from gramc.compiler.contract.program_limits import MAX_PRODUCTIONS, MAX_STATES, MAX_VARIABLE_TYPES
 from gramc.compiler.contract.types import INT, REAL, UNIT, PointerType, TreeType, TupleType, Type
@@ -35,7 +40,7 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     home = with_types(scope.top(module), grammar, kind.arguments)
     if not _is_declared(kind, scope):
         hint = f"add the type to its list: `for T in [..., {kind.arguments[0]}]`"
-        raise GramcError(f"the grammar {kind.name} has no version {kind}", span, hint)
+        raise Code.GRAMMAR(f"the grammar {kind.name} has no version {kind}", span, hint)
     names = distinct_names(grammar.parameters)
     parameters = [t.Local(_parameter_type(p, home), p.name.text) for p in grammar.parameters]
     result = resolve_type(grammar.result, home) if grammar.result else UNIT
@@ -43,48 +48,55 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     function = t.Function(f"evaluate_{kind.name}", (node, *parameters), result, grammar.span)
     number = len(checker.grammar.nonterminals)
     if number >= MAX_STATES:
-        raise GramcError(f"there are more than {MAX_STATES:,} grammars", grammar.name.span)
+        raise Code.TOO_LARGE(f"there are more than {MAX_STATES:,} grammars", grammar.name.span)
     checker.grammar.nonterminals.append(description.Nonterminal(str(kind)))
     checker.grammar.evaluators[kind] = number, function
 
-    versions = [
-        (p, inner) for p in grammar.productions for inner in _versions(p, grammar, result, home)
-    ]
+    versions: list[tuple[Written, Scope]] = []
+    for written in grammar.productions:
+        with checker.errors:
+            versions += ((written, inner) for inner in _versions(written, grammar, result, home))
     if not versions:
-        raise GramcError(
+        checker.errors.raise_any()  # one of which may be the cause
+        raise Code.GRAMMAR(
             f"{kind} has no productions", grammar.name.span, "add one, as `1: name = ...`"
         )
     if len(checker.grammar.productions) + len(versions) > MAX_PRODUCTIONS:
-        raise GramcError(f"there are more than {MAX_PRODUCTIONS:,} productions", grammar.name.span)
+        raise Code.TOO_LARGE(
+            f"there are more than {MAX_PRODUCTIONS:,} productions", grammar.name.span
+        )
     # Numbers are given out before any child is visited, so that the switch is dense.
     keys = range(len(checker.grammar.productions), len(checker.grammar.productions) + len(versions))
     counts = Counter(written for written, _ in versions)
-    for key, (written, inner) in zip(keys, versions, strict=True):
-        checker.grammar.production_spans[key] = written.span
-        weight = _weight(written.weight, inner)
-        checker.grammar.productions[key] = description.Production(
-            "", number, weight, 1 / counts[written]
-        )
+    productions, spans = checker.grammar.productions, checker.grammar.production_spans
+    for key, (written, _) in zip(keys, versions, strict=True):
+        spans[key] = written.span
+        productions[key] = description.Production("", number, 1.0, 1 / counts[written])
     arguments = dict(zip(names, parameters, strict=True))
-    cases: list[t.Expression] = []
+    cases: dict[int, t.Expression] = {}
+    # The evaluator's types are written out, so its callers can go on whatever its productions hold.
     for key, (written, inner) in zip(keys, versions, strict=True):
         inner = replace(inner, frame=Frame(result)).bind(arguments)
-        if isinstance(written, d.VariableProduction):
-            cases.append(t.Block(result, (_variable(key, node, result, inner, written.span),)))
-        else:
-            cases.append(_production(key, written, node, arguments, inner))
-    _require_distinct(
-        [(checker.grammar.productions[key], checker.grammar.production_spans[key]) for key in keys]
-    )
+        with checker.errors:
+            productions[key] = replace(productions[key], weight=_weight(written.weight, inner))
+        with checker.errors:
+            if isinstance(written, d.VariableProduction):
+                cases[key] = t.Block(result, (_variable(key, node, result, inner, written.span),))
+            else:
+                cases[key] = _production(key, written, node, arguments, inner)
+    with checker.errors:
+        _require_distinct([(productions[key], spans[key]) for key in cases])
     subject = lower("_production_of", scope, span, node)
-    function.body = t.Switch(result, subject, tuple(keys), tuple(cases))
+    function.body = t.Switch(result, subject, tuple(cases), tuple(cases.values()))
     return number, function
 
 
 def _parameter_type(parameter: d.Parameter, home: Scope) -> Type:
     if parameter.type is None or parameter.default is not None:
         hint = f"write `{parameter.name.text}: Type`"
-        raise GramcError("a grammar's parameter has a type and no default", parameter.span, hint)
+        raise Code.NEEDS_TYPE(
+            "a grammar's parameter has a type and no default", parameter.span, hint
+        )
     return resolve_type(parameter.type, home)
 
 
@@ -104,14 +116,16 @@ def _versions(written: Written, grammar: d.Grammar, result: Type, home: Scope) -
     choices = _type_set(grammar, home)
     if generics and not 0 < len(choices) ** len(generics) <= MAX_PRODUCTIONS:
         hint = "list a few after the grammar's result: `for T in [Int, Bool]`"
-        raise GramcError("these type parameters need types to range over", generics[0].span, hint)
+        raise Code.NEEDS_TYPE(
+            "these type parameters need types to range over", generics[0].span, hint
+        )
     for chosen in itertools.product(choices, repeat=len(generics)):
         types = dict(zip((name.text for name in generics), chosen, strict=True))
         scope = replace(home, types={**home.types, **types})
         if declared is not None and (given := resolve_type(declared, scope)) != result:
             if not grammar.type_parameters and not generics:
                 title = f"this gives {given}, but {grammar.name.text} gives {result}"
-                raise GramcError(title, declared.span, "move it to a grammar of that type")
+                raise Code.TYPE(title, declared.span, "move it to a grammar of that type")
             continue
         children = written.children if isinstance(written, d.Production) else ()
         kinds = [resolve_type(c.type, scope) for c in children if isinstance(c, d.Child)]
@@ -129,22 +143,22 @@ def _weight(written: float | s.Name, scope: Scope) -> float | str:
             if isinstance(meaning, t.Expression) and meaning.type == REAL:
                 default = scope.checker.declared.params[written.text].default
                 if isinstance(default, float) and default < 0:
-                    raise GramcError("a weight cannot be below zero", declaration.value.span)
+                    raise Code.VALUE("a weight cannot be below zero", declaration.value.span)
                 return written.text
     others = scope.module.by_name.keys() - {written.text}
     hint = did_you_mean(written.text, others, f"declare `param {written.text} = 1.0`")
-    raise GramcError("a weight is a number, or a param of type Real", written.span, hint)
+    raise Code.GRAMMAR("a weight is a number, or a param of type Real", written.span, hint)
 
 
 def _require_distinct(productions: Sequence[tuple[description.Production, Span]]) -> None:
     """Two productions that print alike could not be read back."""
-    seen: set[Hashable] = set()
+    seen: dict[Hashable, Span] = {}
     for production, span in productions:
         children = tuple(child.nonterminal for child in production.children)
         key = (production.name, production.type_arguments, children)
         if key in seen:
-            raise GramcError(f"`{production.name}` is listed twice", span, "rename one")
-        seen.add(key)
+            raise duplicate(f"`{production.name}` is listed twice", span, seen[key])
+        seen[key] = span
 
 
 def variable_stack(kind: Type, checker: Checker, span: Span) -> tuple[int, t.Global]:
@@ -155,7 +169,9 @@ def variable_stack(kind: Type, checker: Checker, span: Span) -> tuple[int, t.Glo
     stacks = checker.grammar.variable_stacks
     if kind not in stacks:
         if len(stacks) == MAX_VARIABLE_TYPES:
-            raise GramcError(f"variables of more than {MAX_VARIABLE_TYPES} types are bound", span)
+            raise Code.TOO_LARGE(
+                f"variables of more than {MAX_VARIABLE_TYPES} types are bound", span
+            )
         stacks[kind] = t.Global(INT, f"variables {kind}", "static", mutable=True)
         checker.globals[stacks[kind]] = None
     return list(stacks).index(kind), stacks[kind]
@@ -287,7 +303,7 @@ def _arguments(
     values = []
     for name, kind in wanted:
         if name not in placed and name not in defaults:
-            raise GramcError(f"`{name}` is missing", span, f"the form is {form}")
+            raise Code.ARGUMENTS(f"`{name}` is missing", span, f"the form is {form}")
         actual = placed.get(name) or Actual(defaults[name], span)
         values.append(convert(actual.value, kind, actual.span))
     return values

@@ -14,13 +14,20 @@ from gramc.compiler.check.functions import (
     call_named,
     candidates,
     failure,
+    find_method,
     lower,
 )
 from gramc.compiler.check.intrinsics import find_intrinsic, machine
-from gramc.compiler.check.scope import Child, Method, ProcessInstance, Scope, check
+from gramc.compiler.check.scope import Child, Method, ProcessInstance, Scope, check, check_all
 from gramc.compiler.check.type_names import enum_type, resolve_type
 from gramc.compiler.check.values import all_values, meaning_of, table_records
-from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    GramcError,
+    Span,
+    did_you_mean,
+    each_of,
+)
 from gramc.compiler.contract.types import (
     CHAR,
     INT,
@@ -40,12 +47,12 @@ from gramc.compiler.contract.types import (
     TupleType,
     Type,
 )
-from gramc.compiler.resolve.modules import Module, module_declaring
+from gramc.compiler.resolve.modules import Module
+from gramc.compiler.resolve.names import unknown_name
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
 _CONSTANTS = {"true": t.TRUE, "false": t.FALSE, "none": t.NONE}
-_OUR_SPELLINGS = {"not": "!(...)", "float": "real(...)", "enumerate": "indexed(...)"}
 _VARIABLES = (d.Global, d.Field, s.Draw, s.DrawTree)
 
 
@@ -64,14 +71,14 @@ def _character(node: s.Character, scope: Scope, expected: Type | None = None) ->
 @check.register
 def _tuple(node: s.TupleOf, scope: Scope, expected: Type | None = None) -> t.Expression:
     hints = dict(enumerate(expected.items)) if isinstance(expected, TupleType) else {}
-    parts = tuple(check(item, scope, hints.get(i)) for i, item in enumerate(node.items))
+    parts = tuple(each_of(enumerate(node.items), lambda at: check(at[1], scope, hints.get(at[0]))))
     return t.Make(TupleType(tuple(part.type for part in parts)), parts)
 
 
 @check.register
 def _list(node: s.ListOf, scope: Scope, expected: Type | None = None) -> t.Expression:
     hint = expected.element if isinstance(expected, ListType) else None
-    items = unite([check(item, scope, hint) for item in node.items], node.items, hint)
+    items = unite(check_all(node.items, scope, hint), node.items, hint)
     kind = ListType(items[0].type if items else hint or NEVER)
     constant = t.Constant | t.ConstantList | t.Make
     if all(isinstance(inner, constant) for item in items for inner in t.walk(item)):
@@ -97,6 +104,8 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
             return value
         case Child() as child:
             return call_child(child, [], scope, node.span)
+        case GramcError() as error:
+            raise error
     if name in _CONSTANTS:
         return _CONSTANTS[name]
     if name == "fail":
@@ -117,10 +126,10 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
             meaning = meaning_of(declaration, home, node.span)
             if isinstance(meaning, ProcessInstance):
                 hint = f"it can only be observed from: `observe row.y ~ {name}(...)`"
-                raise GramcError(f"`{name}` is integrated out, so it has no value", node.span, hint)
+                raise Code.TYPE(f"`{name}` is integrated out, so it has no value", node.span, hint)
             return meaning
         return make_closure(node, scope)
-    raise _unknown(node, scope)
+    raise _unknown(node, "name", scope)
 
 
 def _declarations(node: s.Name, scope: Scope) -> list[tuple[s.Node, Module]]:
@@ -131,38 +140,22 @@ def _declarations(node: s.Name, scope: Scope) -> list[tuple[s.Node, Module]]:
     trees = [n for nodes in root.by_name.values() for n in nodes if isinstance(n, s.DrawTree)]
     if len(trees) != 1:
         hint = "call the one you mean by the name that the model gives it"
-        raise GramcError(f"`self` needs one expression to mean, not {len(trees)}", node.span, hint)
+        raise Code.NEEDS_TYPE(
+            f"`self` needs one expression to mean, not {len(trees)}", node.span, hint
+        )
     return [(trees[0], root)]
 
 
 def _variant(node: s.Name, scope: Scope) -> t.Expression:
-    enums = [enum_type(e) for e, _ in scope.module.find(node.text) if isinstance(e, d.Enum)]
+    enums = [enum_type(e, m) for e, m in scope.module.find(node.text) if isinstance(e, d.Enum)]
     if len(enums) > 1:
         title = f"`{node.text}` belongs to both {enums[0]} and {enums[1]}"
-        raise GramcError(title, node.span, f"write `{enums[0]}.{node.text}`")
+        raise Code.NEEDS_TYPE(title, node.span, f"write `{enums[0]}.{node.text}`")
     return t.Constant(enums[0], enums[0].variants.index(node.text))
 
 
-def _unknown(node: s.Name, scope: Scope) -> GramcError:
-    name, model = node.text, scope.checker.root.sections.get("model")
-    lets = (
-        [n for n in model.body.statements if isinstance(n, s.Let)]
-        if isinstance(model, d.Model)
-        else []
-    )
-    known = [*scope.names, *scope.module.visible_names(), *_CONSTANTS]
-    hint = did_you_mean(name, known, "declare it with `let`, `param` or `fn`")
-    if not name.startswith("_") and (module := module_declaring(name)):
-        hint = f"add `import {module}` at the top of the file"
-    elif name in _OUR_SPELLINGS:
-        hint = f"write `{_OUR_SPELLINGS[name]}`"
-    elif name == "data":
-        hint = "go through it with `for row in data`; `seen` lists the rows seen so far"
-    elif name in data_declarations.column_names(scope.checker):
-        hint = f"it is a column: write `row.{name}`"
-    elif not scope.frame.is_model and any(name in s.names_in(let.pattern) for let in lets):
-        hint = "a `let` in the model is not visible here: move it to the top of the file"
-    return GramcError(f"unknown name `{name}`", node.span, hint)
+def _unknown(node: s.Name, what: str, scope: Scope) -> GramcError:
+    return unknown_name(node, what, scope.module, scope.names, scope.checker.root)
 
 
 def check_place(node: s.Node, scope: Scope) -> t.Expression:
@@ -176,9 +169,9 @@ def check_place(node: s.Node, scope: Scope) -> t.Expression:
 def _member(node: s.Member, scope: Scope, expected: Type | None = None) -> t.Expression:
     target, name = node.target, node.name
     if isinstance(target, s.Name) and target.text not in scope.names:
-        for declaration, _ in scope.module.find(target.text):
+        for declaration, module in scope.module.find(target.text):
             if isinstance(declaration, d.Enum) and declaration.name.text == target.text:
-                kind = enum_type(declaration)
+                kind = enum_type(declaration, module)
                 return t.Constant(kind, position(name, kind.variants, kind, "variant"))
     return widen(_member_of(check(target, scope), name, scope))
 
@@ -187,7 +180,7 @@ def position(name: s.Name, names: Sequence[str], owner: object, what: str = "fie
     if name.text not in names:
         listed = f"its {what}s are {', '.join(names)}" if names else f"it has no {what}s"
         hint = did_you_mean(name.text, names, listed)
-        raise GramcError(f"{owner} has no {what} `{name.text}`", name.span, hint)
+        raise Code.UNKNOWN_NAME(f"{owner} has no {what} `{name.text}`", name.span, hint)
     return names.index(name.text)
 
 
@@ -208,10 +201,10 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
         names = []
     names += map(str, range(len(kind.items))) if isinstance(kind, TupleType) else ()
     if not names and candidates(name.text, scope):
-        raise GramcError(f"`{name.text}` is a function", name.span, f"call it: `{name.text}()`")
+        raise Code.TYPE(f"`{name.text}` is a function", name.span, f"call it: `{name.text}()`")
     if isinstance(kind, ListType | SetType):
         hint = "for its length, write `len(...)`; for a field of each item, use `map`"
-        raise GramcError(f"{kind} has no field `{name.text}`", name.span, hint)
+        raise Code.UNKNOWN_NAME(f"{kind} has no field `{name.text}`", name.span, hint)
     return t.parts_in(target)[position(name, names, kind)]
 
 
@@ -240,10 +233,10 @@ def _subscript(node: s.Subscript, scope: Scope, expected: Type | None = None) ->
 
 
 def _element(node: s.Subscript, scope: Scope) -> t.Expression:
-    target, index = check(node.target, scope), check(node.index, scope)
+    target, index = check_all((node.target, node.index), scope)
     if index.type == STRING and (target.type == ROW or isinstance(target.type, RecordType)):
         hint = f"a field is read with a dot: `{node.target.span.text}.name`"
-        raise GramcError(f"{target.type} cannot be indexed", node.span, hint)
+        raise Code.TYPE(f"{target.type} cannot be indexed", node.span, hint)
     if isinstance(index.type, EnumType | KeyType):
         index = t.reinterpret(index, INT)
     index = convert(index, INT, node.index.span)
@@ -251,7 +244,7 @@ def _element(node: s.Subscript, scope: Scope) -> t.Expression:
         return t.element(target, index)
     if not isinstance(target.type, ListType):
         hint = "a tuple's parts are `.0`, `.1` and so on" * isinstance(target.type, TupleType)
-        raise GramcError(f"{target.type} cannot be indexed", node.span, hint)
+        raise Code.TYPE(f"{target.type} cannot be indexed", node.span, hint)
     if scope.frame.unsafe:
         return t.element(target, index)
     return lower("_at", scope, node.span, target, index)
@@ -268,6 +261,8 @@ def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Express
             return _call_function(callee.name, [first], node, scope, expected)
     elif isinstance(callee, s.Name):
         match scope.names.get(callee.text):
+            case GramcError() as error:
+                raise error
             case Child() as child:
                 return call_child(child, actuals_of(node, scope), scope, span)
             case Method() as method if len(node.arguments) <= len(method.declaration.parameters):
@@ -276,7 +271,7 @@ def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Express
             if intrinsic := find_intrinsic(callee.text, scope):
                 return intrinsic(node, scope, expected)
             return _call_function(callee, [], node, scope, expected)
-    return call_value(check(callee, scope), actuals_of(node, scope), scope, callee.span)
+    return _call_value(check(callee, scope), actuals_of(node, scope), scope, callee.span)
 
 
 def _names_function_value(name: s.Name, scope: Scope) -> bool:
@@ -297,8 +292,7 @@ def _call_function(
 ) -> t.Expression:
     options = candidates(name.text, scope)
     if not options and not leading:
-        error = _unknown(name, scope)
-        raise GramcError(f"unknown function `{name.text}`", name.span, error.hint)
+        raise _unknown(name, "function", scope)
     hints: dict[str | int, Type] = {}
     if len(options) == 1 and not options[0][0].type_parameters:
         declaration, home = options[0]
@@ -307,14 +301,19 @@ def _call_function(
                 kind = resolve_type(parameter.type, home)
                 hints[index - len(leading)] = hints[parameter.name.text] = kind
     actuals = [*leading, *actuals_of(node, scope, hints)]
+    kinds = [actual.value.type for actual in actuals]
+    if not (
+        options or candidates(name.text, scope, kinds) or find_method(kinds[0], name.text, scope)
+    ):
+        raise _unknown(name, "function", scope)
     return call_named(name.text, actuals, scope, node.span, expected)
 
 
-def call_value(
+def _call_value(
     function: t.Expression, actuals: list[Actual], scope: Scope, span: Span
 ) -> t.Expression:
     if isinstance(function.type, ClosureType):
         return call_closure(function, actuals, scope, span)
     if isinstance(function.type, TreeType):
         return call_tree(function, actuals, scope, span)
-    raise GramcError(f"this is {function.type}, not a function", span, "remove the brackets")
+    raise Code.TYPE(f"this is {function.type}, not a function", span, "remove the brackets")

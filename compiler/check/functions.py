@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gramc.compiler import library
 from gramc.compiler import typed as t
-from gramc.compiler.check.conversions import convert, last_span
+from gramc.compiler.check.conversions import check_as, convert, last_span
 from gramc.compiler.check.scope import Binding, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import (
     bind_types,
@@ -15,7 +15,15 @@ from gramc.compiler.check.type_names import (
     resolve_type,
 )
 from gramc.compiler.contract.description import Callback
-from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Errors,
+    GramcError,
+    Span,
+    did_you_mean,
+    duplicate,
+    each_of,
+)
 from gramc.compiler.contract.program_limits import MAX_CALL_NESTING, MAX_FREE_CALLS, MAX_INSTANCES
 from gramc.compiler.contract.types import (
     INT,
@@ -64,11 +72,13 @@ def actuals_of(
     node: s.Call, scope: Scope, hints: Mapping[str | int, Type] | None = None
 ) -> list[Actual]:
     """A call's arguments, checked. `hints` gives expected types by name or position."""
-    actuals = []
-    for index, argument in enumerate(node.arguments):
+
+    def actual(index: int) -> Actual:
+        argument = node.arguments[index]
         hint = (hints or {}).get(argument.name.text if argument.name else index)
-        actuals.append(Actual(check(argument.value, scope, hint), argument.span, argument.name))
-    return actuals
+        return Actual(check(argument.value, scope, hint), argument.span, argument.name)
+
+    return each_of(range(len(node.arguments)), actual)
 
 
 def lower(
@@ -108,7 +118,7 @@ def call_named(
     options = candidates(name, scope, [actual.value.type for actual in actuals])
     if not options:
         hint = did_you_mean(name, scope.module.visible_names(), "declare it with `fn`")
-        raise GramcError(f"unknown function `{name}`", span, hint)
+        raise Code.UNKNOWN_NAME(f"unknown function `{name}`", span, hint)
     chosen = choose(options, actuals, span, expected)
     kinds = [argument.type for argument in chosen.arguments]
     match chosen.declaration:
@@ -122,7 +132,7 @@ def call_named(
         case d.Record() | d.Distribution():
             return t.Make(record_type(chosen.declaration, kinds, chosen.home), chosen.arguments)
     hint = f"draw from it at the top of the model: `unknown ~ {name}`"
-    raise GramcError(f"`{name}` cannot be called", span, hint)
+    raise Code.TYPE(f"`{name}` cannot be called", span, hint)
 
 
 def candidates(
@@ -178,7 +188,7 @@ def choose(
         raise errors[0]
     given = ", ".join(str(actual.value.type) for actual in actuals)
     forms = "; ".join(signature(declaration) for declaration, _ in options)
-    raise GramcError(f"`{options[0][0].name.text}` does not take ({given})", span, f"use {forms}")
+    raise Code.TYPE(f"`{options[0][0].name.text}` does not take ({given})", span, f"use {forms}")
 
 
 def signature(declaration: d.Callable) -> str:
@@ -192,13 +202,15 @@ def place_arguments(
     placed: dict[str, Actual] = {}
     for position, actual in enumerate(actuals):
         if actual.name is None and position >= len(names):
-            raise GramcError("too many arguments", actual.span, f"the form is {form}")
+            raise Code.ARGUMENTS("too many arguments", actual.span, f"the form is {form}")
         name = actual.name.text if actual.name else names[position]
         if name not in names:
             hint = did_you_mean(name, names, f"the form is {form}")
-            raise GramcError(f"there is no parameter `{name}`", actual.span, hint)
-        if placed.setdefault(name, actual) is not actual:
-            raise GramcError(f"`{name}` is given twice", actual.span, f"the form is {form}")
+            raise Code.ARGUMENTS(f"there is no parameter `{name}`", actual.span, hint)
+        if (first := placed.setdefault(name, actual)) is not actual:
+            raise duplicate(
+                f"`{name}` is given twice", actual.span, first.span, f"the form is {form}"
+            )
     return placed
 
 
@@ -218,7 +230,9 @@ def _match(
     for parameter in declaration.parameters:
         actual = placed.get(parameter.name.text)
         if actual is None and parameter.default is None:
-            return GramcError(f"`{parameter.name.text}` is missing", span, f"the form is {form}")
+            return Code.ARGUMENTS(
+                f"`{parameter.name.text}` is missing", span, f"the form is {form}"
+            )
         if actual is None and parameter.default is not None:
             actual = Actual(check(parameter.default, home.top()), parameter.default.span)
         assert actual is not None
@@ -241,7 +255,7 @@ def _match(
         if pattern is not None and pattern.name == s.FUNCTION:
             if not isinstance(actual.value.type, ClosureType | TreeType):
                 title = f"expected a function, found {actual.value.type}"
-                return GramcError(title, actual.span, "write one as `|x| ...`")
+                return Code.TYPE(title, actual.span, "write one as `|x| ...`")
             inner = replace(home, types={**home.types, **bound})
             try:
                 returned = _result(pattern, actual, inner)
@@ -265,12 +279,12 @@ def _converted(
             if (described := described_type(value.type, home)) != wanted:
                 found = f"one over {described}" if described else value.type
                 title = f"expected a distribution over {wanted}, found {found}"
-                return GramcError(title, actual.span, _distribution_hint(value.type, wanted))
+                return Code.TYPE(title, actual.span, _distribution_hint(value.type, wanted))
         elif pattern is not None and pattern.name != s.FUNCTION:
             try:
                 value = convert(value, resolve_type(pattern, home), actual.span)
             except GramcError as error:
-                return _relocated(error, actual.span, declaration.name.text)
+                return relocated(error, actual.span, declaration.name.text)
         arguments.append(value)
         is_exact &= value is actual.value
     return Match(declaration, tuple(arguments), home, is_exact)
@@ -302,21 +316,30 @@ def instantiate(
     receiver: t.Local | None = None,
 ) -> t.Function:
     if declaration.unsafe and not home.module.source.trusted:
-        raise GramcError("only the standard library is `unsafe`", declaration.name.span)
+        raise Code.MISPLACED("only the standard library is `unsafe`", declaration.name.span)
     names = [parameter.name.text for parameter in declaration.parameters]
     owner = receiver.type if receiver else tuple(map(id, home.names.values()))
 
-    def body(parameters: Sequence[t.Local], frame: Frame) -> t.Expression:
-        scope = replace(home, frame=frame).bind(dict(zip(names, parameters, strict=True)))
-        return check(declaration.body, scope, frame.result)
-
     result = resolve_type(declaration.result, home) if declaration.result else None
     parameters = [t.Local(kind, name) for name, kind in zip(names, kinds, strict=True)]
+
+    def body(frame: Frame) -> t.Expression:
+        scope = replace(home, frame=frame).bind(dict(zip(names, parameters, strict=True)))
+        if result is None or declaration.is_generic or home.names or home.module.source.trusted:
+            return check(declaration.body, scope, result)
+        try:
+            return check_as(declaration.body, scope, result)
+        except GramcError as error:
+            if any(outer.is_recursive for outer in home.checker.effort.functions[:-1]):
+                raise  # it may be due to a result that is still being inferred
+            home.checker.errors.add(error)  # its types are written out, so its callers can go on
+            return t.Stop(NEVER)
+
     return define_function(
         (declaration, owner, tuple(kinds), tuple(home.types.values())),
         t.Function(declaration.name.text, (*filter(None, [receiver]), *parameters), result or UNIT),
         Frame(result, declaration.unsafe),
-        lambda frame: body(parameters, frame),
+        body,
         (declaration.body, home, span),
     )
 
@@ -330,35 +353,57 @@ def define_function(
 ) -> t.Function:
     """The function known by `key`, checked now if it is new. `origin` ends with the call."""
     node, scope, call = origin
-    checker = scope.checker
-    if key in checker.declared.functions:
-        known = checker.declared.functions[key]
+    instances, in_progress = scope.checker.declared.functions, scope.checker.effort.functions
+    if isinstance(known := instances.get(key), GramcError):
+        raise relocated(known, call, function.name)
+    if known is not None:
         known.is_recursive |= known.body is None
         return known
-    if (
-        len(checker.effort.functions) > MAX_CALL_NESTING
-        or len(checker.declared.functions) > MAX_INSTANCES
-    ):
+    if len(in_progress) > MAX_CALL_NESTING or len(instances) > MAX_INSTANCES:
         hint = "a recursive function must call itself with the types that it was given"
-        raise GramcError("this call makes too many versions of generic functions", call, hint)
-    checker.declared.functions[key] = function
+        raise Code.TOO_LARGE("this call makes too many versions of generic functions", call, hint)
+    instances[key] = function
     function.span, function.unsafe = node.span, frame.unsafe
     is_inferred = frame.result is None  # until it is, a recursive call is taken to give nothing
-    checker.effort.functions.append(function)
+    in_progress.append(function)
     try:
         body = make_body(frame)
         function.result = frame.result or body.type
         function.body = convert(body, function.result, last_span(node))
-    except GramcError as error:
-        if not (is_inferred and function.is_recursive and _mentions_unit(error)):
-            raise _relocated(error, call, function.name) from None
-        function.result = NEVER
-    if is_inferred and function.is_recursive and function.result != UNIT:
-        title = f"`{function.name}` calls itself, so its result needs a type"
-        raise GramcError(title, node.span, "write `-> Type` after its parameters")
-    checker.effort.functions.pop()
+        if is_inferred and function.is_recursive and function.result != UNIT:
+            raise _needs_result(function)
+    except GramcError as raised:
+        error = raised
+        if is_inferred and function.is_recursive and not error.is_final:
+            while instances.popitem()[0] != key:  # all since then took its result to be nothing
+                pass
+            instances[key] = _needs_result(function)
+            error = _apart_from_result(
+                raised, function, lambda: make_body(replace(frame, result=None))
+            )
+        instances[key] = error
+        raise relocated(error, call, function.name) from None
+    finally:
+        in_progress.pop()
     _charge_for_calls(function, scope, node.span)
     return function
+
+
+def _needs_result(function: t.Function) -> GramcError:
+    title = f"`{function.name}` calls itself, so its result needs a type"
+    return Code.NEEDS_TYPE(title, function.span, "write `-> Type` after its parameters")
+
+
+def _apart_from_result(
+    error: GramcError, function: t.Function, check_again: Callable[[], object]
+) -> GramcError:
+    """`check_again` passes over all that uses a recursive call. Errors that vanish came of that."""
+    errors = Errors(_needs_result(function))
+    with errors:
+        check_again()
+    again = errors.joined()
+    remaining = {each.span for each in again.errors} - {function.span}
+    return error if all(each.span in remaining for each in error.errors) else again
 
 
 def _charge_for_calls(function: t.Function, scope: Scope, span: Span) -> None:
@@ -372,16 +417,17 @@ def _charge_for_calls(function: t.Function, scope: Scope, span: Span) -> None:
     function.free_calls = calls
 
 
-def _mentions_unit(error: GramcError) -> bool:
-    return "no value" in error.title or str(UNIT) in error.title
+def relocated(error: GramcError, call: Span, name: str) -> GramcError:
+    """Each error inside the library, moved to the user's line that led to it."""
 
+    def moved(each: GramcError) -> GramcError:
+        if each.span is None or not each.span.source.trusted or call.source.trusted:
+            return each
+        subject = "this" if name.startswith("_") else f"`{name}`"
+        title = f"{subject} does not work on these types: {each.title}"
+        return (Code.TOO_LARGE if each.is_final else Code.TYPE)(title, call, each.hint)
 
-def _relocated(error: GramcError, call: Span, name: str) -> GramcError:
-    """An error inside the library, moved to the user's line that led to it."""
-    if error.span is None or not error.span.source.trusted or call.source.trusted:
-        return error
-    subject = "this" if name.startswith("_") else f"`{name}`"
-    return GramcError(f"{subject} does not work on these types: {error.title}", call, error.hint)
+    return Errors(*map(moved, error.errors)).joined()
 
 
 def find_method(kind: Type, name: str, scope: Scope) -> Method | None:
@@ -435,7 +481,7 @@ def _call_extern(declaration: d.Extern, chosen: Match, span: Span) -> t.Expressi
         extern = t.Function(name, parameters, result, unsafe=True, external=True)
         return t.Call(result, checker.links.externs.setdefault(name, extern), chosen.arguments)
     if not all(map(is_data, (*kinds, result))):
-        raise GramcError("an `extern fn` takes and returns plain data only", span)
+        raise Code.TYPE("an `extern fn` takes and returns plain data only", span)
     callbacks = checker.links.callbacks
     number = t.Constant(INT, callbacks.setdefault(Callback(name, kinds, result), len(callbacks)))
     packed = t.Make(TupleType(kinds), chosen.arguments)

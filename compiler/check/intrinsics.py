@@ -1,4 +1,4 @@
-"""Calls that the checker answers itself. All but `_PUBLIC` are for `unsafe` functions only."""
+"""Calls that the checker answers itself. All but `INTRINSICS` are for `unsafe` functions only."""
 
 import sys
 from collections.abc import Callable
@@ -12,7 +12,11 @@ from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
 from gramc.compiler.check.rule_lists import no_rules
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+    did_you_mean,
+)
 from gramc.compiler.contract.layout import layout_of, parts_of
 from gramc.compiler.contract.types import (
     BOOL,
@@ -47,13 +51,13 @@ def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
         return None
     if name == "ensure" and scope.module.source.trusted:
         return _ensure
-    return _PUBLIC.get(name) or (_UNSAFE.get(name) if scope.frame.unsafe else None)
+    return INTRINSICS.get(name) or (_UNSAFE.get(name) if scope.frame.unsafe else None)
 
 
 def _arguments(node: s.Call, count: int) -> list[s.Node]:
     if len(node.arguments) != count:
         title = f"`{node.callee.span.text}` takes {count} argument{'s' * (count != 1)}"
-        raise GramcError(title, node.span)
+        raise Code.ARGUMENTS(title, node.span)
     return [argument.value for argument in node.arguments]
 
 
@@ -63,13 +67,13 @@ def _value(node: s.Call, scope: Scope) -> t.Expression:
 
 def _text(node: s.Node) -> str:
     if not isinstance(node, s.Literal) or not isinstance(node.value, str):
-        raise GramcError("expected text in quotes", node.span)
+        raise Code.VALUE("expected text in quotes", node.span)
     return node.value
 
 
 def _wanted(node: s.Call, expected: Type | None) -> Type:
     if expected is None:
-        raise GramcError("the result needs a type", node.span, "write `let name: Type = ...`")
+        raise Code.NEEDS_TYPE("the result needs a type", node.span, "write `let name: Type = ...`")
     return expected
 
 
@@ -111,7 +115,7 @@ def _uses(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     known = [p.name.text for g in grammars for p in g.productions if isinstance(p, d.Production)]
     if name.span.text not in known:
         hint = did_you_mean(name.span.text, known, "name one, as in `uses(concept, and)`")
-        raise GramcError(f"there is no production `{name.span.text}`", name.span, hint)
+        raise Code.UNKNOWN_NAME(f"there is no production `{name.span.text}`", name.span, hint)
     numbers = scope.checker.grammar.production_names
     number = t.Constant(INT, numbers.setdefault(name.span.text, len(numbers)))
     return lower("_uses", scope, node.span, expect_tree(check(tree, scope), tree.span), number)
@@ -124,7 +128,7 @@ def _size(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
 
 def expect_tree(value: t.Expression, span: Span) -> t.Expression:
     if not isinstance(value.type, TreeType):
-        raise GramcError(f"expected an expression of a grammar, found {value.type}", span)
+        raise Code.TYPE(f"expected an expression of a grammar, found {value.type}", span)
     return value
 
 
@@ -135,7 +139,7 @@ def _operation(node: s.Call, scope: Scope, expected: Type | None) -> t.Expressio
     operands = (*(t.Constant(INT, int(size)) for size in sizes), *(check(n, scope) for n in rest))
     op, kinds = Op.__members__.get(name.upper()), [operand.type for operand in operands]
     if op is None or op.value.result_for(kinds, expected) is None:
-        raise GramcError(f"there is no operation `{name}` on {TupleType(tuple(kinds))}", node.span)
+        raise Code.TYPE(f"there is no operation `{name}` on {TupleType(tuple(kinds))}", node.span)
     return t.operate(op, *operands, result=expected)
 
 
@@ -155,7 +159,7 @@ def _identity(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression
     """A number for the place where a function value was written."""
     kind = _value(node, scope).type
     if not isinstance(kind, ClosureType):
-        raise GramcError(f"expected a function, found {kind}", node.span, "write `|| ...`")
+        raise Code.TYPE(f"expected a function, found {kind}", node.span, "write `|| ...`")
     return t.Constant(INT, kind.identity)
 
 
@@ -214,7 +218,7 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
     return t.sequence(*(t.Let(UNIT, *pair) for pair in zip(held, values, strict=True)), work)
 
 
-_PUBLIC: dict[str, Intrinsic] = {
+INTRINSICS: dict[str, Intrinsic] = {
     "defines": _defines,
     "error": _error,
     "no_rules": lambda node, scope, _: no_rules(_arguments(node, 1)[0], scope),

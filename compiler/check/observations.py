@@ -12,7 +12,10 @@ from gramc.compiler.check.expressions import position
 from gramc.compiler.check.functions import Actual, actuals_of, call_method, find_method, lower
 from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, check
 from gramc.compiler.check.unknowns import find_process
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+)
 from gramc.compiler.contract.types import BOOL, INT, REAL, ROW, UNIT, TupleType, Type, is_data
 from gramc.compiler.passes.effects import is_invariant
 from gramc.compiler.syntax import declarations as d
@@ -59,7 +62,7 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
     site = Site(column, target.span, find_process(node.source, scope), span=span)
     if site.process is not None:
         if node.weight is not None:
-            raise GramcError("an observation of a process has no weight", node.weight.span)
+            raise Code.ARGUMENTS("an observation of a process has no weight", node.weight.span)
         given = actuals_of(node.source, scope) if isinstance(node.source, s.Call) else []
         actuals = [replace(actual, value=hold(actual.value)) for actual in given]
         site, distribution, score = _by_process(site, Actual(value, target.span), actuals, scope)
@@ -150,7 +153,7 @@ def _row_of(target: s.Node, scope: Scope) -> t.Expression | None:
 def _require_type(value: t.Expression, kind: Type, span: Span) -> None:
     if value.type != kind:
         hint = f"declare it as {kind}, or use a distribution over {value.type}"
-        raise GramcError(f"this is {value.type}, but the distribution is over {kind}", span, hint)
+        raise Code.TYPE(f"this is {value.type}, but the distribution is over {kind}", span, hint)
 
 
 def call_process(
@@ -190,13 +193,13 @@ def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.E
     row = _row_of(target, scope)
     if row is None or not isinstance(target, s.Member):
         hint = "write `predict row.name = ...`"
-        raise GramcError("a query is a new field of a row", target.span, hint)
+        raise Code.MISPLACED("a query is a new field of a row", target.span, hint)
     name, value = target.name.text, check(node.value, scope)
     if name in data_declarations.column_names(checker):
         hint = "an observed field is predicted already; give the query a name of its own"
-        raise GramcError(f"`{name}` is a column of the data", target.name.span, hint)
+        raise Code.DUPLICATE(f"`{name}` is a column of the data", target.name.span, hint)
     if not is_data(value.type):
-        raise GramcError(f"a query is plain data, and this is {value.type}", node.value.span)
+        raise Code.TYPE(f"a query is plain data, and this is {value.type}", node.value.span)
     value = convert(value, checker.data.queries.setdefault(name, value.type), node.value.span)
     number = t.Constant(
         INT, len(data_declarations.column_names(checker)) + list(checker.data.queries).index(name)

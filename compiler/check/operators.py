@@ -3,8 +3,8 @@
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as, convert, join, unite
 from gramc.compiler.check.functions import Actual, call_named, lower
-from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.check.scope import Scope, check, with_errors_of
+from gramc.compiler.contract.diagnostics import Code, GramcError, Span, each_of
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import (
     BOOL,
@@ -53,10 +53,14 @@ def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Exp
 @check.register
 def _binary(node: s.Binary, scope: Scope, expected: Type | None = None) -> t.Expression:
     if node.operator in ("&&", "||"):
-        left, right = (check_as(side, scope, BOOL) for side in (node.left, node.right))
+        left, right = each_of((node.left, node.right), lambda side: check_as(side, scope, BOOL))
         branches = (right, t.FALSE) if node.operator == "&&" else (t.TRUE, right)
         return t.If(BOOL, left, *branches)
-    left = check(node.left, scope)
+    try:
+        left = check(node.left, scope)
+    except GramcError as error:
+        is_apart = node.operator not in (*_COMPARISONS, "??", "++")  # which take the left's type
+        raise with_errors_of([node.right] * is_apart, error, scope) from None
     if node.operator == "??":
         return _otherwise(left, node, scope, expected)
     takes_hint = isinstance(left.type, EnumType | ListType) and node.operator != "in"
@@ -69,7 +73,7 @@ def _otherwise(
 ) -> t.Expression:
     if not isinstance(left.type, OptionalType):
         hint = "to catch a failure, write `try ... else ...`"
-        raise GramcError(f"`??` needs an optional value, not {left.type}", node.left.span, hint)
+        raise Code.TYPE(f"`??` needs an optional value, not {left.type}", node.left.span, hint)
     right = check(node.right, scope, left.type.inner)
 
     def choose(held: t.Expression) -> t.Expression:
@@ -88,7 +92,7 @@ def apply(
         if kind is None:
             is_quoting = {left.type, right.type} == {CHAR, STRING}
             hint = "a Char goes in single quotes, as `'a'`, and `[c]` is a String" * is_quoting
-            raise GramcError(f"{left.type} cannot be compared with {right.type}", span, hint)
+            raise Code.TYPE(f"{left.type} cannot be compared with {right.type}", span, hint)
         return _compare(
             operator, convert(left, kind, span), convert(right, kind, span), scope, span
         )
@@ -122,7 +126,7 @@ def _by_name(
         hint = "to repeat a list, write `flatten(repeat(items, n))`"
     elif BOOL in kinds:
         hint = "`int(...)` turns a Bool into 0 or 1"
-    raise GramcError(f"`{operator}` does not work on {kinds[0]} and {kinds[1]}", span, hint)
+    raise Code.TYPE(f"`{operator}` does not work on {kinds[0]} and {kinds[1]}", span, hint)
 
 
 def _compare(

@@ -3,8 +3,8 @@
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import failure, lower
-from gramc.compiler.check.scope import Binding, Scope, check
-from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.contract.diagnostics import Code, did_you_mean, duplicate
 from gramc.compiler.contract.types import (
     INT,
     UNIT,
@@ -49,7 +49,7 @@ class _Matcher:
         self.scope = scope
         self.mutable = mutable
         self.names_are_values = names_are_values
-        self.names: dict[str, Binding] = {}
+        self.names: dict[str, t.Local] = {}
         self.can_fail = False
 
     def test(self, pattern: s.Node, subject: t.Expression) -> t.Expression:
@@ -72,7 +72,7 @@ class _Matcher:
                 names = self.scope.top().bind({"subject": subject, "value": value})
                 left, right = s.Name(pattern.span, "subject"), s.Name(pattern.span, "value")
                 return check(s.Binary(pattern.span, left, "==", right), names)
-        raise GramcError(f"this pattern cannot match {kind}", pattern.span)
+        raise Code.PATTERN(f"this pattern cannot match {kind}", pattern.span)
 
     def _is_value(self, name: str, subject: t.Expression) -> bool:
         variants = subject.type.variants if isinstance(subject.type, EnumType) else ()
@@ -81,13 +81,15 @@ class _Matcher:
     def _bind(self, name: s.Name, subject: t.Expression) -> t.Expression:
         if name.text == "_":
             return t.TRUE
-        if name.text in self.names:
-            raise GramcError(f"`{name.text}` is bound twice", name.span, "compare them with `if`")
+        if (first := self.names.get(name.text)) and first.span:
+            title = f"`{name.text}` is bound twice"
+            raise duplicate(title, name.span, first.span, "compare them with `if`")
         kind = subject.type
         variants = kind.variants if self.names_are_values and isinstance(kind, EnumType) else ()
         if len(name.text) > 2 and (hint := did_you_mean(name.text, variants)):
-            raise GramcError(f"{kind} has no `{name.text}`", name.span, hint)
+            raise Code.UNKNOWN_NAME(f"{kind} has no `{name.text}`", name.span, hint)
         self.names[name.text] = variable = t.Local(subject.type, name.text, self.mutable, True)
+        t.located(variable, name.span)
         return t.sequence(t.Let(UNIT, variable, subject), t.TRUE)
 
     def _all(

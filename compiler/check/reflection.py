@@ -5,7 +5,7 @@ from gramc.compiler.check.evaluators import evaluator
 from gramc.compiler.check.functions import candidates
 from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import INT, REAL, ClosureType, TreeType, TupleType, Type
 from gramc.compiler.passes.effects import Graph
 from gramc.compiler.syntax import declarations as d
@@ -18,9 +18,7 @@ def first_parameter_type(function: Type, scope: Scope, span: Span) -> Type:
         parameters = evaluator(function, scope, span)[1].parameters[1:]
         return parameters[0].type if parameters else REAL
     if not isinstance(function, ClosureType):
-        raise GramcError(
-            f"expected a function, found {function}", span, "write one as `|p, q| ...`"
-        )
+        raise Code.TYPE(f"expected a function, found {function}", span, "write one as `|p, q| ...`")
     node, home = scope.checker.declared.closures[function.identity]
     source: s.Lambda | d.Callable
     source, home = candidates(node.text, home)[0] if isinstance(node, s.Name) else (node, home)
@@ -47,6 +45,6 @@ def unknowns_in(expression: t.Expression, scope: Scope, span: Span) -> t.Express
         elif item.kind == "state":
             if item.mutable:
                 hint = "pass what changes as an argument"
-                raise GramcError(f"the function reads `{item.name}`, which changes", span, hint)
+                raise Code.EFFECT(f"the function reads `{item.name}`, which changes", span, hint)
             parts.append(item)
     return t.Make(TupleType(tuple(part.type for part in parts)), tuple(parts))

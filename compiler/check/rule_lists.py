@@ -8,7 +8,7 @@ from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.unknowns import root_of
 from gramc.compiler.check.values import Meaning, declare
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import Code, Source, Span, did_you_mean
 from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
 from gramc.compiler.library import Effect
@@ -30,7 +30,7 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
     checker, span = home.checker, node.source.span
     plain = [argument.value for argument in node.source.arguments if argument.name is None]
     if len(plain) < 2:
-        raise GramcError("`rules_for` needs a signature and an operator", span, _FORM)
+        raise Code.ARGUMENTS("`rules_for` needs a signature and an operator", span, _FORM)
     declaration = expansion.find_signature(plain[0].span, home.module)
     kind, library = _term_type(plain[0], home), _library(home)
     heads = tuple(dict.fromkeys(_head(name, kind.signature) for name in plain[1:]))
@@ -51,7 +51,9 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
             continue
         if (name := argument.name.text) not in _SETTINGS:
             hint = did_you_mean(name, _SETTINGS, f"its settings are {', '.join(_SETTINGS)}")
-            raise GramcError(f"`rules_for` has no setting `{name}`", argument.name.span, hint)
+            raise Code.UNKNOWN_NAME(
+                f"`rules_for` has no setting `{name}`", argument.name.span, hint
+            )
         if name == "examples":
             examples = check_as(argument.value, home, pairs)
         else:
@@ -87,7 +89,7 @@ def no_rules(name: s.Node, scope: Scope) -> t.Expression:
 def _term_type(name: s.Node, scope: Scope) -> TermType:
     kind = resolve_type(s.TypeSyntax(name.span, name.span.text), scope)
     if not isinstance(kind, TermType):
-        raise GramcError(f"`{name.span.text}` is not a signature", name.span)
+        raise Code.TYPE(f"`{name.span.text}` is not a signature", name.span)
     return kind
 
 
@@ -106,7 +108,7 @@ def _head(node: s.Node, signature: Signature) -> int:
     name = node.value if isinstance(node, s.Literal) else node.span.text
     if not isinstance(name, str) or name not in signature.numbers:
         hint = did_you_mean(str(name), signature.numbers, _FORM)
-        raise GramcError(f"`{signature.name}` has no operator `{name}`", node.span, hint)
+        raise Code.UNKNOWN_NAME(f"`{signature.name}` has no operator `{name}`", node.span, hint)
     require_definable(signature.numbers[name], signature, node.span)
     return signature.numbers[name]
 
@@ -114,7 +116,7 @@ def _head(node: s.Node, signature: Signature) -> int:
 def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
     reached = Graph(home.checker.globals).reach_from(value)
     if Effect.READS_DATA in effects_of(reached):
-        raise GramcError("this prior reads the data", span, "only `examples` may")
+        raise Code.EFFECT("this prior reads the data", span, "only `examples` may")
 
 
 def _expression(text: str) -> s.Node:

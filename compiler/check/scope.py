@@ -1,18 +1,27 @@
 """What the checker knows: of the whole program (`Checker`), and at one place in it (`Scope`)."""
 
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Errors,
+    GramcError,
+    Span,
+    each_of,
+)
 from gramc.compiler.contract.program_limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
 from gramc.compiler.contract.types import INT, RecordType, TreeType, Type
 from gramc.compiler.program import Observation
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,8 @@ class Method:
     receiver: t.Local | None = None
 
 
-Binding = t.Expression | Child | Method
+Binding = t.Expression | Child | Method | GramcError
+"""A variable whose declaration has an error is bound to it, and each use raises it again."""
 
 
 @dataclass(eq=False)
@@ -58,6 +68,9 @@ class Scope:
 
     def bind(self, names: Mapping[str, Binding]) -> "Scope":
         return replace(self, names={**self.names, **names})
+
+    def spoil(self, pattern: s.Node, error: GramcError) -> "Scope":
+        return self.bind(dict.fromkeys(s.names_in(pattern), error))
 
     def top(self, module: Module | None = None) -> "Scope":
         """The scope at the top of this module, or of another."""
@@ -109,20 +122,37 @@ class Effort:
         self.work += 1
         if self.work > MAX_WORK and not span.source.trusted:
             hint = "each function is compiled once for every list of types that it is given"
-            raise GramcError("the program is too large to compile", span, hint)
+            raise Code.TOO_LARGE("the program is too large to compile", span, hint)
 
 
 @dataclass(eq=False)
 class Declared:
     """What each declaration came to, for each list of types. None marks one being checked."""
 
-    functions: dict[Hashable, t.Function] = field(default_factory=dict)
-    values: dict[Hashable, t.Expression | ProcessInstance | None] = field(default_factory=dict)
-    types: dict[Hashable, Type | None] = field(default_factory=dict)
+    functions: dict[Hashable, t.Function | GramcError] = field(default_factory=dict)
+    values: dict[Hashable, t.Expression | ProcessInstance | GramcError | None] = field(
+        default_factory=dict
+    )
+    types: dict[Hashable, Type | GramcError | None] = field(default_factory=dict)
     records: dict[RecordType, tuple[d.Callable, Scope]] = field(default_factory=dict)
     closures: list[tuple[s.Lambda | s.Name, Scope]] = field(default_factory=list)
     grammars: dict[str, tuple[d.Grammar, Module]] = field(default_factory=dict)
     params: dict[str, description.Param] = field(default_factory=dict)
+
+
+def remembered(
+    table: dict[Hashable, T | GramcError | None], key: Hashable, make: Callable[[], T]
+) -> T | None:
+    """What `make` gives or raises, which is found out once. None if it needs itself."""
+    if key not in table:
+        table[key] = None
+        try:
+            table[key] = make()
+        except GramcError as error:
+            table[key] = error
+    if isinstance(known := table[key], GramcError):
+        raise known
+    return known
 
 
 @dataclass(eq=False)
@@ -188,6 +218,7 @@ class Checker:
     root: Module
     engine: Module
     modules: Sequence[Module]
+    errors: Errors = field(default_factory=Errors)  # those that no caller has to hear of
     effort: Effort = field(default_factory=Effort)
     declared: Declared = field(default_factory=Declared)
     links: Links = field(default_factory=Links)
@@ -206,7 +237,7 @@ class Checker:
 
 @functools.singledispatch
 def _by_form(node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
-    raise GramcError("this cannot stand here", node.span)
+    raise Code.MISPLACED("this cannot stand here", node.span)
 
 
 class _Check:
@@ -221,7 +252,7 @@ class _Check:
         effort.count(node.span)
         if effort.nesting > MAX_TOTAL_NESTING and not node.span.source.trusted:
             title = f"definitions lead to one another more than {MAX_TOTAL_NESTING:,} deep"
-            raise GramcError(title, node.span, "look for a default value that needs itself")
+            raise Code.TOO_LARGE(title, node.span, "look for a default value that needs itself")
         effort.nesting += 1
         try:
             value = _by_form.dispatch(type(node))(node, scope, expected)
@@ -232,3 +263,19 @@ class _Check:
 
 
 check = _Check()
+
+
+def with_errors_of(
+    nodes: Sequence[s.Node], error: GramcError, scope: Scope, expected: Type | None = None
+) -> GramcError:
+    """The error, with any in the user's nodes that it would have kept from being checked."""
+    errors = Errors(error)
+    with errors:
+        check_all([node for node in nodes if not node.span.source.trusted], scope, expected)
+    return errors.joined()
+
+
+def check_all(
+    nodes: Sequence[s.Node], scope: Scope, expected: Type | None = None
+) -> list[t.Expression]:
+    return each_of(nodes, lambda node: check(node, scope, expected))

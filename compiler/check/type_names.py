@@ -4,18 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from gramc.compiler.check.conversions import join
-from gramc.compiler.check.scope import Scope
-from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.check.scope import Scope, remembered
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    duplicate,
+    each_of,
+)
 from gramc.compiler.contract.program_limits import MAX_VARIANTS, require_small
 from gramc.compiler.contract.types import (
-    BOOL,
-    CHAR,
     INT,
     NEVER,
-    REAL,
-    ROW,
     SET_CAPACITY,
-    STRING,
     UINT16,
     UINT32,
     VECTOR,
@@ -30,10 +29,11 @@ from gramc.compiler.contract.types import (
     TupleType,
     Type,
 )
+from gramc.compiler.resolve.modules import Module
+from gramc.compiler.resolve.names import PLAIN_TYPES, unknown_type
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
-_PLAIN: dict[str, Type] = {str(kind): kind for kind in (INT, REAL, BOOL, CHAR, STRING, ROW, NEVER)}
 _RAW: dict[str, Type] = {str(kind): kind for kind in (UINT16, UINT32, VECTOR)}
 _TYPE_DECLARATIONS = (d.Enum, d.Record, d.Grammar, d.Table)
 
@@ -48,7 +48,7 @@ def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
 def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
     if s.is_pattern(node):
         hint = "leave the type out: it follows from the value"
-        raise GramcError("only a function's parameter can have this type", node.span, hint)
+        raise Code.MISPLACED("only a function's parameter can have this type", node.span, hint)
     nearest = next(scope.module.find(node.name), (None,))[0]
     if isinstance(nearest, d.Signature) and node.name not in scope.types:
         return _term_type(node, nearest, scope)
@@ -61,8 +61,8 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
     for declaration, module in scope.module.find(node.name):
         if _declares_type(declaration, node.name):
             return _declared(node, declaration, arguments, scope.top(module))
-    if node.name in _PLAIN or (trusted and node.name in _RAW):
-        return _expect_arguments(node, 0, (_PLAIN | _RAW)[node.name])
+    if node.name in PLAIN_TYPES or (trusted and node.name in _RAW):
+        return _expect_arguments(node, 0, (PLAIN_TYPES | _RAW)[node.name])
     if node.name in ("List", "Set", s.OPTIONAL) or (trusted and node.name == "Pointer"):
         _expect_arguments(node, 1, NEVER)
         if node.name == "Set":
@@ -72,10 +72,7 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
         if node.name == "Pointer":
             return PointerType(arguments[0])
         return ListType(arguments[0]) if node.name == "List" else OptionalType(arguments[0])
-    known = [name for name in scope.module.visible_names() if name[0].isupper()]
-    known += [*_PLAIN, *scope.types, "List", "Set"]
-    hint = did_you_mean(node.name, known, "the plain types are Int, Real, Bool, Char and String")
-    raise GramcError(f"unknown type `{node.name}`", node.span, hint)
+    raise unknown_type(node, scope.module, scope.types)
 
 
 def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Type:
@@ -97,7 +94,7 @@ def _expect_arguments(node: s.TypeSyntax, count: int, kind: Type) -> Type:
     if len(node.arguments) != count:
         example = f"<{', '.join(['Int'] * count)}>" if count else ""
         title = f"`{node.name}` takes {count} type argument{'s' * (count != 1)}"
-        raise GramcError(title, node.span, f"write, for instance, `{node.name}{example}`")
+        raise Code.ARGUMENTS(title, node.span, f"write, for instance, `{node.name}{example}`")
     return kind
 
 
@@ -106,35 +103,34 @@ def _set_of(element: Type, node: s.TypeSyntax) -> Type:
     if is_small or isinstance(element, KeyType) or element in (INT, NEVER):
         return SetType(element)
     hint = f"a set holds Ints, table keys or an enum, {SET_CAPACITY} values at most; use a List"
-    raise GramcError(f"there is no set of {element}", node.span, hint)
+    raise Code.TYPE(f"there is no set of {element}", node.span, hint)
 
 
 def _declared(
     node: s.TypeSyntax, declaration: s.Node, arguments: tuple[Type, ...], home: Scope
 ) -> Type:
     if isinstance(declaration, d.Enum):
-        return _expect_arguments(node, 0, enum_type(declaration))
+        return _expect_arguments(node, 0, enum_type(declaration, home.module))
     if isinstance(declaration, d.Table):
         return _expect_arguments(node, 0, KeyType(node.name, declaration.name.text))
     assert isinstance(declaration, d.Record | d.Grammar)
     _expect_arguments(node, len(declaration.type_parameters), NEVER)
     checker = home.checker
     if isinstance(declaration, d.Grammar):
-        if (
-            checker.declared.grammars.setdefault(node.name, (declaration, home.module))[0]
-            is not declaration
-        ):
-            raise GramcError(f"two grammars are named `{node.name}`", node.span, "rename one")
+        first, _ = checker.declared.grammars.setdefault(node.name, (declaration, home.module))
+        if first is not declaration:
+            title = f"two grammars are named `{node.name}`"
+            raise duplicate(title, declaration.name.span, first.name.span)
         return TreeType(node.name, arguments)
-    key = (declaration, arguments)
-    if key not in checker.declared.types:
-        checker.declared.types[key] = None
-        home = with_types(home, declaration, arguments)
-        kinds = [resolve_type(p.type, home) for p in declaration.parameters if p.type]
-        checker.declared.types[key] = record_type(declaration, kinds, home)
-    if (kind := checker.declared.types[key]) is None:
+    home = with_types(home, declaration, arguments)
+
+    def record() -> Type:
+        written = [parameter.type for parameter in declaration.parameters if parameter.type]
+        return record_type(declaration, each_of(written, lambda n: resolve_type(n, home)), home)
+
+    if (kind := remembered(checker.declared.types, (declaration, arguments), record)) is None:
         hint = "a record has a fixed size; trees are made with `grammar`"
-        raise GramcError(f"`{node.name}` contains itself", node.span, hint)
+        raise Code.CIRCULAR(f"`{node.name}` contains itself", node.span, hint)
     return kind
 
 
@@ -143,13 +139,14 @@ def with_types(scope: Scope, declaration: d.Callable, arguments: Sequence[Type])
     return replace(scope, types={**scope.types, **dict(zip(names, arguments, strict=True))})
 
 
-def enum_type(declaration: d.Enum) -> EnumType:
+def enum_type(declaration: d.Enum, module: Module) -> EnumType:
     if not declaration.variants:
-        raise GramcError("an enum needs at least one variant", declaration.span)
+        raise Code.INCOMPLETE("an enum needs at least one variant", declaration.span)
     if len(declaration.variants) > MAX_VARIANTS:
         title = f"an enum has at most {MAX_VARIANTS:,} variants"
-        raise GramcError(title, declaration.name.span, "list the values in a `table`")
-    return EnumType(declaration.name.text, tuple(name.text for name in declaration.variants))
+        raise Code.TOO_LARGE(title, declaration.name.span, "list the values in a `table`")
+    variants = tuple(name.text for name in declaration.variants)
+    return EnumType(declaration.name.text, variants, module.name)
 
 
 def record_type(declaration: d.Callable, kinds: Sequence[Type], home: Scope) -> RecordType:
@@ -162,11 +159,10 @@ def record_type(declaration: d.Callable, kinds: Sequence[Type], home: Scope) -> 
 
 
 def distinct_names(nodes: Sequence[d.Named]) -> list[str]:
-    names: dict[str, None] = {}
-    for node in nodes:
-        if node.name.text in names:
-            raise GramcError(f"`{node.name.text}` is listed twice", node.name.span, "rename one")
-        names[node.name.text] = None
+    names: dict[str, s.Name] = {}
+    for name in (node.name for node in nodes):
+        if (first := names.setdefault(name.text, name)) is not name:
+            raise duplicate(f"`{name.text}` is listed twice", name.span, first.span)
     return list(names)
 
 

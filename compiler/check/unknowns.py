@@ -4,11 +4,18 @@ from dataclasses import replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.constants import new_constant
-from gramc.compiler.check.functions import actuals_of, candidates, choose, lower, methods_scope
+from gramc.compiler.check.functions import (
+    actuals_of,
+    candidates,
+    choose,
+    lower,
+    methods_scope,
+    relocated,
+)
 from gramc.compiler.check.scope import Binding, Checker, Frame, ProcessInstance, Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import Meaning, declare, initial_value, meaning_of, require_settled
-from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import Code, GramcError
 from gramc.compiler.contract.types import INT, EnumType, ListType, TreeType
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -49,9 +56,7 @@ def words(node: s.DrawTree, home: Scope) -> tuple[str, ...] | None:
     kind = resolve_type(node.words, home)
     if not isinstance(kind, EnumType):
         hint = "declare the words: `enum Word { mother, father }`"
-        raise GramcError(
-            "a lexicon has an entry for each variant of an enum", node.words.span, hint
-        )
+        raise Code.TYPE("a lexicon has an entry for each variant of an enum", node.words.span, hint)
     return kind.variants
 
 
@@ -60,11 +65,11 @@ def tree_type(node: s.DrawTree, home: Scope) -> TreeType:
         not isinstance(c, d.Grammar | d.Record) for c, _ in candidates(node.source.name, home)[:1]
     ):
         hint = f"write `{node.source.name}(...)`"
-        raise GramcError("a distribution needs its arguments", node.source.span, hint)
+        raise Code.ARGUMENTS("a distribution needs its arguments", node.source.span, hint)
     kind = resolve_type(node.source, home)
     if not isinstance(kind, TreeType):
         hint = "name a grammar, or a distribution such as `normal(0, 1)` or `one_of(Color)`"
-        raise GramcError(f"{kind} is not a grammar", node.source.span, hint)
+        raise Code.TYPE(f"{kind} is not a grammar", node.source.span, hint)
     return kind
 
 
@@ -119,7 +124,7 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
     for method in _PROCESS_METHODS:
         if declaration.method(method) is None:
             hint = f"a process has the functions {', '.join(_PROCESS_METHODS)}"
-            raise GramcError(f"this process has no `{method}`", declaration.name.span, hint)
+            raise Code.INCOMPLETE(f"this process has no `{method}`", declaration.name.span, hint)
     names: dict[str, Binding] = {}
     for parameter, value in zip(declaration.parameters, chosen.arguments, strict=True):
         is_constant = isinstance(value, t.Constant)
@@ -130,15 +135,12 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
     for member in declaration.members:
         if isinstance(member, s.Let):
             if not isinstance(member.pattern, s.Name):
-                raise GramcError("a process's variable has a plain name", member.pattern.span)
+                raise Code.PATTERN("a process's variable has a plain name", member.pattern.span)
             scope = replace(chosen.home, frame=Frame(can_return=False), names=dict(names))
             try:
                 value = initial_value(member.value, member.type, scope)
             except GramcError as error:
-                is_in_library = error.span is not None and error.span.source.trusted
-                raise (
-                    GramcError(error.title, span, error.hint) if is_in_library else error
-                ) from None
+                raise relocated(error, span, declaration.name.text) from None
             require_settled(value, member.pattern.span)
             label, mutable = f"{name} {member.pattern.text}", member.keyword.text == "var"
             names[member.pattern.text] = checker.define(

@@ -8,10 +8,14 @@ from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.data_declarations import data_type, table_type
 from gramc.compiler.check.functions import lower
-from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, check
+from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, check, remembered
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.contract.description import Param
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+    duplicate,
+)
 from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
@@ -37,12 +41,10 @@ _MOST_COPIED = 1_000
 
 def meaning_of(declaration: s.Node, home: Scope, span: Span) -> Meaning:
     """The value of a declaration, which is checked on its first mention, at `span`."""
-    values = home.checker.declared.values
-    if declaration not in values:
-        values[declaration] = None
-        values[declaration] = declare(declaration, home)
-    if (meaning := values[declaration]) is None:
-        raise GramcError(f"`{span.text}` is defined in terms of itself", span)
+    make = declare.dispatch(type(declaration))
+    meaning = remembered(home.checker.declared.values, declaration, lambda: make(declaration, home))
+    if meaning is None:
+        raise Code.CIRCULAR(f"`{span.text}` is defined in terms of itself", span)
     return meaning
 
 
@@ -66,7 +68,9 @@ def require_settled(value: t.Expression, span: Span) -> None:
     """Refuse a variable that could never hold anything but `[]` or `none`."""
     if value.type in (ListType(NEVER), OptionalType(NEVER)):
         example = "List<Int>" if isinstance(value.type, ListType) else "Int?"
-        raise GramcError("this needs a type", span, f"write it after the name, as `: {example}`")
+        raise Code.NEEDS_TYPE(
+            "this needs a type", span, f"write it after the name, as `: {example}`"
+        )
 
 
 @declare.register
@@ -83,12 +87,16 @@ def _global(declaration: d.Global, home: Scope) -> Meaning:
         return checker.define(name, "state", value, span, mutable=True)
     if declaration.keyword == "static":
         if not home.module.source.trusted:
-            raise GramcError("only the standard library has `static`", span, "use `state`")
+            raise Code.MISPLACED("only the standard library has `static`", span, "use `state`")
         variable = t.Global(value.type, name, "static", mutable=True)
         checker.globals[variable] = None
         return variable
     if name in checker.declared.params:
-        raise GramcError(f"two files declare the param `{name}`", span, "rename one")
+        alike = (
+            n for n in checker.declared.values if isinstance(n, d.Global) and n.name.text == name
+        )
+        other = next(node for node in alike if node.keyword == "param" and node is not declaration)
+        raise duplicate(f"two files declare the param `{name}`", span, other.name.span)
     ends = (declaration.low, declaration.high) if isinstance(declaration, d.RangedParam) else None
     default = python_value(value, declaration.value.span)
     checker.declared.params[name] = Param(name, value.type, default, ends)
@@ -110,7 +118,7 @@ def _table(declaration: d.Table, home: Scope) -> Meaning:
 
 def table_records(key: KeyType, scope: Scope, span: Span) -> t.Expression:
     root = scope.checker.root
-    records = meaning_of(root.by_name[key.table][0], scope.top(root), span)
+    records = meaning_of(next(root.find(key.table))[0], scope.top(root), span)
     assert isinstance(records, t.Expression)
     return records
 
@@ -137,7 +145,7 @@ def python_value(value: t.Expression, span: Span) -> Value:
     """A value that is written out in full, as the runtime holds it."""
     kind = value.type
     if not is_data(kind):
-        raise GramcError(f"a setting is plain data, and this is {kind}", span)
+        raise Code.TYPE(f"a setting is plain data, and this is {kind}", span)
     match value:
         case t.Constant(value=None) if isinstance(kind, OptionalType):
             return None
@@ -153,4 +161,4 @@ def python_value(value: t.Expression, span: Span) -> Value:
             return "".join(map(str, items)) if kind == STRING else items
         case t.Operation(op=Op.REINTERPRET, operands=(t.ConstantList(items=()),)):
             return "" if kind == STRING else ()
-    raise GramcError("this must be written out as a plain value", span, "such as `0.5` or `true`")
+    raise Code.VALUE("this must be written out as a plain value", span, "such as `0.5` or `true`")

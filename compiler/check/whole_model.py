@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from gramc.compiler import typed as t
 from gramc.compiler.check import carries, data_declarations, unknowns
@@ -14,12 +15,18 @@ from gramc.compiler.check.scope import Checker, Frame, Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import meaning_of, python_value
 from gramc.compiler.contract.description import Column, Description, Grammar, Latent, Limits
-from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    GramcError,
+    did_you_mean,
+    each_of,
+)
 from gramc.compiler.contract.grammar_statistics import require_proper
 from gramc.compiler.contract.types import INT, REAL, UNIT, RecordType, TermType, TreeType
 from gramc.compiler.passes import model_rules
-from gramc.compiler.passes.effects import Graph, is_state, variables_changed, variables_read
+from gramc.compiler.passes.effects import Graph
 from gramc.compiler.passes.prior_outline import prior_outline
+from gramc.compiler.passes.prior_slicing import likelihood_slice, prior_slice
 from gramc.compiler.program import Guards, ModelCode, Program
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
@@ -45,22 +52,43 @@ def check_library(module: Module, modules: list[Module]) -> Program:
 def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Program, Description]:
     checker = Checker(root, engine, modules)
     own = [module for module in modules if not module.source.trusted]
+    columns = frozenset(data_declarations.column_names(checker))
+    checker.data.observed = columns.intersection(_observed_names(own))
+    with checker.errors:
+        checked = _reached(checker, own)
+    for module in own:  # last, so that it adds nothing to the program
+        for node in module.declarations:
+            with checker.errors:
+                _check_unused(node, Scope(checker, module))
+    checker.errors.raise_any()
+    return checked
+
+
+def _reached(checker: Checker, own: Sequence[Module]) -> tuple[Program, Description]:
+    root, errors, home = checker.root, checker.errors, Scope(checker, checker.root)
     model = _model_block(root, own)
-    checker.data.observed = frozenset(_observed_names(own)) & frozenset(
-        data_declarations.column_names(checker)
-    )
-    home = Scope(checker, root)
-    for module in own:
-        _declare_inputs(home.top(module))
+    for module in own:  # params come first and in the file's order, whether or not they are read
+        for declaration in module.declarations:
+            if isinstance(declaration, d.Global) and declaration.keyword == "param":
+                with errors:
+                    meaning_of(declaration, home.top(module), declaration.name.span)
     for node in unknowns.draws(checker):
-        meaning_of(node, home, node.name.span)
-        if isinstance(node, s.DrawTree):
-            evaluator(unknowns.tree_type(node, home), home, node.source.span)
-    likelihood, prior = _model_functions(model, home)
-    given = _given(home)
-    carrying = carries.carrying([home.top(module) for module in own])
+        with errors:
+            meaning_of(node, home, node.name.span)
+            if isinstance(node, s.DrawTree):
+                evaluator(unknowns.tree_type(node, home), home, node.source.span)
+    with errors:
+        likelihood, prior = _model_functions(model, home)
+    with errors:
+        given = _given(home)
+    with errors:
+        carrying = carries.carrying([home.top(module) for module in own])
+    with errors:
+        limits = Limits(**dict(each_of(_settings("limits", root), lambda each: _limit(each, home))))
+    with errors:
+        defaults = each_of(_settings("defaults", root), lambda each: _default(each, home))
+    errors.raise_any()  # what follows needs the whole of the typed code
     entries = _entries(checker)
-    limits = _limits(home)
     code = ModelCode(
         likelihood=likelihood,
         prior=prior,
@@ -72,7 +100,7 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
     )
     fill_externs(checker, code)
     for error in (*model_rules.breaches(code), *_unreached_observations(checker)):
-        raise error
+        errors.add(error)
     grammar = Grammar(
         tuple(checker.grammar.nonterminals),
         tuple(checker.grammar.productions.values()),
@@ -91,7 +119,7 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
         params=tuple(checker.declared.params.values()),
         limits=dataclasses.replace(limits, declares_size=declares_size),
         grammar=grammar,
-        defaults=tuple(_defaults(home)),
+        defaults=tuple(defaults),
         has_prior_terms=prior is not None,
         has_reals=any(constant.type == REAL for constant in checker.grammar.constants.values()),
         carries=carrying is not None,
@@ -114,21 +142,18 @@ def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Pr
             map(checker.grammar.production_spans.__getitem__, checker.grammar.productions)
         ),
     )
-    program = dataclasses.replace(_program(checker, entries), size_limit=limits.size)
-    for module in own:
-        _check_unused(home.top(module))
-    return program, description
+    return dataclasses.replace(_program(checker, entries), size_limit=limits.size), description
 
 
 def _model_block(root: Module, own: Sequence[Module]) -> d.Model:
     for module in own:
         tables = [node for node in module.declarations if isinstance(node, d.Table)]
         for node in (*module.sections.values(), *tables) if module is not root else ():
-            raise GramcError("this belongs in the main file, not in an imported one", node.span)
+            raise Code.MISPLACED("this belongs in the main file, not in an imported one", node.span)
     model = root.sections.get("model")
     if not isinstance(model, d.Model):
         hint = "add `model { ... }`, or start from an example with `gramc new`"
-        raise GramcError(f"{root.source.name} has no model", None, hint)
+        raise Code.INCOMPLETE(f"{root.source.name} has no model", None, hint)
     return model
 
 
@@ -141,17 +166,10 @@ def _observed_names(modules: Sequence[Module]) -> Iterator[str]:
 
 def _unreached_observations(checker: Checker) -> Iterator[GramcError]:
     scored = {site.column for site in checker.data.sites}
-    for column, field in enumerate(data_declarations.declared_fields("data", checker)):
+    for column, field in enumerate(checker.root.fields("data")):
         if field.name.text in checker.data.observed and column not in scored:
             title = f"the model never reaches the `observe` of `{field.name.text}`"
-            yield GramcError(title, field.span, "call the function that observes it")
-
-
-def _declare_inputs(home: Scope) -> None:
-    """Params come first and in the file's order, whether or not the model reads them."""
-    for node in home.module.declarations:
-        if isinstance(node, d.Global) and node.keyword == "param":
-            meaning_of(node, home, node.name.span)
+            yield Code.INCOMPLETE(title, field.span, "call the function that observes it")
 
 
 def _model_functions(model: d.Model, home: Scope) -> tuple[t.Function, t.Function | None]:
@@ -171,25 +189,8 @@ def _model_functions(model: d.Model, home: Scope) -> tuple[t.Function, t.Functio
     def function(name: str, body: Iterable[t.Expression]) -> t.Function:
         return t.Function(name, (), UNIT, model.span, t.sequence(*body))
 
-    likelihood = function("model", (each for each in statements if each not in terms))
-    return likelihood, function("prior", _needed_by(terms, statements)) if terms else None
-
-
-def _needed_by(terms: list[t.Expression], statements: list[t.Expression]) -> list[t.Expression]:
-    """The terms, with each earlier statement that sets or changes a variable that they read."""
-    kept: list[t.Expression] = []
-    needed: set[t.Expression] = set()
-    for statement in reversed(statements):
-        declared = {node.variable for node in t.walk(statement) if isinstance(node, t.Let)}
-        changed = variables_changed(statement)
-        if statement in terms:  # `state` that a term changes itself is its own scratch space
-            needed |= variables_read(statement) - set(filter(is_state, changed))
-        elif needed & (declared | changed):
-            needed |= variables_read(statement)
-        else:
-            continue
-        kept.insert(0, statement)
-    return kept
+    likelihood = function("model", likelihood_slice(statements, terms))
+    return likelihood, function("prior", prior_slice(statements, terms)) if terms else None
 
 
 class _Term(s.Node):
@@ -275,31 +276,25 @@ def _setting_name(setting: d.Setting, known: Sequence[str]) -> str:
     name = setting.name.text
     if name not in known:
         hint = did_you_mean(name, known, f"the settings are {', '.join(known)}")
-        raise GramcError(f"there is no setting `{name}`", setting.name.span, hint)
+        raise Code.UNKNOWN_NAME(f"there is no setting `{name}`", setting.name.span, hint)
     return name
 
 
-def _limits(home: Scope) -> Limits:
-    chosen = {}
-    for setting in _settings("limits", home.module):
-        name = _setting_name(setting, ["size", "fuel", "depth", "recursion", "memory"])
-        value = python_value(check_as(setting.value, home, INT), setting.value.span)
-        if not isinstance(value, int) or not 1 <= value <= getattr(_LARGEST, name):
-            raise GramcError(
-                f"`{name}` is from 1 to {getattr(_LARGEST, name):,}", setting.value.span
-            )
-        chosen[name] = value
-    return Limits(**chosen)  # type: ignore[arg-type]
+def _limit(setting: d.Setting, home: Scope) -> tuple[str, Any]:
+    name = _setting_name(setting, ["size", "fuel", "depth", "recursion", "memory"])
+    value = python_value(check_as(setting.value, home, INT), setting.value.span)
+    if not isinstance(value, int) or not 1 <= value <= getattr(_LARGEST, name):
+        raise Code.VALUE(f"`{name}` is from 1 to {getattr(_LARGEST, name):,}", setting.value.span)
+    return name, value
 
 
-def _defaults(home: Scope) -> Iterator[tuple[str, int | float | str]]:
-    for setting in _settings("defaults", home.module):
-        name = _setting_name(setting, list(_DEFAULTS))
-        value = python_value(check(setting.value, home), setting.value.span)
-        kinds, wanted = _DEFAULTS[name]
-        if not isinstance(value, int | float | str) or type(value) not in kinds:
-            raise GramcError(f"`{name}` is {wanted}", setting.value.span)
-        yield name, value
+def _default(setting: d.Setting, home: Scope) -> tuple[str, int | float | str]:
+    name = _setting_name(setting, list(_DEFAULTS))
+    value = python_value(check(setting.value, home), setting.value.span)
+    kinds, wanted = _DEFAULTS[name]
+    if not isinstance(value, int | float | str) or type(value) not in kinds:
+        raise Code.VALUE(f"`{name}` is {wanted}", setting.value.span)
+    return name, value
 
 
 def _summary(text: str) -> str:
@@ -307,15 +302,16 @@ def _summary(text: str) -> str:
     return first.removeprefix("#").strip() if first.startswith("#") else ""
 
 
-def _check_unused(home: Scope) -> None:
+def _check_unused(node: s.Node, home: Scope) -> None:
     """Report errors in what the model never reaches, as far as its types are written out."""
-    for node in home.module.declarations:
-        if isinstance(node, d.Global):
+    match node:
+        case d.Global():
             meaning_of(node, home, node.name.span)
-        elif isinstance(node, d.Function) and not node.type_parameters:
-            if not any(s.is_pattern(parameter.type) for parameter in node.parameters):
-                _instance(node, home)
-        elif isinstance(node, d.Record | d.Grammar) and not node.type_parameters:
+        case d.Function(is_generic=False):
+            _instance(node, home)
+        case d.Columns() | d.Table() if home.module is home.checker.root:
+            data_declarations.columns(node.fields, home.checker)
+        case d.Record(type_parameters=()) | d.Grammar(type_parameters=()):
             kind = resolve_type(s.TypeSyntax(node.name.span, node.name.text), home)
             if isinstance(kind, TreeType):
                 evaluator(kind, home, node.name.span)

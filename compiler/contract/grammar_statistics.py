@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gramc.compiler.contract.description import Grammar
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+)
 from gramc.compiler.contract.program_limits import MAX_STATES
 from gramc.compiler.contract.types import Value
 
@@ -22,7 +25,7 @@ def production_weights(grammar: Grammar, params: Mapping[str, Value]) -> list[fl
         written = production.weight
         weight = params[written] if isinstance(written, str) else written
         if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
-            raise GramcError(f"`{written}` is a production's weight, so it cannot be {weight}")
+            raise Code.GRAMMAR(f"`{written}` is a production's weight, so it cannot be {weight}")
         weights.append(weight * production.share)
     return weights
 
@@ -66,7 +69,7 @@ class _Expansions:
             if len(self.states) > MAX_STATES:
                 title = f"the grammar has more than {MAX_STATES:,} kinds of expression"
                 hint = "each type counts once for every set of types that can be bound around it"
-                raise GramcError(title, None, hint)
+                raise Code.TOO_LARGE(title, None, hint)
 
     def of(self, state: State) -> Iterator[tuple[int, float, list[State]]]:
         """Each possible production, its chance, and its children other than constants."""
@@ -177,7 +180,7 @@ def _require_variables(expansions: _Expansions, spans: Mapping[int, Span]) -> No
                         f"move it to a grammar that is reached only through `with x: {kind}`, "
                         f"or give {grammar.nonterminals[child].name} a production besides `bound`"
                     )
-                    raise GramcError(title, spans.get(number), hint)
+                    raise Code.GRAMMAR(title, spans.get(number), hint)
 
 
 def require_proper(
@@ -191,7 +194,7 @@ def require_proper(
         number = next(i for i, p in enumerate(grammar.productions) if p.nonterminal == nonterminal)
         title = f"no expression of {grammar.nonterminals[nonterminal].name} can ever be finished"
         hint = "add a production with no children; `bound` counts only under a `with`"
-        raise GramcError(title, spans.get(number), hint)
+        raise Code.GRAMMAR(title, spans.get(number), hint)
     if is_limited or not roots or expansions.sizes() is not None:
         return
     growth: Counter[int] = Counter()
@@ -202,4 +205,4 @@ def require_proper(
     names = ", ".join(dict.fromkeys(f"`{grammar.productions[n].name}`" for n in heaviest))
     hint = f"lower the weight of {names}, raise that of the leaves, or add `limits {{ size = 40 }}`"
     title = "this grammar's expressions have infinite expected size"
-    raise GramcError(title, spans.get(heaviest[0]), hint)
+    raise Code.GRAMMAR(title, spans.get(heaviest[0]), hint)

@@ -3,7 +3,10 @@
 import string
 from collections.abc import Sequence
 
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+)
 
 
 def split_form(form: str) -> list[tuple[str, str | None]]:
@@ -15,8 +18,8 @@ def check_form(form: str, children: Sequence[str], span: Span) -> None:
     try:
         named = [name for _, name in split_form(form) if name is not None]
     except ValueError:
-        raise GramcError("a brace is unmatched", span, "write a plain brace twice") from None
+        raise Code.GRAMMAR("a brace is unmatched", span, "write a plain brace twice") from None
     if sorted(named) != sorted(children) or not form.strip():
         wanted = " ".join(f"{{{child}}}" for child in children) or "some text"
         hint = f"it needs {wanted}, so that it can be read back"
-        raise GramcError("a print form names each child exactly once", span, hint)
+        raise Code.GRAMMAR("a print form names each child exactly once", span, hint)

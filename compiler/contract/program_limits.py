@@ -1,6 +1,6 @@
 """How large a program the compiler takes. `docs/limits.md` states the same figures."""
 
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import ListType, Primitive, Type
 
@@ -35,8 +35,8 @@ def require_small(kind: Type, span: Span) -> None:
         count += len(level)
         if count > MAX_TYPE_PARTS:
             hint = "put values of one type in a list, and build a long list with `map` or `++`"
-            raise GramcError(f"this type has more than {MAX_TYPE_PARTS:,} parts", span, hint)
+            raise Code.TOO_LARGE(f"this type has more than {MAX_TYPE_PARTS:,} parts", span, hint)
         if not level:
             return
     hint = "a recursive function must call itself with the types that it was given"
-    raise GramcError(f"this type is nested more than {MAX_TYPE_NESTING} deep", span, hint)
+    raise Code.TOO_LARGE(f"this type is nested more than {MAX_TYPE_NESTING} deep", span, hint)

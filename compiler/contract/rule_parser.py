@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 import lark
 
-from gramc.compiler.contract.diagnostics import GramcError, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+)
 from gramc.compiler.contract.signatures import (
     ANY,
     MOST_OPERATORS,
@@ -83,12 +86,12 @@ def parse(span: Span, start: str) -> Any:
         token, at = getattr(error, "token", None), error.pos_in_stream or 0
         if token is not None and token.type == "$END":
             end = len(span.text.rstrip())
-            raise GramcError(
+            raise Code.SYNTAX(
                 "this ends too soon", within(span, end, end), _EXAMPLES[start]
             ) from None
         word = str(token or span.text[at])
         title = f"unexpected `{word}`" if word.isprintable() else f"unexpected {word!r}"
-        raise GramcError(title, within(span, at, at + len(word)), _EXAMPLES[start]) from None
+        raise Code.SYNTAX(title, within(span, at, at + len(word)), _EXAMPLES[start]) from None
 
 
 def within(span: Span, start: int, end: int) -> Span:
@@ -107,14 +110,14 @@ def read_signature(name: str, body: Span) -> Signature:
         if word.arity != expected or "'" in word.name:
             title = f"`{word.name}` is a sort with {expected} arguments, and has no `'` in its name"
             title = title if "'" in word.name else title.partition(",")[0]
-            raise GramcError(title, within(body, word.start, word.end))
+            raise Code.RULES(title, within(body, word.start, word.end))
         return Sort(word.name, tuple(sort_of(words) for _ in range(word.arity)))
 
     for hidden, names, arguments, result in parse(body, "signature"):
         written = [result, *(arguments or ())]
         if len(written) > _MOST_ARGUMENTS + 1 or sum(map(len, written)) > _LARGEST_ENTRY:
             place = within(body, names[0].start_pos, result[0].end)
-            raise GramcError(
+            raise Code.TOO_LARGE(
                 f"this type is too large: the most is {_MOST_ARGUMENTS} arguments", place
             )
         gives, *takes = (sort_of(iter(words)) for words in written)
@@ -136,13 +139,13 @@ def _check_numeral(numeral: Operator, count: int, earlier: Operator, place: Span
     is_next = numeral.name == str(count) and count < _MOST_NUMERALS
     if not (is_plain and is_next and earlier.result in (ANY, numeral.result)):
         title = "numerals are declared in order from 0, as constants of one plain sort"
-        raise GramcError(title, place, "write, for instance, `0, 1, 2 -> Nat`")
+        raise Code.RULES(title, place, "write, for instance, `0, 1, 2 -> Nat`")
 
 
 def _check_operator(operator: Operator, earlier: list[Operator], place: Span) -> None:
     if any(other.name == operator.name for other in earlier):
-        raise GramcError(f"`{operator.name}` is declared twice", place, "rename one")
+        raise Code.DUPLICATE(f"`{operator.name}` is declared twice", place, "rename one")
     if operator.name.endswith("_"):
-        raise GramcError("a name that ends in `_` is a variable's", place, "rename it")
+        raise Code.RULES("a name that ends in `_` is a variable's", place, "rename it")
     if len(earlier) == MOST_OPERATORS:
-        raise GramcError(f"a signature has at most {MOST_OPERATORS - 2} operators", place)
+        raise Code.TOO_LARGE(f"a signature has at most {MOST_OPERATORS - 2} operators", place)

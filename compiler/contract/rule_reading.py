@@ -3,7 +3,11 @@
 import itertools
 from collections.abc import Collection, Sequence
 
-from gramc.compiler.contract.diagnostics import GramcError, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Span,
+    did_you_mean,
+)
 from gramc.compiler.contract.rule_parser import Word, parse, within
 from gramc.compiler.contract.signatures import (
     LARGEST_NUMERAL,
@@ -36,7 +40,7 @@ def read_rules(span: Span, signature: Signature, heads: Collection[int] | None =
         if heads is not None and pattern[0][0] not in heads:
             names = ", ".join(f"`{signature.operators[head].name}`" for head in heads)
             hint = f"the model learns rules for {names}"
-            raise GramcError(f"this is a rule for `{left[0].name}`", reader.place(left[0]), hint)
+            raise Code.RULES(f"this is a rule for `{left[0].name}`", reader.place(left[0]), hint)
         reader.head = pattern[0][0]
         reader.check(left, pattern, Sort("a'rule"))
         reader.check(right, result, Sort("a'rule"))
@@ -46,14 +50,14 @@ def read_rules(span: Span, signature: Signature, heads: Collection[int] | None =
 
 def require_definable(operator: int, signature: Signature, place: Span) -> None:
     if operator == VARIABLE:
-        raise GramcError(
+        raise Code.RULES(
             "a left side cannot be a lone variable", place, "it would match every term"
         )
     if operator in (NUMERAL, signature.successor, *(signature.choice_parts or ())):
         title = (
             f"{'a numeral' if operator == NUMERAL else f'`{signature.operators[operator].name}`'}"
         )
-        raise GramcError(f"{title} has its meaning built in, and takes no rules", place)
+        raise Code.RULES(f"{title} has its meaning built in, and takes no rules", place)
 
 
 class _Reader:
@@ -71,7 +75,9 @@ class _Reader:
 
     def items(self, words: Sequence[Word], *, may_bind: bool) -> list[tuple[int, int]]:
         if len(words) > MOST_SYMBOLS:
-            raise GramcError(f"a term has at most {MOST_SYMBOLS:,} symbols", self.place(words[0]))
+            raise Code.TOO_LARGE(
+                f"a term has at most {MOST_SYMBOLS:,} symbols", self.place(words[0])
+            )
         return [self._item(word, may_bind) for word in words]
 
     def _item(self, word: Word, may_bind: bool) -> tuple[int, int]:
@@ -81,21 +87,21 @@ class _Reader:
             if len(name) > 20 or int(name) > largest:
                 hint = "any number can be written once it has `0 -> Nat` and `succ(Nat) -> Nat`"
                 title = f"`{signature.name}` has no numeral {name}"
-                raise GramcError(title, place, "" if signature.successor else hint)
+                raise Code.RULES(title, place, "" if signature.successor else hint)
             return NUMERAL, int(name)
         if name.endswith("_"):
             if word.arity:
-                raise GramcError("a variable takes no arguments", place)
+                raise Code.RULES("a variable takes no arguments", place)
             if not may_bind and name not in self._variables:
                 hint = "a variable gets its value from the left side of a rule"
-                raise GramcError(f"`{name}` stands for nothing here", place, hint)
+                raise Code.RULES(f"`{name}` stands for nothing here", place, hint)
             return VARIABLE, self._variables.setdefault(name, len(self._variables))
         if name not in signature.numbers:
             hint = did_you_mean(name, signature.numbers, "declare it; a variable ends in `_`")
-            raise GramcError(f"`{signature.name}` has no operator `{name}`", place, hint)
+            raise Code.UNKNOWN_NAME(f"`{signature.name}` has no operator `{name}`", place, hint)
         arity = len(signature.operators[signature.numbers[name]].arguments)
         if word.arity != arity:
-            raise GramcError(f"`{name}` takes {arity} argument{'s' * (arity != 1)}", place)
+            raise Code.ARGUMENTS(f"`{name}` takes {arity} argument{'s' * (arity != 1)}", place)
         return signature.numbers[name], 0
 
     def check(self, words: Sequence[Word], items: Sequence[tuple[int, int]], sort: Sort) -> None:
@@ -107,7 +113,7 @@ class _Reader:
             wanted, found = holes.pop(), _marked(operator.result, mark)
             if not self._unify(wanted, found):
                 title = f"expected {self._known(wanted)}, found {self._known(found)}"
-                raise GramcError(title, self.place(word))
+                raise Code.RULES(title, self.place(word))
             holes += (_marked(argument, mark) for argument in reversed(operator.arguments))
 
     def _known(self, sort: Sort) -> Sort:

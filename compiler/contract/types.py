@@ -1,4 +1,7 @@
-"""The types of the language. Each docstring gives the Python value that stands for one."""
+"""The types of the language. Each docstring gives the Python value that stands for one.
+
+Declared types are nominal: `module` tells apart two of one name, and is empty for the main file.
+"""
 
 from dataclasses import dataclass, field
 
@@ -21,6 +24,7 @@ class EnumType:
 
     name: str
     variants: tuple[str, ...]
+    module: str = ""
 
     def __str__(self) -> str:
         return self.name
@@ -94,7 +98,7 @@ class RecordType:
 
 @dataclass(frozen=True)
 class TermType(RecordType):
-    """A term of a signature: a `tuple` of one `tuple`, its symbols (see `rewriting/terms.py`).
+    """A term of a signature: a `tuple` of one `tuple`, its symbols (see `signatures.py`).
 
     The `sort` binds the cells of a file, and not the model's code. None leaves them unchecked.
     """

@@ -3,17 +3,13 @@
 from collections.abc import Collection, Iterator
 
 from gramc.compiler import typed as t
-from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.contract.diagnostics import Code, GramcError, Label
 from gramc.compiler.library import Effect, Role
 from gramc.compiler.passes.effects import Graph, Reachable, effects_of, role_of, variables_changed
+from gramc.compiler.passes.prior_slicing import OF_A_PRIOR
 from gramc.compiler.program import ModelCode, Observation
 
-_OF_STARTING_VALUES = {
-    Effect.READS_DATA,
-    Effect.COUNTS_ROWS,
-    Effect.READS_UNKNOWN,
-    Effect.READS_STATE,
-}
+_OF_STARTING_VALUES = OF_A_PRIOR | {Effect.READS_DATA, Effect.COUNTS_ROWS}
 
 
 def breaches(model: ModelCode) -> Iterator[GramcError]:
@@ -22,18 +18,13 @@ def breaches(model: ModelCode) -> Iterator[GramcError]:
     def allow(
         root: t.Function, allowed: Collection[Effect], subject: str, hint: str
     ) -> Iterator[GramcError]:
-        for effect in effects_of(graph.reach([root])):
-            if effect not in allowed:
-                yield GramcError(f"{subject} {effect.value}", root.span, hint)
+        return _barred(graph.reach([root]), {*Effect} - {*allowed}, subject + " {}", root, hint)
 
     # Values for open cells are drawn from streams of their own, which every score shares.
     roots: list[Reachable] = [model.likelihood, *model.globals]
     scoring = graph.reach(roots, avoiding=lambda item: role_of(item) is Role.FILLS_CELL)
-    if Effect.DRAWS in effects_of(scoring):
-        hint = "declare an unknown with `~`, or sum over coins with `flip` and `outcomes`"
-        yield GramcError(
-            f"the model {Effect.DRAWS.value} as it scores", model.likelihood.span, hint
-        )
+    hint = "declare an unknown with `~`, or sum over coins with `flip` and `outcomes`"
+    yield from _barred(scoring, {Effect.DRAWS}, "the model {} as it scores", model.likelihood, hint)
     for variable, setter in model.globals.items():
         if setter is not None and variable.kind == "let":
             hint = "it is computed once for all hypotheses; use `state` or `fn`"
@@ -47,16 +38,33 @@ def breaches(model: ModelCode) -> Iterator[GramcError]:
     )
     if model.prior is not None:
         hint = "a prior cannot depend on the rows; to score them, use `observe`"
-        allowed = {Effect.READS_UNKNOWN, Effect.READS_STATE}
-        yield from allow(model.prior, allowed, "a `prior` or `require` of the model", hint)
+        yield from allow(model.prior, OF_A_PRIOR, "a `prior` or `require` of the model", hint)
     earlier: set[Reachable | None] = set()
     for distribution, reader in model.constants:
         hint = "it may use params, task fields, and constants that the model drew above it"
-        for effect in effects_of(graph.reach([distribution], avoiding=earlier.__contains__)):
-            yield GramcError(f"this prior {effect.value}", distribution.span, hint)
+        reached = graph.reach([distribution], avoiding=earlier.__contains__)
+        yield from _barred(reached, {*Effect}, "this prior {}", distribution, hint)
         earlier.add(reader)
     for observation in model.observations:
         yield from _unsteady_changes(observation)
+
+
+def _barred(
+    reached: Collection[Reachable], barred: set[Effect], title: str, root: t.Function, hint: str
+) -> Iterator[GramcError]:
+    """The first barred effect, with a label on a call of the user's that leads to it."""
+    for effect in [each for each in effects_of(reached) if each in barred][:1]:
+        functions = [item for item in reached if isinstance(item, t.Function)]
+        spans = (
+            node.span
+            for function in functions
+            for node in Graph({}).nodes(function)
+            if isinstance(node, t.Call) and node.function.is_bundled and node.function in reached
+            if node.span and not node.span.source.trusted
+            if effect in effects_of(Graph({}).reach([node.function]))
+        )
+        labels = [Label(span, f"this {effect.value}") for span in spans if span != root.span]
+        yield Code.EFFECT(title.format(effect.value), root.span, hint, *labels[-1:])
 
 
 def _unsteady_changes(observation: Observation) -> Iterator[GramcError]:
@@ -69,4 +77,4 @@ def _unsteady_changes(observation: Observation) -> Iterator[GramcError]:
                 "a weight, and any function of a distribution or process but the one that scores "
                 "or absorbs, is not always called; make the change outside it"
             )
-            yield GramcError(title, observation.span, hint)
+            yield Code.EFFECT(title, observation.span, hint)

@@ -1,12 +1,20 @@
 """Files to modules: each with its declarations by name, and the modules that it can see."""
 
 import functools
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gramc.compiler.contract.diagnostics import GramcError, Source, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Errors,
+    GramcError,
+    Source,
+    did_you_mean,
+    duplicate,
+)
 from gramc.compiler.contract.imports import Import, Imports, read_import, read_source
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -14,6 +22,8 @@ from gramc.compiler.syntax.parser import parse
 
 STDLIB = Path(__file__).parents[2] / "stdlib"
 PRELUDE = ("core", "math", "lists", "sets", "random", "distributions", "noise", "rows")
+
+Given = Imports | Mapping[str, str]
 
 _parse_bundled = functools.cache(parse)
 
@@ -26,13 +36,21 @@ class Module:
     by_name: dict[str, list[s.Node]] = field(default_factory=dict)
     sections: dict[str, d.Section] = field(default_factory=dict)
     imports: list["Module"] = field(default_factory=list)
+    duplicates: dict[str, GramcError] = field(default_factory=dict)  # such a name has no meaning
 
     def find(self, name: str) -> Iterator[tuple[s.Node, "Module"]]:
         """What the name may mean here, nearest first. A leading `_` keeps a name private."""
         for module in (self, *self.imports):
             if name in module.by_name and self._sees(name, module):
+                if name in module.duplicates:
+                    raise module.duplicates[name]
                 for declaration in module.by_name[name]:
                     yield declaration, module
+
+    def fields(self, keyword: str) -> tuple[d.Field, ...]:
+        """Those of its `data` or its `task`."""
+        section = self.sections.get(keyword)
+        return section.fields if isinstance(section, d.Columns) else ()
 
     def visible_names(self) -> set[str]:
         modules = (self, *self.imports)
@@ -46,13 +64,14 @@ class Module:
 class Loader:
     """Loads a file and all that it imports, and gathers the user's own in `imports`.
 
-    Those are read from `folder`, the main file's. Given `captured`, none is read from disk.
+    Those are read from `folder`, the main file's. None is read from disk if they are `given`:
+    as an earlier load gathered them, or as texts by their paths from the main file's folder.
     """
 
-    def __init__(self, folder: Path | None = None, captured: Imports | None = None) -> None:
+    def __init__(self, folder: Path | None = None, given: Given | None = None) -> None:
         self.imports: list[Import] = []
         self._folder = folder
-        self._captured = captured
+        self._given = given
         self._modules: dict[str, Module] = {}  # by path
 
     def load(self, source: Source, path: str | None = None) -> Module:
@@ -66,11 +85,15 @@ class Loader:
         module = Module(name, source, declarations)
         if path:
             self._modules[path] = module
+        errors = Errors()
         for declaration in declarations:
-            _declare(module, declaration)
+            with errors:
+                _declare(module, declaration)
         for declaration in declarations:
             if isinstance(declaration, d.Import):
-                module.imports.append(self._import(declaration, path or "", source.trusted))
+                with errors:
+                    module.imports.append(self._import(declaration, path or "", source.trusted))
+        errors.raise_any()
         module.imports += [self.bundled(STDLIB / f"{name}.gram") for name in PRELUDE]
         module.imports = [other for other in dict.fromkeys(module.imports) if other is not module]
         return module
@@ -90,7 +113,7 @@ class Loader:
             known = [path.stem for path in STDLIB.glob("*.gram")]
             if node.target not in known:
                 hint = did_you_mean(node.target, known, 'import a file by `import "name.gram"`')
-                raise GramcError(f"there is no standard module `{node.target}`", node.span, hint)
+                raise Code.IMPORT(f"there is no standard module `{node.target}`", node.span, hint)
             return self.bundled(STDLIB / f"{node.target}.gram")
         if trusted:
             return self.bundled((Path(importer).parent / node.target).resolve())
@@ -102,18 +125,23 @@ class Loader:
         return self.load(Source(node.target, found.text), found.path)
 
     def _find(self, node: d.Import, importer: str) -> Import:
+        if isinstance(self._given, Mapping):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), node.target))
+            if path not in self._given:
+                raise Code.IMPORT(f"cannot import {node.target}: there is no such text", node.span)
+            return Import(importer, node.target, path, self._given[path])
         if self._folder is None or not node.target.endswith(".gram"):
-            raise GramcError("only a .gram file can be imported, and only by a file", node.span)
-        if self._captured is not None:
-            for each in self._captured:
+            raise Code.IMPORT("only a .gram file can be imported, and only by a file", node.span)
+        if self._given is not None:
+            for each in self._given:
                 if (each.importer, each.target) == (importer, node.target):
                     return each
-            raise GramcError(f"cannot import {node.target}: its text was not saved", node.span)
+            raise Code.IMPORT(f"cannot import {node.target}: its text was not saved", node.span)
         try:
             return read_import(importer, node.target, self._folder)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
-            raise GramcError(f"cannot import {node.target}: {cause}", node.span) from None
+            raise Code.IMPORT(f"cannot import {node.target}: {cause}", node.span) from None
 
 
 def module_declaring(name: str) -> str | None:
@@ -125,23 +153,26 @@ def module_declaring(name: str) -> str | None:
 
 def _declare(module: Module, declaration: s.Node) -> None:
     if isinstance(declaration, d.Section):
-        if declaration.keyword in module.sections:
+        first = module.sections.setdefault(declaration.keyword, declaration)
+        if first is not declaration:
             title = f"a file has only one `{declaration.keyword}`"
-            raise GramcError(title, declaration.span, "join the two")
-        module.sections[declaration.keyword] = declaration
+            raise duplicate(title, declaration.span, first.span, "join the two")
     for name, meaning in _names(declaration):
         earlier = module.by_name.setdefault(name.text, [])
         for other in earlier:
             overloads = isinstance(meaning, d.Function | d.Enum) and type(other) is type(meaning)
             is_type = isinstance(meaning, d.Enum) and name is meaning.name
             if not overloads or is_type or other is meaning:
-                hint = f"the other is on line {other.span.line}; rename one"
-                raise GramcError(f"`{name.text}` is declared twice", name.span, hint)
+                twin = next(n for n, _ in _names(other) if n.text == name.text)
+                error = duplicate(f"`{name.text}` is declared twice", name.span, twin.span)
+                known = module.duplicates.get(name.text, error)
+                module.duplicates[name.text] = Errors(known, error).joined()
+                break
         earlier.append(meaning)
 
 
 def _names(declaration: s.Node) -> Iterator[tuple[s.Name, s.Node]]:
-    if isinstance(declaration, d.Named):
+    if isinstance(declaration, d.Named | s.Draw | s.DrawTree):
         yield declaration.name, declaration
     match declaration:
         case d.Enum(variants=variants):

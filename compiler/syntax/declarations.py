@@ -1,7 +1,7 @@
 """The syntax tree of what stands at the top of a file."""
 
 from gramc.compiler.contract.diagnostics import Span
-from gramc.compiler.syntax.nodes import Block, Let, Name, Node, TypeSyntax
+from gramc.compiler.syntax.nodes import Block, Let, Name, Node, TypeSyntax, is_pattern
 
 
 class Named(Node):
@@ -31,6 +31,10 @@ class Enum(Named):
 class Callable(Named):
     type_parameters: tuple[Name, ...]
     parameters: tuple[Parameter, ...]
+
+    @property
+    def is_generic(self) -> bool:
+        return bool(self.type_parameters) or any(is_pattern(p.type) for p in self.parameters)
 
 
 class Record(Callable):

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import math
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -12,23 +13,55 @@ from typing import Any
 import lark
 
 from gramc.compiler import cache
-from gramc.compiler.contract.diagnostics import GramcError, Source, Span
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Errors,
+    Source,
+    Span,
+    each_of,
+)
 from gramc.compiler.contract.program_limits import MAX_CHARACTERS, MAX_NESTING
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 from gramc.compiler.syntax.syntax_errors import explain
 
+_LANDMARKS = re.compile(
+    r"""#.*|"(?:[^"\\\n]|\\.)*"|'\\?.'|[{}]"""
+    r"|^(?P<keyword>fn|let|param|state|enum|record|data|task|grammar|distribution|model) ",
+    re.MULTILINE,
+)
+
 
 def parse(source: Source) -> tuple[s.Node, ...]:
     """The declarations of one file."""
     if len(source.text) > MAX_CHARACTERS:
-        raise GramcError(f"{source.name} is longer than {MAX_CHARACTERS:,} characters")
+        raise Code.TOO_LARGE(f"{source.name} is longer than {MAX_CHARACTERS:,} characters")
     source = dataclasses.replace(source, text=unicodedata.normalize("NFC", source.text))
-    try:
-        tree = _parser().parse(source.text)
-    except lark.UnexpectedInput as error:
-        raise explain(error, source, _parser()) from None
-    return tuple(_Builder(source).build(child, 0) for child in tree.children)
+    errors, start = Errors(), 0
+    while True:
+        try:
+            tree = _parser().parse(" " * start + source.text[start:])
+            break
+        except lark.UnexpectedInput as unexpected:
+            errors.add(error := explain(unexpected, source, _parser()))
+            assert error.span is not None
+            start = _next_declaration(source.text, max(start, error.span.start))
+    with errors:
+        declarations = each_of(tree.children, lambda child: _Builder(source).build(child, 0))
+    errors.raise_any()
+    return tuple(declarations)
+
+
+def _next_declaration(text: str, after: int) -> int:
+    """Where to go on after an error: at a keyword that starts a line, if the braces are sound."""
+    depth = 0
+    for piece in _LANDMARKS.finditer(text):
+        depth += {"{": 1, "}": -1}.get(piece[0], 0)
+        if depth < 0:
+            break
+        if piece["keyword"] and depth == 0 and piece.start() > after:
+            return piece.start()
+    return len(text)
 
 
 def make_parser(**options: Any) -> lark.Lark:
@@ -107,7 +140,7 @@ class _Builder:
         span = Span(self.source, tree.meta.start_pos, tree.meta.end_pos)
         if depth > MAX_NESTING:
             title = f"this is nested more than {MAX_NESTING} deep"
-            raise GramcError(title, span, "split it with `let`")
+            raise Code.TOO_LARGE(title, span, "split it with `let`")
         children = [self.build(child, depth + 1) for child in tree.children]
         return (_DIRECT.get(rule) or getattr(self, rule))(span, *children)
 
@@ -125,7 +158,7 @@ class _Builder:
         if text == str(2**63) and span.source.text[: span.start].endswith("-"):
             return s.Literal(span, -(2**63))  # which the minus sign wraps around to itself
         if text.isdigit() or text.startswith("0x") or math.isinf(float(text)):
-            raise GramcError("this number is too large", span, "an Int has 64 bits, as has a Real")
+            raise Code.VALUE("this number is too large", span, "an Int has 64 bits, as has a Real")
         return s.Literal(span, float(text))
 
     def string(self, span: Span, token: s.Name) -> s.Literal:
@@ -226,10 +259,10 @@ class _Builder:
             return d.Global(span, name, keyword.text, kind, value)
         ends = value.right
         if not isinstance(ends, s.Binary) or ends.operator != "..":
-            raise GramcError("this is not a range", ends.span, "write it as `0..1`")
+            raise Code.VALUE("this is not a range", ends.span, "write it as `0..1`")
         low, start, high = map(_written_number, (ends.left, value.left, ends.right))
         if not low < start < high:
-            raise GramcError("a param's value lies strictly inside its range", value.span)
+            raise Code.VALUE("a param's value lies strictly inside its range", value.span)
         real = s.Literal(value.left.span, start)
         return d.RangedParam(span, name, keyword.text, kind, real, low, high)
 
@@ -237,11 +270,13 @@ class _Builder:
         for field in fields:
             if field.type is None or field.default is not None:
                 hint = "write it as `answer: Bool`"
-                raise GramcError("a response's field has a type and no default", field.span, hint)
+                raise Code.NEEDS_TYPE(
+                    "a response's field has a type and no default", field.span, hint
+                )
         params = tuple(line for line in lines if isinstance(line, d.Global))
         body = s.Block(span, tuple(line for line in lines if line not in params))
         if not fields:
-            raise GramcError("a response needs a field", span, "write `respond(answer: Bool)`")
+            raise Code.INCOMPLETE("a response needs a field", span, "write `respond(answer: Bool)`")
         return d.Respond(span, "respond", fields, params, body)
 
     def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
@@ -252,7 +287,7 @@ class _Builder:
 
     def table(self, span: Span, name: s.Name, *fields: d.Field) -> s.Node:
         if not fields:
-            raise GramcError("a table needs a key", span, "write `key name: Person`")
+            raise Code.INCOMPLETE("a table needs a key", span, "write `key name: Person`")
         return d.Table(span, name, fields)
 
     def given(self, span: Span, count: s.Node) -> s.Node:
@@ -273,10 +308,10 @@ class _Builder:
     def weight(self, span: Span, above: s.Name, below: s.Name | None) -> float:
         numbers = [float(self.number(n.span, n).value) for n in (above, below) if n is not None]
         if numbers[-1] <= 0 or numbers[0] <= 0:
-            raise GramcError("a weight must be above zero", span)
+            raise Code.VALUE("a weight must be above zero", span)
         weight = numbers[0] / numbers[1] if below else numbers[0]
         if not 1e-100 <= weight <= 1e100:
-            raise GramcError("a weight is between 1e-100 and 1e100", span)
+            raise Code.VALUE("a weight is between 1e-100 and 1e100", span)
         return weight
 
     def production(self, span: Span, weight: Any, name: s.Name, *rest: Any) -> s.Node:
@@ -293,14 +328,14 @@ def _written_number(node: s.Node) -> float:
         return float(node.value)
     if node.span.text in ("infinity()", "-infinity()"):
         return float(node.span.text.removesuffix("()"))
-    raise GramcError("a range and its value are plain numbers, or `infinity()`", node.span)
+    raise Code.VALUE("a range and its value are plain numbers, or `infinity()`", node.span)
 
 
 def _with_result(member: s.Node, value: s.TypeSyntax) -> d.Function:
     """A distribution's method, with the result type that its name implies."""
     if not isinstance(member, d.Function):
         hint = "write it as a function: `fn name() = ...`"
-        raise GramcError("a distribution holds functions only", member.span, hint)
+        raise Code.MISPLACED("a distribution holds functions only", member.span, hint)
     real = s.TypeSyntax(value.span, "Real")
     pair = s.TypeSyntax(value.span, s.TUPLE, (value, real))
     implied = dict.fromkeys(("mass", "log_mass", "log_density", "log_bound", "spread"), real)
@@ -314,4 +349,4 @@ def _unescape(token: s.Name) -> str:
         return str(json.loads(f'"{token.text[1:-1]}"', strict=False).encode().decode())
     except ValueError:  # half of a surrogate pair, too
         hint = r"the escapes are \n, \t, \", \\ and \u00e9"
-        raise GramcError("unknown escape in this text", token.span, hint) from None
+        raise Code.SYNTAX("unknown escape in this text", token.span, hint) from None

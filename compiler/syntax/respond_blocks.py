@@ -8,7 +8,10 @@ import dataclasses
 from collections.abc import Collection, Sequence
 
 from gramc.compiler.contract.description import Column, Interface
-from gramc.compiler.contract.diagnostics import GramcError, Source
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    Source,
+)
 from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
@@ -47,7 +50,7 @@ def lowered(source: Source, interface: Interface) -> tuple[s.Node, ...]:
     block = respond_block(declarations)
     if block is None:
         hint = "add `respond(answer: Bool) { observe response.answer ~ ... }`"
-        raise GramcError(f"{source.name} has no `respond`", None, hint)
+        raise Code.INCOMPLETE(f"{source.name} has no `respond`", None, hint)
     texts = {f.name.text for f in block.fields if f.type and f.type.span.text == str(STRING)}
     frame = _FRAME.format(
         stimulus=", ".join(f"{c.name}: {_visible(c, texts)}" for c in interface.stimulus),
@@ -60,7 +63,7 @@ def lowered(source: Source, interface: Interface) -> tuple[s.Node, ...]:
         return dataclasses.replace(node, body=block.body) if isinstance(node, d.Function) else node
 
     framing = map(filled, parse(Source("the frame of `respond`", frame)))
-    return (*framing, *block.params, *_needed(declarations, block))
+    return (*framing, *block.params, *helpers_of(block, declarations))
 
 
 def _visible(column: Column, texts: Collection[str]) -> Type:
@@ -82,7 +85,7 @@ def _lines(field: Column, texts: Collection[str]) -> Type:
     return ListType(TupleType((_visible(field, texts), REAL)))
 
 
-def _needed(declarations: Sequence[s.Node], block: d.Respond) -> list[s.Node]:
+def helpers_of(block: d.Respond, declarations: Sequence[s.Node]) -> list[s.Node]:
     """The imports, and the helpers that the block reaches. A learner's params stay its own."""
     has_learner = any(isinstance(node, d.Model) for node in declarations)
     shared = ("let",) if has_learner else ("let", "param")
@@ -108,4 +111,4 @@ def names_read(source: Source) -> set[str] | None:
     block = respond_block(declarations)
     if block is None:
         return None
-    return {name for node in (block, *_needed(declarations, block)) for name in s.names_in(node)}
+    return {name for node in (block, *helpers_of(block, declarations)) for name in s.names_in(node)}

@@ -5,7 +5,13 @@ from typing import Any
 
 import lark
 
-from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import (
+    Code,
+    GramcError,
+    Source,
+    Span,
+    did_you_mean,
+)
 
 _LIBRARY_ONLY = {"STATIC", "UNSAFE"}
 _SPOKEN = {
@@ -51,7 +57,7 @@ def explain(error: lark.UnexpectedInput, source: Source, parser: lark.Lark) -> G
     hint = _habit(before, word, after, spoken) or _expectation(word, spoken)
     if not text[start:].strip() and "`}`" in spoken:
         hint = "a `{` is not closed"
-    return GramcError(found, Span(source, start, start + len(word)), hint)
+    return Code.SYNTAX(found, Span(source, start, start + len(word)), hint)
 
 
 def _habit(before: str, word: str, after: str, spoken: set[str]) -> str | None:
