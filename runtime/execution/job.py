@@ -19,11 +19,12 @@ from gramc.runtime.execution.timetable import Timetable
 from gramc.runtime.inference import explaining
 from gramc.runtime.inference.learner import Belief, Learner
 from gramc.runtime.inference.methods import method_named
+from gramc.runtime.inference.predictive import RowForecast
 from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO, choose_stops, with_doublings
 from gramc.runtime.interface import Counters, Hypothesis, Model
 from gramc.runtime.results.files import Pacer, SaveError
 from gramc.runtime.results.job_record import Checkpoint, Effort, Failed, Record, Stop, Visit, summed
-from gramc.runtime.results.predictions import joined, predictions_of
+from gramc.runtime.results.predictions import Predictions, joined, predictions_of
 from gramc.runtime.results.saved_records import cut_key
 from gramc.runtime.results.stored_values import encode_rows
 from gramc.runtime.settings import Settings
@@ -80,7 +81,8 @@ class _RunningJob:
 
         self._checkpoint: Checkpoint | None = None
         self._done: list[Stop] = []
-        self._predictions = [predictions_of((), self._description, job.task)]
+        self._predictions: list[Predictions] = []
+        self._forecasts: list[RowForecast] = []  # made since then; arrays pay only for many rows
         self._visited: dict[int, Visit] = {}  # on the way to the next stop
         self._counters, self._earlier_seconds = summed(()), 0.0
         if job.earlier and job.earlier.checkpoint:
@@ -234,14 +236,15 @@ class _RunningJob:
                 seconds = (timetable.blank_seconds / 2,) * 2
             effort = reporter.effort_within(*seconds, posterior, span)
             effort = effort._replace(trials=len(span)) if is_last and reporter.places else effort
-        self._predictions.append(reporter.predictions(posterior, span, effort, is_last=is_last))
+        forecasts = reporter.forecasts(posterior, span, effort, is_last=is_last)
+        self._forecasts += forecasts
         stop = Stop(
             trials,
             listed,
             pooled,
             belief.estimate.log_evidence,
             self._visited,
-            rows=len(self._predictions[-1].row),
+            rows=len(forecasts),
             effort=effort,
             unpredicted=max(len(span) - effort.trials, 0) if effort else 0,
             blanks=reporter.blank_rows(posterior, trials, effort) if is_last else None,
@@ -263,7 +266,9 @@ class _RunningJob:
 
     def _record(self, checkpoint: Checkpoint | None) -> Record:
         seconds = self._earlier_seconds + self._threads.cpu_seconds()
-        self._predictions = [predictions := joined(self._predictions)]
+        latest = predictions_of(self._forecasts, self._description, self._job.task)
+        predictions = joined([*self._predictions, latest])
+        self._predictions, self._forecasts = [predictions], []
         after = self._job.task.after
         return Record(tuple(self._done), predictions, after, self._count(), seconds, checkpoint)
 

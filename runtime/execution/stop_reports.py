@@ -8,12 +8,12 @@ from gramc.compiler.contract.types import REAL
 from gramc.runtime.inference import blanks
 from gramc.runtime.inference.methods.workspace import Workspace
 from gramc.runtime.inference.posterior import Posterior
-from gramc.runtime.inference.predictive import forecast, predicted_fields
+from gramc.runtime.inference.predictive import RowForecast, forecast, predicted_fields
 from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO, informs
 from gramc.runtime.interface import Hypothesis, Scored
 from gramc.runtime.results.intervals import levels_kept
 from gramc.runtime.results.job_record import ALL_DIGITS, BlankRow, Effort, Listed, Stop
-from gramc.runtime.results.predictions import Predictions, inputs_of, predictions_of
+from gramc.runtime.results.predictions import inputs_of
 from gramc.runtime.results.stored_values import encode
 from gramc.runtime.task import BLANK
 
@@ -103,9 +103,9 @@ class Reporter:
         points = int(blank_seconds / 2 / cells / _SECONDS_FOR_POINT)
         return Effort(max(runs, 1), trials, max(paths, _FEW_PREDICTORS), max(points, 200))
 
-    def predictions(
+    def forecasts(
         self, posterior: Posterior, span: range, effort: Effort | None, *, is_last: bool
-    ) -> Predictions:
+    ) -> list[RowForecast]:
         """The predictions of those trials, or of as many as the effort allows."""
         workspace, task = self._workspace, self._workspace.task
         runs, trials, _, _ = effort or _UNLIMITED
@@ -116,7 +116,7 @@ class Reporter:
             predictors = min(runs, _FEW_PREDICTORS)
         elif not span.start and len(span) > 1 and not is_last:
             predictors = min(runs, max(_FEW_PREDICTORS, _PRIOR_CELLS // rows))
-        forecasts = forecast(
+        return forecast(
             workspace.threads.machine,
             self._description,
             task,
@@ -127,7 +127,6 @@ class Reporter:
             most_paths=runs,
             seed=self._seed(span.start),
         )
-        return predictions_of(forecasts, self._description, task)
 
     def blank_rows(
         self, posterior: Posterior, trials: int, effort: Effort | None

@@ -152,6 +152,8 @@ def inputs_of(row: Sequence[Any], columns: Sequence[Column]) -> list[Stored]:
 
 def joined(parts: Sequence[Predictions]) -> Predictions:
     """One after another."""
+    if len(parts) == 1:
+        return parts[0]
     lines = [part.lines for part in parts]
     return Predictions(
         np.concatenate([part.row for part in parts]),
