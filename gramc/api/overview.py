@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
+from statistics import fmean, median_low
 
 from gramc.api.display import Table, counted
 from gramc.compiler.contract.description import Column
@@ -40,7 +40,7 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
     title = f"Each row, as predicted from {source}"
     if len(scores) <= _ROWS_LISTED:
         shown = scores.select(["row", *scores.names[3:], "log_density"], title)
-        shown.resolutions = {"log_density": 1.0}
+        shown.resolutions = {"log_density": 1.0} | dict(_typical_misses(scores))
         return shown
     size = math.ceil(len(scores) / _BLOCKS)
     blocks = [list(scores[start : start + size]) for start in range(0, len(scores), size)]
@@ -49,6 +49,15 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
         for block in blocks
     )
     return Table.of(title, "rows,mean log_density", rows)
+
+
+def _typical_misses(scores: Table) -> Iterator[tuple[str, float]]:
+    """For the two columns of each observed real, which must show how they differ."""
+    for observed in (name for name in scores.names if name.startswith("observed_")):
+        names = observed, observed.replace("observed", "predicted", 1)
+        pairs = ([row[name] for name in names] for row in scores)
+        misses = [abs(a - b) for a, b in pairs if isinstance(a, float) and b not in (None, a)]
+        yield from ((name, median_low(misses)) for name in names if misses)
 
 
 def overview(folder: StoredRun) -> Iterator[str | Table]:

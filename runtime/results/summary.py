@@ -108,8 +108,8 @@ def _warnings(outcome: Outcome, diagnostics: Json) -> Iterator[str]:
         yield "hurried"
     stops = {stop.trials for record in outcome.records.values() for stop in record.stops}
     listed = diagnostics.get("enumerated", 0) * len(outcome.records) * len(stops)
-    counters = outcome.counters
-    if counters.limits_hit.total() > _LIMITED_SHARE * (counters.proposed.total() + listed):
+    tried = outcome.counters.proposed.total() + listed
+    if tried and outcome.counters.limits_hit.total() > _LIMITED_SHARE * tried:
         yield "limits"
 
 
