@@ -1,7 +1,6 @@
 """Tables and pages, which show as text in a terminal and as HTML in a notebook."""
 
 import html
-import io
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,7 +9,6 @@ from typing import Any, TextIO, overload
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.types import INT, REAL, STRING, Value
 from gramc.runtime.data import format_value, printable, to_python, write_csv
-from gramc.runtime.results.files import write_file
 from gramc.runtime.task import BLANK
 
 _ROWS_SHOWN = 60
@@ -96,11 +94,7 @@ class Table(Sequence[dict[str, Any]]):
     def to_csv(self, file: TextIO | str | os.PathLike[str]) -> None:
         kinds = [column.type for column in self._columns]
         rows = (list(map(format_value, row, kinds)) for row in self._rows)
-        if isinstance(file, str | os.PathLike):
-            write_csv(text := io.StringIO(newline=""), self.names, rows)
-            write_file(file, text.getvalue().encode())
-        else:
-            write_csv(file, self.names, rows)
+        write_csv(file, self.names, rows)
 
     def text(self) -> str:
         """Every row. Lines are never wrapped, so that a hypothesis can be copied whole."""

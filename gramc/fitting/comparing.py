@@ -124,7 +124,7 @@ def _folds(responses: Sequence[Response], count: int) -> NDArray[np.intp]:
 def _fixed(joins: Sequence[Joined], params: Params | None) -> list[Mapping[str, Value]]:
     """For each model, the params of its response model that are set and not fitted."""
     given = params_mapping(params)
-    descriptions = [each.model.native.description for each in joins]
+    descriptions = [each.model.description for each in joins]
     known = {param.name: None for each in descriptions for param in each.params}
     for name in given.keys() - known.keys():
         hint = did_you_mean(str(name), known, f"its params are {', '.join(known) or 'none'}")

@@ -25,7 +25,7 @@ from gramc.fitting.optimising import (
     sharpened,
 )
 from gramc.fitting.pooled_learner import PooledLearner
-from gramc.runtime.binding.response_scorer import Outcomes
+from gramc.runtime.response_interface import Outcomes
 
 _RESCORINGS = 30
 

@@ -16,7 +16,7 @@ from gramc.api.display import Page, Table, counted
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.fitting.estimating import Estimate
 from gramc.responses.candidates import Candidate
-from gramc.runtime.binding.response_scorer import Outcomes
+from gramc.runtime.response_interface import Outcomes
 from gramc.runtime.results.files import replace_together, saving
 
 _UNMATCHED_SHOWN = 5

@@ -11,8 +11,8 @@ from gramc.fitting.optimising import Free, Objective, Vector
 from gramc.fitting.pooled_learner import PooledLearner
 from gramc.responses.candidates import Candidate, Place
 from gramc.responses.joining import Joined, Response
-from gramc.responses.response_models import standard_params, stimulus_columns
-from gramc.runtime.binding.response_scorer import Lines, Outcomes, ResponseScorer
+from gramc.responses.response_models import standard_params
+from gramc.runtime.response_interface import CaseLines, Outcomes
 from gramc.runtime.task import BLANK, Row
 
 _PARAM_STEP = 1e-4
@@ -41,18 +41,19 @@ class Likelihood:
         self._lines = (
             learner.lines
             if learner
-            else {field: _lines(candidate, field, self.cases) for field in model.predicted}
+            else {
+                f: CaseLines.of([candidate.components(f, c) for c in self.cases])
+                for f in model.predicted
+            }
         )
-        self._scorer = ResponseScorer(
-            model.native,
-            columns=stimulus_columns(candidate),
+        self._scorer = model.scorer(
             stimuli=[_stimulus(candidate, place) for place in self.cases],
             predictions=self._lines,
             responses=[(numbers[response.place], response.answer) for response in responses],
         )
-        declared = model.native.description.params
+        declared = model.description.params
         self.values = {param.name: param.default for param in declared}
-        if model.is_standard:
+        if joined.is_standard:
             answers = [response.answer for response in responses]
             self.values |= standard_params(model, answers, self._centres())
         self.values |= fixed
@@ -124,10 +125,6 @@ class Likelihood:
             by_case = np.bincount(self.case_of, drops, len(lengths))[lengths > nth]
             slopes[lines] = by_case / np.maximum(kept * _WEIGHT_STEP, 1e-200)
         return slopes
-
-
-def _lines(candidate: Candidate, field: Column, cases: Sequence[Place]) -> Lines:
-    return Lines.of([candidate.components(field, place) for place in cases])
 
 
 def _stimulus(candidate: Candidate, place: Place) -> tuple[Row, Row]:

@@ -27,9 +27,9 @@ from gramc.fitting.pools import TaskPool, Values
 from gramc.fitting.production_weights import Weights, production_counts, weight_names
 from gramc.responses.candidates import Place
 from gramc.responses.joining import Joined
-from gramc.runtime.binding.response_scorer import Lines
 from gramc.runtime.data import to_python
 from gramc.runtime.interface import Hypothesis
+from gramc.runtime.response_interface import CaseLines
 
 _STEP = 1e-5
 _IMPOSSIBLE = -1e12
@@ -147,7 +147,7 @@ class PooledLearner:
             [line_numbers[n, places[f], v] for f, n, v in self._cells], np.intp
         )
         self.lines = {
-            field: Lines.of([[(value, 0.0) for value in listed[field.name, c]] for c in cases])
+            field: CaseLines.of([[(value, 0.0) for value in listed[field.name, c]] for c in cases])
             for field in self._fields
         }
 

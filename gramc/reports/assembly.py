@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from gramc.api.display import Table
-from gramc.api.inputs import Data, Names, Where
+from gramc.api.inputs import Data, Names, Where, read_where, split_names
 from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.reports import canvas, learning, paths, posterior_strips, rows, tree_figures
@@ -15,8 +15,9 @@ from gramc.reports.canvas import Plot
 from gramc.reports.cases import Case, Kind, View, views_of
 from gramc.reports.page import Listing, Report, Section
 from gramc.reports.sampler_charts import Diagnostics
-from gramc.reports.subject import Subject, read_subject
-from gramc.responses.candidates import Source
+from gramc.reports.subject import Subject, subject_of
+from gramc.responses.candidates import Source, plain_source, read_candidates
+from gramc.responses.joining import join
 from gramc.runtime.task import Task
 
 _TASKS_IN_CURVES = 1_000
@@ -44,9 +45,15 @@ def report(
     `run` is a `Result`, a run folder, or a predictions.csv whose stimuli are `data`. `tasks` names
     those to draw in full.
     """
-    subject = read_subject(
-        run, responses, data=data, by=by, columns=columns, where=where, encoding=encoding
-    )
+    if where is not None and responses is None:
+        raise GramcError("`where` chooses among the responses, and none were given")
+    (candidate,), joined = read_candidates(run, data, split_names(by), encoding), None
+    if candidate.result and (data is not None or by is not None):
+        raise GramcError("`data` and `by` are for bare predictions: a run has its own data")
+    if responses is not None:
+        source, names = plain_source(responses), split_names(columns)
+        joined = join(candidate, source, names, None, where=read_where(where), encoding=encoding)
+    subject = subject_of(candidate, joined)
     chosen = _chosen(subject.tasks, tasks)
     views = views_of(subject.columns, subject.fields)
     with canvas.styled():
@@ -60,7 +67,7 @@ def report(
 
 def glance(result: LoadedRun) -> list[Plot]:
     """The figures that a result shows in a notebook. They need nothing compiled."""
-    subject = read_subject(result)
+    subject = subject_of(read_candidates(result, None, ())[0])
     views = views_of(subject.columns, subject.fields)
     with canvas.styled():
         if len(subject.tasks) > 1:

@@ -1,6 +1,5 @@
 """What is drawn of one task, and the views of it that the data's types call for."""
 
-import dataclasses
 import enum
 import math
 from bisect import bisect_right
@@ -32,9 +31,7 @@ class Case:
     log_densities: Mapping[int, float]
     outcome: Outcome | None  # None for bare predictions
     # By real field, the median and interval of each blank cell, given all the data.
-    forecasts: Mapping[str, Mapping[int, tuple[float, ...]]] = dataclasses.field(
-        default_factory=dict
-    )
+    forecasts: Mapping[str, Mapping[int, tuple[float, ...]]]
 
     @property
     def has_people(self) -> bool:

@@ -1,23 +1,19 @@
 """What a report is about: a run or bare predictions, and people's responses as `fit` joins them."""
 
 import dataclasses
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from gramc.api.display import counted
-from gramc.api.inputs import Data, Names, Where, read_where, split_names
 from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Value
 from gramc.reports.cases import Case
-from gramc.responses.candidates import Candidate, Source, canonical, plain_source, read_candidates
-from gramc.responses.joining import Joined, join
+from gramc.responses.candidates import Candidate, canonical
+from gramc.responses.joining import Joined
 from gramc.runtime.data import parse_value
-from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.predictions import Lines, column_of
 from gramc.runtime.results.sheets import real_forecasts
 from gramc.runtime.results.stored_values import Stored, encode
@@ -33,9 +29,7 @@ class Subject:
     fields: Sequence[Column]
     tasks: Sequence[Task]
     result: LoadedRun | None
-    predictions: Mapping[str, Lines] = dataclasses.field(
-        default_factory=dict
-    )  # only without a `result`
+    predictions: Mapping[str, Lines]  # by task, where there is no `result`
     people: Mapping[str, Lines] = dataclasses.field(default_factory=dict)
     notes: Sequence[str] = ()
 
@@ -43,70 +37,35 @@ class Subject:
         """A run is read a task at a time, however many there are."""
         people = self.people.get(task.name) or Lines.from_table(self.fields, {})
         if self.result is None:
-            return Case(task, self.columns, self.predictions[task.name], people, {}, None)
+            return Case(task, self.columns, self.predictions[task.name], people, {}, None, {})
         outcome = self.result.folder.outcome(task.name)
         lines, logs = outcome.predictions.lines, outcome.predictions.log_densities()
         return Case(task, self.columns, lines, people, logs, outcome, real_forecasts(outcome))
 
 
-def read_subject(
-    run: Source,
-    responses: Data | None = None,
-    *,
-    data: Data | None = None,
-    by: Names | None = None,
-    columns: Names | None = None,
-    where: Where | None = None,
-    encoding: str | None = None,
-) -> Subject:
-    if where is not None and responses is None:
-        raise GramcError("`where` chooses among the responses, and none were given")
-    if isinstance(run, str | os.PathLike) and Path(run).is_dir():
-        run = LoadedRun(read_run(Path(run)))
-    if isinstance(run, LoadedRun):
-        if data is not None or by is not None:
-            raise GramcError("`data` and `by` are for bare predictions: a run has its own data")
-        if not run.tasks:
-            raise GramcError("the run stopped before it saved any data")
-        header = run.folder.header
-        subject = Subject(header.name, header.schema.columns, header.fields, run.tasks, run)
-        if responses is None:
-            return subject
-    (candidate,) = read_candidates(
-        [run] if isinstance(run, LoadedRun) else run, data, split_names(by), encoding
-    )
-    if not isinstance(run, LoadedRun):
-        subject = _bare(candidate)
-    if responses is None:
-        return subject
-    joined = join(
-        candidate,
-        plain_source(responses),
-        split_names(columns),
-        None,
-        where=read_where(where),
-        encoding=encoding,
-    )
-    return _with_people(subject, joined)
+def subject_of(candidate: Candidate, joined: Joined | None = None) -> Subject:
+    """A table's texts are spelled as a run would store them."""
+    result, fields, columns = candidate.result, candidate.fields, candidate.schema.columns
 
-
-def _bare(candidate: Candidate) -> Subject:
     def respelled(row: Row) -> Row:
         return tuple(canonical(cell) if isinstance(cell, str) else cell for cell in row)
 
     def stored(lines: Lines) -> Lines:
         values = dict(lines.values)
-        for field in (field for field in candidate.fields if field.type == STRING):
+        for field in (field for field in fields if field.type == STRING):
             cells = [cell and encode(cell, STRING) for cell in values[field.name]]
             values[field.name] = column_of(cells, field)
         return dataclasses.replace(lines, values=values)
 
-    tasks = [dataclasses.replace(t, rows=tuple(map(respelled, t.rows))) for t in candidate.tasks]
-    predictions = dict(
-        zip((task.name for task in tasks), map(stored, candidate.lines), strict=True)
-    )
-    columns = candidate.schema.columns
-    return Subject(candidate.name, columns, candidate.fields, tasks, None, predictions)
+    if result:
+        subject = Subject(result.folder.header.name, columns, fields, result.tasks, result, {})
+    else:
+        tasks = [
+            dataclasses.replace(t, rows=tuple(map(respelled, t.rows))) for t in candidate.tasks
+        ]
+        lines = {task.name: stored(own) for task, own in zip(tasks, candidate.table, strict=True)}
+        subject = Subject(candidate.name, columns, fields, tasks, None, lines)
+    return _with_people(subject, joined) if joined else subject
 
 
 def _with_people(subject: Subject, joined: Joined) -> Subject:

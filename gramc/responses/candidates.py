@@ -40,24 +40,42 @@ _KEYS = ("task", "row", "weight")
 
 @dataclass(frozen=True)
 class Candidate:
-    """`lines` has each task's predictions. A run's cells are stored; a table's are values."""
+    """A run, whose lines hold stored cells, or else a table, whose lines hold values."""
 
     name: str
     schema: Schema
     fields: tuple[Column, ...]
     tasks: Sequence[Task]
-    by: Sequence[str]
-    lines: Sequence[Lines]
     result: LoadedRun | None = None
+    table: Sequence[Lines] = ()  # of each task
+    table_by: Sequence[str] = ()
+
+    @property
+    def stimulus(self) -> tuple[Column, ...]:
+        return (*self.schema.task_columns, *self.schema.columns)
 
     @functools.cached_property
-    def predicted(self) -> set[Place]:
-        return {(task, row) for task, lines in enumerate(self.lines) for row in lines.row.tolist()}
+    def by(self) -> Sequence[str]:
+        """The columns that name a task. A run may have to compile its grammar to know them."""
+        if self.result is None:
+            return self.table_by
+        reading = self.result.folder.header.reading
+        by, stage = reading["by"], reading["stage"]
+        by = default_by(self.result.grammar.description) if by is None else by
+        return [column for column in by if column != stage] + [stage] * (stage is not None)
+
+    @functools.cached_property
+    def lines(self) -> Callable[[int], Lines]:
+        """By the number of a task. A run's are read when they are first wanted."""
+        if self.result is None:
+            return self.table.__getitem__
+        folder = self.result.folder
+        return functools.cache(lambda task: folder.outcome(folder.names[task]).predictions.lines)
 
     @functools.cached_property
     def _marginal(self) -> Callable[[int, str], Mapping[int, Sequence[Any]]]:
         lines = self.lines
-        return functools.cache(lambda task, name: lines[task].marginal(name))
+        return functools.cache(lambda task, name: lines(task).marginal(name))
 
     def components(self, field: Column, place: Place) -> list[tuple[Value, float]]:
         """A field's values with their weights. A real value is a centre and a scale."""
@@ -127,11 +145,9 @@ def _named(sources: Any) -> Iterator[tuple[str, Source]]:
 
 def _of_run(name: str, result: LoadedRun) -> Candidate:
     header = result.folder.header
-    lines = [outcome.predictions.lines for outcome in result.folder.outcomes()]
-    by, stage = header.reading["by"], header.reading["stage"]
-    by = default_by(result.grammar.description) if by is None else by
-    by = [column for column in by if column != stage] + [stage] * (stage is not None)
-    return Candidate(name, header.schema, header.fields, result.tasks, by, lines, result)
+    if not result.tasks:
+        raise GramcError("the run stopped before it saved any data")
+    return Candidate(name, header.schema, header.fields, result.tasks, result)
 
 
 def _of_table(
@@ -170,7 +186,7 @@ def _of_table(
         hint = "give them with `--data FILE --by COLUMNS`, or list a run on the same stimuli"
         raise GramcError(f"{frame.name} holds predictions, but not their stimuli", hint=hint)
     lines = _lines_of(frame, fields, tasks, untyped=fields.keys() - known.keys())
-    return Candidate(name, schema, tuple(fields.values()), tasks, by, lines)
+    return Candidate(name, schema, tuple(fields.values()), tasks, None, lines, by)
 
 
 def _headed(fields: Sequence[Column]) -> Iterator[tuple[str, Column]]:

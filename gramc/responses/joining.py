@@ -28,16 +28,15 @@ from gramc.responses.candidates import Candidate, Place, canonical
 from gramc.responses.response_models import (
     COUNTS,
     GENERIC_NAMES,
-    ResponseModel,
     declared_model,
     standard_model,
-    stimulus_columns,
 )
 from gramc.runtime.data import DataSource, format_value, from_python, without_offsets
 from gramc.runtime.data.cells import Keys, label, plain, required
 from gramc.runtime.data.columns import parts_of, read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.sources import load
+from gramc.runtime.response_interface import Responder
 from gramc.runtime.task import BLANK, Row
 
 
@@ -55,7 +54,8 @@ class Response(NamedTuple):
 @dataclass(frozen=True)
 class Joined:
     candidate: Candidate
-    model: ResponseModel
+    model: Responder
+    is_standard: bool  # and not one that a file declares
     responses: list[Response]
 
 
@@ -87,25 +87,36 @@ def join(
         encoding=encoding,
     )
     frames = list(load(source, request.with_columns(columns), "the responses").values())
+    is_standard = model is None
     model = model or standard_model(candidate, frames[0].cells, frames[0].name)
-    responses = [each for frame in frames for each in _responses(candidate, model, frame)]
-    return Joined(candidate, model, responses)
+    responses = [
+        each for frame in frames for each in _responses(candidate, model, frame, is_standard)
+    ]
+    return Joined(candidate, model, is_standard, responses)
 
 
 def _inputs(candidate: Candidate) -> list[Column]:
-    return [column for column in stimulus_columns(candidate) if not column.observed]
+    return [column for column in candidate.stimulus if not column.observed]
 
 
-def _responses(candidate: Candidate, model: ResponseModel, frame: Frame) -> Iterator[Response]:
+def _responses(
+    candidate: Candidate, model: Responder, frame: Frame, is_standard: bool
+) -> Iterator[Response]:
     tables = candidate.tasks[0].tables
     keys: Keys = {name: {str(row[0]): "" for row in rows} for name, rows in tables.items()}
-    answers = zip(*(_answers(candidate, model, frame, f) for f in model.fields), strict=True)
+    answers = zip(
+        *(_answers(candidate, model, frame, f, is_standard) for f in model.fields), strict=True
+    )
     names, wanted, places = _keys(candidate, model, frame, keys)
     reals = [field for field in model.predicted if field.type == REAL]
 
+    predicted = functools.cache(lambda task: set(candidate.lines(task).row.tolist()))
+
     @functools.cache
     def is_predicted(place: Place) -> bool:
-        return place in candidate.predicted and all(candidate.components(f, place) for f in reals)
+        return place[1] in predicted(place[0]) and all(
+            candidate.components(f, place) for f in reals
+        )
 
     for index, (answer, key) in enumerate(zip(answers, wanted, strict=True)):
         found = places.get(key, [])
@@ -121,17 +132,17 @@ def _responses(candidate: Candidate, model: ResponseModel, frame: Frame) -> Iter
 
 
 def _answers(
-    candidate: Candidate, model: ResponseModel, frame: Frame, field: Column
+    candidate: Candidate, model: Responder, frame: Frame, field: Column, is_standard: bool
 ) -> Sequence[Value]:
     name = field.name
-    if model.is_standard and len(model.fields) == 1:  # the field's own column may hold the truth
+    if is_standard and len(model.fields) == 1:  # the field's own column may hold the truth
         name = next((generic for generic in GENERIC_NAMES if generic in frame.cells), name)
     if name not in frame.cells:
         raise GramcError(f"{frame.name} has no column `{name}`")
     kind = next((each.type for each in candidate.fields if each.name == field.name), field.type)
     if field.type != STRING or (kind == STRING and candidate.result is not None):
         values = read_column(frame, Column(name, field.type, observed=True), {})
-        for index, value in enumerate(values if model.is_standard and name in COUNTS else ()):
+        for index, value in enumerate(values if is_standard and name in COUNTS else ()):
             if isinstance(value, int) and value < 0:
                 raise frame.error(index, name, "a count cannot be negative")
         return values
@@ -157,10 +168,10 @@ def _as_text(cell: object, kind: Type) -> Value:
 
 
 def _keys(
-    candidate: Candidate, model: ResponseModel, frame: Frame, keys: Keys
+    candidate: Candidate, model: Responder, frame: Frame, keys: Keys
 ) -> tuple[list[str], list[Row], dict[Row, list[Place]]]:
     """The key's columns, each response's key, and the rows that have each key."""
-    tasks, everything = candidate.tasks, stimulus_columns(candidate)
+    tasks, everything = candidate.tasks, candidate.stimulus
     rows = {
         (t, r): (*task.fields, *row)
         for t, task in enumerate(tasks)

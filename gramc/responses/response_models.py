@@ -3,19 +3,16 @@
 import math
 import statistics
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from gramc.api.catalog import read_text
-from gramc.compiler.artifacts import compiled_model
-from gramc.compiler.contract.description import Column, Interface
+from gramc.compiler.contract.description import Interface
 from gramc.compiler.contract.diagnostics import GramcError, Source
 from gramc.compiler.contract.imports import Imports
 from gramc.compiler.contract.types import BOOL, REAL, EnumType, Value
-from gramc.compiler.syntax.respond_blocks import names_read
 from gramc.responses.candidates import Candidate
-from gramc.runtime.binding.native_model import NativeModel
-from gramc.runtime.binding.response_scorer import response_fields
+from gramc.runtime.binding import NativeResponder, declares_responder
+from gramc.runtime.response_interface import Responder
 from gramc.runtime.task import Row
 
 COUNTS = ("yes", "no")
@@ -47,7 +44,8 @@ _CHOICE = """respond({field}: String) {{
   compare(choice.mass(target), int(response.{field} == target))
 }}"""
 
-_AIM = """respond({fields}) {{
+_AIM = """import relative_misses
+respond({fields}) {{
   param motor_noise = 1 in 0..infinity()
   param lapse = 0.2 in 0..1
   param lapse_spread = 1 in 0..infinity()
@@ -57,45 +55,29 @@ _AIM = """respond({fields}) {{
 
 _AXIS = "  observe response.{0} ~ lapsed_aim(predicted.{0}, motor_noise, lapse, {1}, lapse_spread)"
 
-_RELATIVE_ERRORS = """  let step = sqrt({step})
-  let lines = 0..<len(predicted.{first})
-  let miss = sum(lines, |i| predicted.{first}[i].0 * sqrt({model}))
-  compare(miss / step, sqrt({people}) / step)"""
+_MISS_AXIS = "(predicted.{0}, response.{0}, row.{0}, previous.{0})"
+_MISSES = "  let misses = relative_misses([{0}])\n  compare(misses.0, misses.1)"
 
 
-@dataclass(frozen=True)
-class ResponseModel:
-    """`fields` are a response's columns, and `predicted` the learner's fields that it reads."""
-
-    native: NativeModel
-    fields: tuple[Column, ...]
-    predicted: tuple[Column, ...]
-    is_standard: bool
-
-
-def stimulus_columns(candidate: Candidate) -> tuple[Column, ...]:
-    return (*candidate.schema.task_columns, *candidate.schema.columns)
-
-
-def declared_model(candidate: Candidate, file: Path | None) -> ResponseModel | None:
+def declared_model(candidate: Candidate, file: Path | None) -> Responder | None:
     if file is not None:
         return _compiled(candidate, Source(str(file), read_text(file)), file.absolute().parent)
     if candidate.result is None:
         return None
     header = candidate.result.folder.header
     source = Source(header.name, header.text)
-    if not names_read(source):
+    if not declares_responder(source):
         return None
     return _compiled(candidate, source, Path(header.folder), candidate.result.grammar.imports)
 
 
-def standard_model(candidate: Candidate, present: Collection[str], file: str) -> ResponseModel:
+def standard_model(candidate: Candidate, present: Collection[str], file: str) -> Responder:
     """`present` has those of the predicted fields and the usual names that the responses hold."""
     return _compiled(candidate, Source(_STANDARD, _text(candidate, present, file)), None)
 
 
 def standard_params(
-    model: ResponseModel, answers: Sequence[Row], centres: Sequence[Sequence[float]]
+    model: Responder, answers: Sequence[Row], centres: Sequence[Sequence[float]]
 ) -> dict[str, Value]:
     """The standard models' values that depend on the data. `centres` are the real predictions."""
     kind = model.predicted[0].type
@@ -110,17 +92,12 @@ def standard_params(
 
 def _compiled(
     candidate: Candidate, source: Source, folder: Path | None, imports: Imports | None = None
-) -> ResponseModel:
-    interface = Interface(stimulus_columns(candidate), candidate.fields)
-    compiled = compiled_model(source.text, source.name, folder, interface, imports)
-    native = NativeModel(compiled, folder, {})
-    names = names_read(source) or set()
-    predicted = tuple(field for field in candidate.fields if field.name in names)
-    return ResponseModel(native, response_fields(native), predicted, source.name == _STANDARD)
+) -> Responder:
+    return NativeResponder(source, Interface(candidate.stimulus, candidate.fields), folder, imports)
 
 
 def _text(candidate: Candidate, present: Collection[str], file: str) -> str:
-    fields, stimulus = candidate.fields, {column.name for column in stimulus_columns(candidate)}
+    fields, stimulus = candidate.fields, {column.name for column in candidate.stimulus}
     answered = [field for field in fields if field.name in present]
     truths = [field for field in fields if field.type == BOOL]
     if len(truths) == 1 and all(name in present for name in COUNTS):
@@ -145,17 +122,9 @@ def _text(candidate: Candidate, present: Collection[str], file: str) -> str:
 
 
 def _aim(names: Sequence[str], stimulus: Collection[str]) -> str:
-    def squares(difference: str) -> str:
-        return " + ".join(f"({difference.format(name)})^2" for name in names)
-
     comparison = f"  compare(expected(predicted.{names[0]}), response.{names[0]})"
     if len(names) > 1 and all(name in stimulus for name in names):
-        comparison = _RELATIVE_ERRORS.format(
-            first=names[0],
-            step=squares("row.{0} - previous.{0}"),
-            model=squares("predicted.{0}[i].1 - row.{0}"),
-            people=squares("response.{0} - row.{0}"),
-        )
+        comparison = _MISSES.format(", ".join(map(_MISS_AXIS.format, names)))
     axes = (_AXIS.format(n, f"previous.{n}" if n in stimulus else "0 / 0") for n in names)
     return _AIM.format(
         fields=", ".join(f"{name}: Real" for name in names),

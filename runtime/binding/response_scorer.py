@@ -3,68 +3,65 @@
 import ctypes
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.contract.description import Column
-from gramc.compiler.contract.diagnostics import GramcError
+from gramc.compiler.artifacts import compiled_model
+from gramc.compiler.contract.description import Column, Interface
+from gramc.compiler.contract.diagnostics import GramcError, Source
+from gramc.compiler.contract.imports import Imports
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Type, Value
+from gramc.compiler.syntax.respond_blocks import names_read
 from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.linked_model import LinkedModel
+from gramc.runtime.binding.native_model import NativeModel
 from gramc.runtime.data import format_value
+from gramc.runtime.response_interface import CaseLines, Outcomes
 from gramc.runtime.task import BLANK, Row, Task
 
 _LIST = TupleType((INT, INT))
 
 
-class Lines(NamedTuple):
-    """One field's predictions. Case `c` has the lines `starts[c]:starts[c + 1]`.
-
-    A real field's values are pairs of a centre and a scale.
-    """
-
-    starts: NDArray[np.intp]
-    values: Sequence[Any]
-    weights: NDArray[np.float64]
-
-    @staticmethod
-    def of(cases: Sequence[Sequence[tuple[Value, float]]]) -> "Lines":
-        flat = [line for lines in cases for line in lines]
-        starts = np.cumsum([0, *map(len, cases)])
-        return Lines(starts, [value for value, _ in flat], np.array([weight for _, weight in flat]))
+def declares_responder(source: Source) -> bool:
+    return bool(names_read(source))
 
 
-class Outcomes(NamedTuple):
-    """One entry a response. The last three are what `compare` was given, or zeros."""
+class NativeResponder:
+    """The file's `respond` block, compiled for a learner with that `interface`."""
 
-    log_likelihood: NDArray[np.float64]
-    model: NDArray[np.float64]
-    people: NDArray[np.float64]
-    counts: NDArray[np.float64]
+    def __init__(
+        self, source: Source, interface: Interface, folder: Path | None, imports: Imports | None
+    ) -> None:
+        compiled = compiled_model(source.text, source.name, folder, interface, imports)
+        self._model, self._stimulus = NativeModel(compiled, folder, {}), interface.stimulus
+        self.description, names = self._model.description, names_read(source) or ()
+        responses: Any = self._model.native.inputs["task _responses"][1]
+        self.fields = tuple(Column(*field) for field in responses.element.items[1].fields)
+        self.predicted = tuple(field for field in interface.predicted if field.name in names)
+
+    def scorer(
+        self,
+        stimuli: Sequence[tuple[Row, Row]],
+        predictions: Mapping[Column, CaseLines],
+        responses: Sequence[tuple[int, Row]],
+    ) -> "NativeScorer":
+        return NativeScorer(self._model, self._stimulus, stimuli, predictions, responses)
 
 
-def response_fields(model: LinkedModel) -> tuple[Column, ...]:
-    kind: Any = model.native.inputs["task _responses"][1]
-    return tuple(Column(*field) for field in kind.element.items[1].fields)
-
-
-class ResponseScorer:
-    """`weights` has a writable view of each field's line weights, for a learner to change."""
-
+class NativeScorer:
     def __init__(
         self,
         model: LinkedModel,
-        *,
         columns: Sequence[Column],
         stimuli: Sequence[tuple[Row, Row]],
-        predictions: Mapping[Column, Lines],
+        predictions: Mapping[Column, CaseLines],
         responses: Sequence[tuple[int, Row]],
     ) -> None:
-        """`stimuli` has each case's row and the row before, and a response starts with its case."""
         self._model, self._count = model, len(responses)
         defaults = {param.name: param.default for param in model.description.params}
         inputs = Inputs(model, Task("", (), (0,)), defaults)
@@ -93,7 +90,9 @@ class ResponseScorer:
         self._set("task _cases", stored, ListType(placed))
         self._set("task _responses", responses)
 
-    def _store_lines(self, field: Column, line: TupleType, lines: Lines) -> list[tuple[int, int]]:
+    def _store_lines(
+        self, field: Column, line: TupleType, lines: CaseLines
+    ) -> list[tuple[int, int]]:
         """The address and length of each case's list."""
         is_real, layout = field.type == REAL, layout_of(line)
         if is_real:
@@ -113,7 +112,6 @@ class ResponseScorer:
         ctypes.memmove(self._context.address + offset, content, len(content))
 
     def score(self, params: Mapping[str, Value]) -> Outcomes:
-        """A response whose model fails has the log likelihood minus infinity."""
         for name, value in params.items():
             self._set(f"param {name}", value)
         context = self._context

@@ -17,6 +17,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.data import write_csv
 from gramc.runtime.results.files import read_file, replace_together, replacing, saving
 from gramc.runtime.results.run_header import FORMAT, Header
 from gramc.runtime.results.sheets import sheets_of
@@ -24,7 +25,6 @@ from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.results.stored_values import Json, decode_rows, encode_rows, encode_task
 from gramc.runtime.results.summary import TOTALS, summarise
 from gramc.runtime.results.task_outcome import Outcome
-from gramc.runtime.results.writing import write_header, write_rows
 from gramc.runtime.task import Row, Task
 
 RUN_JSON = "run.json"
@@ -118,10 +118,10 @@ class RunFolder(StoredRun):
             with contextlib.ExitStack() as stack:
                 files = {n: stack.enter_context(replacing(self.path / f"{n}.csv")) for n in sheets}
                 for name, sheet in sheets.items():
-                    write_header(files[name], sheet.columns)
+                    write_csv(files[name], [column.name for column in sheet.columns], ())
                 for outcome in self.outcomes():
                     for name, sheet in sheets.items():
-                        write_rows(files[name], sheet.rows(outcome))
+                        write_csv(files[name], None, sheet.spelled(outcome))
                     yield outcome
 
         # The tables land first, so a `run.json` that says `complete` vouches for them.

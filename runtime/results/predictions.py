@@ -3,6 +3,7 @@
 A real column is an array of floats, with NaN for a blank. Any other holds stored cells, or None.
 """
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -67,25 +68,26 @@ class Lines:
             columns += [values, self.scales[name]] if name in self.scales else [values]
         return columns
 
-    def by_row(self, *columns: Cells) -> dict[int, tuple[Any, ...]]:
+    def by_row(self, *columns: Cells) -> dict[int, Sequence[Any]]:
         """Each row's lines, as tuples of their cells in those columns."""
-        lines = tuple(zip(*map(cells_of, columns), strict=True))
-        ends = (*(np.flatnonzero(self.row[1:] != self.row[:-1]) + 1).tolist(), len(lines))
-        rows, starts = self.row.tolist(), (0, *ends[:-1])
-        return {rows[a]: lines[a:b] for a, b in zip(starts, ends, strict=True) if lines}
+        return _by_row(self.row, columns)
 
     def marginal(self, name: str) -> dict[int, Sequence[Any]]:
         """For each row that lists the field: its weights and values, and scales if it is real."""
         values = self.values[name]
-        listed = self.where(values == values if name in self.scales else values != None)  # noqa: E711
-        scales = (
-            [np.nan_to_num(listed.scales[name], posinf=math.inf)] if name in self.scales else []
-        )
-        return dict(listed.by_row(listed.weight, listed.values[name], *scales))
+        if name not in self.scales:
+            listed, columns = np.not_equal(values, np.array(None)), [self.weight, values]
+        else:
+            scales = np.where(np.isnan(self.scales[name]), 0.0, self.scales[name])
+            listed, columns = ~np.isnan(values), [self.weight, values, scales]
+        return _by_row(self.row[listed], [column[listed] for column in columns])
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Lines":
-        values, scales = ({n: c[chosen] for n, c in x.items()} for x in (self.values, self.scales))
-        return Lines(self.row[chosen], self.weight[chosen], values, scales)
+
+def _by_row(rows: Rows, columns: Iterable[Cells]) -> dict[int, Sequence[Any]]:
+    lines = tuple(zip(*map(cells_of, columns), strict=True))
+    starts = (0, *((rows[1:] != rows[:-1]).nonzero()[0] + 1).tolist())[: len(lines)]
+    numbers, spans = rows.tolist(), itertools.pairwise((*starts, len(lines)))
+    return {numbers[start]: lines[start:end] for start, end in spans}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +105,17 @@ class Predictions:
         return dict(zip(self.row[known].tolist(), self.log_density[known].tolist(), strict=True))
 
     def before(self, row: int) -> "Predictions":
-        kept = self.row < row
+        lines, rows = self.lines, self.row.searchsorted(row)
+        count = lines.row.searchsorted(row)
+        values, scales = (
+            {n: c[:count] for n, c in x.items()} for x in (lines.values, lines.scales)
+        )
         return Predictions(
-            self.row[kept],
-            self.log_density[kept],
-            {name: cells[kept] for name, cells in self.observed.items()},
+            self.row[:rows],
+            self.log_density[:rows],
+            {name: cells[:rows] for name, cells in self.observed.items()},
             {at: cells for at, cells in self.inputs.items() if at < row},
-            self.lines.where(self.lines.row < row),
+            Lines(lines.row[:count], lines.weight[:count], values, scales),
         )
 
 

@@ -126,16 +126,18 @@ def _read_stop(plain: Json, header: Header) -> Stop:
 
 
 def _write_listed(listed: Listed) -> Json:
-    plain = {
+    plain: Json = {
         "hypothesis": listed.text,
         "shape": listed.shape,
         "log_prior": listed.log_prior,
         "log_likelihood": listed.log_likelihood,
         "posterior": listed.posterior,
-        "digits": listed.digits,
-        "rounded": listed.rounded,
     }
-    return {key: value for key, value in plain.items() if value is not None}
+    if listed.digits is not None:
+        plain["digits"] = listed.digits
+    if listed.rounded is not None:
+        plain["rounded"] = listed.rounded
+    return plain
 
 
 def _read_listed(plain: Json) -> Listed:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gramc.compiler.contract.description import Column
-from gramc.compiler.contract.types import INT, REAL, STRING
+from gramc.compiler.contract.types import BOOL, INT, REAL, STRING
 from gramc.runtime.results.intervals import central_interval, median_and_interval, median_of
 from gramc.runtime.results.job_record import BlankRow
 from gramc.runtime.results.predictions import Predictions, cells_of
@@ -19,6 +19,7 @@ _ROW = Column("row", INT)
 _REPEAT = Column("repeat", INT)
 HYPOTHESIS = Column("hypothesis", STRING)
 _SCORES = ("log_prior", "log_likelihood", "posterior")
+_TRUTHS = ("false", "true")
 _PREFIX = "data_"
 
 
@@ -26,6 +27,12 @@ _PREFIX = "data_"
 class Sheet:
     columns: tuple[Column, ...]
     rows: Callable[[Outcome], Iterable[Sequence[Stored]]]
+
+    def spelled(self, outcome: Outcome) -> Iterable[Sequence[Stored]]:
+        """The rows, with truth values as a file has them."""
+        if all(column.type != BOOL for column in self.columns):
+            return self.rows(outcome)
+        return ([_TRUTHS[x] if type(x) is bool else x for x in row] for row in self.rows(outcome))
 
 
 def sheets_of(header: Header) -> dict[str, Sheet]:
