@@ -9,11 +9,7 @@ from pathlib import Path
 from gramc.compiler.check import INTRINSICS, check_library, check_model
 from gramc.compiler.contract.compiled_code import Compiled, Native
 from gramc.compiler.contract.description import Description, Interface
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Errors,
-    Source,
-)
+from gramc.compiler.contract.diagnostics import Code, Errors, Source
 from gramc.compiler.llvm import jit
 from gramc.compiler.llvm.module_writer import emit_module
 from gramc.compiler.llvm.plan import global_offsets
@@ -65,7 +61,7 @@ def _checked(
     source: Source, loader: Loader, interface: Interface | None = None
 ) -> tuple[Program, Description]:
     root = loader.assemble(source, lowered(source, interface) if interface else parse(source))
-    engine = loader.bundled(STDLIB / "internal" / "entry_points.gram")
+    library = loader.bundled(STDLIB / "internal" / "entry_points.gram")
     own = [root, *(module for module in loader.modules if not module.source.trusted)]
     errors = Errors(*(error for module in own for error in module.duplicates.values()))
     with errors:
@@ -76,7 +72,7 @@ def _checked(
         modules = [root, *loader.modules]
         for error in () if interface else unknown_names(modules, INTRINSICS):
             errors.add(error)
-        checked = check_model(root, engine, modules)
+        checked = check_model(root, library, modules)
     errors.raise_any()
     return checked
 

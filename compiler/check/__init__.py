@@ -2,7 +2,7 @@
 
 A function is checked when it is first called, once for each list of argument types, so generics
 and closures cost nothing at run time. Most constructs lower to calls of the standard library.
-Each module here registers its forms with `scope.check`.
+Each module here registers its forms with `scope.checks`.
 """
 
 from gramc.compiler.check import control, expressions, observations, operators

@@ -6,13 +6,7 @@ from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import lower
 from gramc.compiler.check.scope import Scope
-from gramc.compiler.check.values import (
-    Meaning,
-    declare,
-    initial_value,
-    meaning_of,
-    require_settled,
-)
+from gramc.compiler.check.values import Meaning, declare, initial_value, meaning_of, require_settled
 from gramc.compiler.contract.diagnostics import Code
 from gramc.compiler.contract.types import UNIT
 from gramc.compiler.library import Effect

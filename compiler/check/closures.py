@@ -9,10 +9,7 @@ from gramc.compiler.check.functions import Actual, call_named, define_function
 from gramc.compiler.check.patterns import destructure
 from gramc.compiler.check.scope import Child, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-)
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import UNIT, ClosureType
 from gramc.compiler.syntax import nodes as s
 

@@ -8,10 +8,7 @@ from gramc.compiler.check.scope import ConstantKind, Scope, check
 from gramc.compiler.check.type_names import described_type, resolve_type
 from gramc.compiler.check.values import all_values
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-)
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, ListType, Type
 from gramc.compiler.passes.effects import is_fixed

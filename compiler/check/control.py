@@ -11,19 +11,13 @@ from gramc.compiler.check.functions import failure, library_at, lower
 from gramc.compiler.check.observations import check_observe
 from gramc.compiler.check.operators import apply
 from gramc.compiler.check.patterns import destructure, try_pattern
-from gramc.compiler.check.scope import Scope, check, check_all, with_errors_of
+from gramc.compiler.check.scope import Scope, check, check_all, checks, with_errors_of
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.values import initial_value, require_settled
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Errors,
-    GramcError,
-    Span,
-    each_of,
-)
+from gramc.compiler.contract.diagnostics import Code, Errors, GramcError, Span, each_of
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
-from gramc.compiler.passes.vectorising import batch_rows
+from gramc.compiler.passes.vectorising import vectorise_rows
 from gramc.compiler.primitives import Op
 from gramc.compiler.resolve.names import methods_asked_for
 from gramc.compiler.syntax import nodes as s
@@ -31,7 +25,7 @@ from gramc.compiler.syntax import nodes as s
 _ONE = t.Constant(INT, 1)
 
 
-@check.register
+@checks
 def _block(node: s.Block, scope: Scope, expected: Type | None = None) -> t.Expression:
     return t.sequence(*check_statements(node.statements, scope, expected))
 
@@ -72,7 +66,7 @@ def _let(node: s.Let, value: t.Expression, scope: Scope) -> tuple[t.Expression, 
     return destructure(node.pattern, value, scope, mutable=mutable)
 
 
-@check.register
+@checks
 def _assign(node: s.Assign, scope: Scope, expected: Type | None = None) -> t.Expression:
     place = check_place(node.target, scope)
     _require_mutable(place, node.target, scope)
@@ -100,7 +94,7 @@ def _require_mutable(place: t.Expression, node: s.Node, scope: Scope) -> None:
         raise Code.IMMUTABLE(title, node.span, f"declare a variable with `{keyword}`")
 
 
-@check.register
+@checks
 def _if(node: s.If, scope: Scope, expected: Type | None = None) -> t.Expression:
     nodes = [node.then, *filter(None, [node.otherwise])]
     try:
@@ -121,7 +115,7 @@ def _if(node: s.If, scope: Scope, expected: Type | None = None) -> t.Expression:
     return t.If(then.type, condition, then, otherwise)
 
 
-@check.register
+@checks
 def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expression:
     def arms(subject: t.Expression) -> t.Expression:
         tests, bodies, is_total, errors = [], [], False, Errors()
@@ -160,14 +154,14 @@ def _require_every_variant(node: s.Match, kind: EnumType) -> None:
         raise Code.PATTERN(f"this `match` leaves out `{missing[0]}`", node.subject.span, hint)
 
 
-@check.register
+@checks
 def _try(node: s.Try, scope: Scope, expected: Type | None = None) -> t.Expression:
     nodes = [node.body, node.otherwise]
     body, otherwise = unite(check_all(nodes, scope, expected), nodes, expected)
     return t.Catch(body.type, body, t.sequence(lower("_recover", scope, node.span), otherwise))
 
 
-@check.register
+@checks
 def _require(node: s.Require, scope: Scope, expected: Type | None = None) -> t.Expression:
     cause = "this `require` is not met"
     if node.span.source.trusted:
@@ -177,7 +171,7 @@ def _require(node: s.Require, scope: Scope, expected: Type | None = None) -> t.E
     )
 
 
-@check.register
+@checks
 def _return(node: s.Return, scope: Scope, expected: Type | None = None) -> t.Expression:
     frame = scope.frame
     if not frame.can_return:
@@ -187,7 +181,7 @@ def _return(node: s.Return, scope: Scope, expected: Type | None = None) -> t.Exp
     return t.Return(NEVER, convert(value, frame.result, (node.value or node).span))
 
 
-@check.register
+@checks
 def _jump(node: s.Jump, scope: Scope, expected: Type | None = None) -> t.Expression:
     if not scope.in_loop:
         raise Code.MISPLACED(f"`{node.keyword.text}` stands outside any loop", node.span)
@@ -198,7 +192,7 @@ def _spend(amount: t.Expression, scope: Scope, span: Span) -> t.Expression:
     return t.NOTHING if scope.frame.unsafe else lower("_spend", scope, span, amount)
 
 
-@check.register
+@checks
 def _while(node: s.While, scope: Scope, expected: Type | None = None) -> t.Expression:
     inside = replace(scope, in_loop=True)
     parts: list[tuple[s.Node, Type]] = [(node.condition, BOOL), (node.body, UNIT)]
@@ -210,7 +204,7 @@ def _while(node: s.While, scope: Scope, expected: Type | None = None) -> t.Expre
     return t.sequence(loop, t.Stop(NEVER)) if never_ends else loop
 
 
-@check.register
+@checks
 def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expression:
     source = node.source
     if isinstance(source, s.Name) and source.text == "data" and "data" not in scope.names:
@@ -311,7 +305,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         for assign in t.walk(body)
     )
     library = library_at(scope, span)
-    setup, body = (t.NOTHING, body) if node.by else batch_rows(body, held, index, library)
+    setup, body = (t.NOTHING, body) if node.by else vectorise_rows(body, held, index, library)
     step = t.sequence(
         t.Assign(UNIT, index, t.operate(Op.ADD, index, length)),
         t.NOTHING if keeps_lists else lower("_release", scope, span, mark),
@@ -325,12 +319,12 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
     )
 
 
-@check.register
+@checks
 def _misplaced_let(node: s.Let, scope: Scope, expected: Type | None = None) -> t.Expression:
     raise Code.MISPLACED("nothing can use this variable", node.span, "put the lines in `{ ... }`")
 
 
-@check.register
+@checks
 def _misplaced(
     node: s.Draw | s.DrawTree | s.Prior, scope: Scope, expected: Type | None = None
 ) -> t.Expression:

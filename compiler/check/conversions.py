@@ -4,12 +4,7 @@ from collections.abc import Sequence
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Label,
-    Span,
-    each_of,
-)
+from gramc.compiler.contract.diagnostics import Code, Label, Span, each_of
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import (
     BOOL,

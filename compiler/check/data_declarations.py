@@ -2,7 +2,7 @@
 
 from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Checker, Scope
-from gramc.compiler.check.type_names import distinct_names, resolve_type
+from gramc.compiler.check.type_names import distinct_names, library_record, resolve_type
 from gramc.compiler.contract.description import Column, Schema, Table
 from gramc.compiler.contract.diagnostics import Code, each_of
 from gramc.compiler.contract.program_limits import MAX_COLUMNS
@@ -38,11 +38,8 @@ def table_type(declaration: d.Table, home: Scope) -> RecordType:
 
 def row_type(checker: Checker) -> TupleType:
     """A row in memory: the library's header, then the columns."""
-    engine = Scope(checker, checker.engine)
-    span = checker.engine.declarations[0].span
-    header = resolve_type(s.TypeSyntax(span, "_RowHeader"), engine)
     kinds = (column.type for column in columns(checker.root.fields("data"), checker))
-    return TupleType((header, *kinds))
+    return TupleType((library_record("_RowHeader", checker), *kinds))
 
 
 def column_names(checker: Checker) -> list[str]:

@@ -15,12 +15,7 @@ from gramc.compiler.check.scope import Binding, Checker, Child, Frame, Scope
 from gramc.compiler.check.type_names import distinct_names, resolve_type, with_types
 from gramc.compiler.check.values import meaning_of
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-    did_you_mean,
-    duplicate,
-)
+from gramc.compiler.contract.diagnostics import Code, Span, did_you_mean, duplicate
 from gramc.compiler.contract.print_forms import check_form
 from gramc.compiler.contract.program_limits import MAX_PRODUCTIONS, MAX_STATES, MAX_VARIABLE_TYPES
 from gramc.compiler.contract.types import INT, REAL, UNIT, PointerType, TreeType, TupleType, Type
@@ -33,9 +28,10 @@ Written = d.Production | d.VariableProduction
 
 def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function]:
     """The nonterminal's number, and the function from a node and arguments to its value."""
-    checker = scope.checker
-    if kind in checker.grammar.evaluators:
-        return checker.grammar.evaluators[kind]
+    checker, space = scope.checker, scope.checker.grammar
+    productions, spans = space.productions, space.production_spans
+    if kind in space.evaluators:
+        return space.evaluators[kind]
     grammar, module = checker.declared.grammars[kind.name]
     home = with_types(scope.top(module), grammar, kind.arguments)
     if not _is_declared(kind, scope):
@@ -46,11 +42,11 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     result = resolve_type(grammar.result, home) if grammar.result else UNIT
     node = t.Local(kind, "node")
     function = t.Function(f"evaluate_{kind.name}", (node, *parameters), result, grammar.span)
-    number = len(checker.grammar.nonterminals)
+    number = len(space.nonterminals)
     if number >= MAX_STATES:
         raise Code.TOO_LARGE(f"there are more than {MAX_STATES:,} grammars", grammar.name.span)
-    checker.grammar.nonterminals.append(description.Nonterminal(str(kind)))
-    checker.grammar.evaluators[kind] = number, function
+    space.nonterminals.append(description.Nonterminal(str(kind)))
+    space.evaluators[kind] = number, function
 
     versions: list[tuple[Written, Scope]] = []
     for written in grammar.productions:
@@ -61,14 +57,13 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
         raise Code.GRAMMAR(
             f"{kind} has no productions", grammar.name.span, "add one, as `1: name = ...`"
         )
-    if len(checker.grammar.productions) + len(versions) > MAX_PRODUCTIONS:
+    if len(productions) + len(versions) > MAX_PRODUCTIONS:
         raise Code.TOO_LARGE(
             f"there are more than {MAX_PRODUCTIONS:,} productions", grammar.name.span
         )
     # Numbers are given out before any child is visited, so that the switch is dense.
-    keys = range(len(checker.grammar.productions), len(checker.grammar.productions) + len(versions))
+    keys = range(len(productions), len(productions) + len(versions))
     counts = Counter(written for written, _ in versions)
-    productions, spans = checker.grammar.productions, checker.grammar.production_spans
     for key, (written, _) in zip(keys, versions, strict=True):
         spans[key] = written.span
         productions[key] = description.Production("", number, 1.0, 1 / counts[written])

@@ -17,17 +17,19 @@ from gramc.compiler.check.functions import (
     find_method,
     lower,
 )
-from gramc.compiler.check.intrinsics import find_intrinsic, machine
-from gramc.compiler.check.scope import Child, Method, ProcessInstance, Scope, check, check_all
-from gramc.compiler.check.type_names import enum_type, resolve_type
-from gramc.compiler.check.values import all_values, meaning_of, table_records
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    GramcError,
-    Span,
-    did_you_mean,
-    each_of,
+from gramc.compiler.check.intrinsics import find_intrinsic
+from gramc.compiler.check.scope import (
+    Child,
+    Method,
+    ProcessInstance,
+    Scope,
+    check,
+    check_all,
+    checks,
 )
+from gramc.compiler.check.type_names import enum_type, library_record, resolve_type
+from gramc.compiler.check.values import all_values, meaning_of, table_records
+from gramc.compiler.contract.diagnostics import Code, GramcError, Span, did_you_mean, each_of
 from gramc.compiler.contract.types import (
     CHAR,
     INT,
@@ -47,6 +49,7 @@ from gramc.compiler.contract.types import (
     TupleType,
     Type,
 )
+from gramc.compiler.primitives import Op
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.resolve.names import unknown_name
 from gramc.compiler.syntax import declarations as d
@@ -56,26 +59,26 @@ _CONSTANTS = {"true": t.TRUE, "false": t.FALSE, "none": t.NONE}
 _VARIABLES = (d.Global, d.Field, s.Draw, s.DrawTree)
 
 
-@check.register
+@checks
 def _literal(node: s.Literal, scope: Scope, expected: Type | None = None) -> t.Expression:
     if isinstance(node.value, str):
         return t.ConstantList(STRING, tuple(t.Constant(CHAR, ord(c)) for c in node.value))
     return t.Constant(INT if isinstance(node.value, int) else REAL, node.value)
 
 
-@check.register
+@checks
 def _character(node: s.Character, scope: Scope, expected: Type | None = None) -> t.Expression:
     return t.Constant(CHAR, ord(node.value))
 
 
-@check.register
+@checks
 def _tuple(node: s.TupleOf, scope: Scope, expected: Type | None = None) -> t.Expression:
     hints = dict(enumerate(expected.items)) if isinstance(expected, TupleType) else {}
     parts = tuple(each_of(enumerate(node.items), lambda at: check(at[1], scope, hints.get(at[0]))))
     return t.Make(TupleType(tuple(part.type for part in parts)), parts)
 
 
-@check.register
+@checks
 def _list(node: s.ListOf, scope: Scope, expected: Type | None = None) -> t.Expression:
     hint = expected.element if isinstance(expected, ListType) else None
     items = unite(check_all(node.items, scope, hint), node.items, hint)
@@ -87,12 +90,12 @@ def _list(node: s.ListOf, scope: Scope, expected: Type | None = None) -> t.Expre
     return lower("_list_of", scope, node.span, packed, t.Constant(INT, len(items)), result=kind)
 
 
-@check.register
+@checks
 def _lambda(node: s.Lambda, scope: Scope, expected: Type | None = None) -> t.Expression:
     return make_closure(node, scope)
 
 
-@check.register
+@checks
 def _name(node: s.Name, scope: Scope, expected: Type | None = None) -> t.Expression:
     return widen(_named(node, scope, expected))
 
@@ -111,7 +114,8 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
     if name == "fail":
         return failure("the model says `fail`", scope, node.span)
     if scope.frame.unsafe and name in ("machine", "careful"):
-        return t.CAREFUL if name == "careful" else machine(scope, node.span)
+        kind: Type = PointerType(library_record("_Machine", scope.checker))
+        return t.CAREFUL if name == "careful" else t.operate(Op.MACHINE, result=kind)
     if isinstance(expected, EnumType) and name in expected.variants:
         return t.Constant(expected, expected.variants.index(name))
     for declaration, module in _declarations(node, scope):
@@ -165,7 +169,7 @@ def check_place(node: s.Node, scope: Scope) -> t.Expression:
     return _element(node, scope) if isinstance(node, s.Subscript) else check(node, scope)
 
 
-@check.register
+@checks
 def _member(node: s.Member, scope: Scope, expected: Type | None = None) -> t.Expression:
     target, name = node.target, node.name
     if isinstance(target, s.Name) and target.text not in scope.names:
@@ -227,7 +231,7 @@ def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -
     return t.sequence(t.when(t.CAREFUL, guard), data_declarations.cell(row, column, scope.checker))
 
 
-@check.register
+@checks
 def _subscript(node: s.Subscript, scope: Scope, expected: Type | None = None) -> t.Expression:
     return widen(_element(node, scope))
 
@@ -250,7 +254,7 @@ def _element(node: s.Subscript, scope: Scope) -> t.Expression:
     return lower("_at", scope, node.span, target, index)
 
 
-@check.register
+@checks
 def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Expression:
     callee, span = node.callee, node.span
     if isinstance(callee, s.Member):

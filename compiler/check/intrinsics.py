@@ -11,12 +11,7 @@ from gramc.compiler.check.functions import Actual, failure, find_method, library
 from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
 from gramc.compiler.check.rule_lists import no_rules
 from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.check.type_names import resolve_type
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-    did_you_mean,
-)
+from gramc.compiler.contract.diagnostics import Code, Span, did_you_mean
 from gramc.compiler.contract.layout import layout_of, parts_of
 from gramc.compiler.contract.types import (
     BOOL,
@@ -31,7 +26,7 @@ from gramc.compiler.contract.types import (
     Type,
     is_data,
 )
-from gramc.compiler.passes.vectorising import Batcher, can_batch, each_lane
+from gramc.compiler.passes.vectorising import Vectoriser, can_vectorise, each_lane
 from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -39,11 +34,6 @@ from gramc.compiler.syntax import nodes as s
 Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
 
 _INTERLEAVE = 4  # LLVM would choose 1 for a long formula, and wait on each step of it
-
-
-def machine(scope: Scope, span: Span) -> t.Expression:
-    kind = resolve_type(s.TypeSyntax(span, "_Machine"), scope.top(scope.checker.engine))
-    return t.operate(Op.MACHINE, result=PointerType(kind))
 
 
 def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
@@ -209,12 +199,12 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
     if isinstance(function.type, TreeType):
         target = evaluator(function.type, scope, span)[1]
         wanted = TupleType(tuple(parameter.type for parameter in target.parameters[1:]))
-        if can_batch(target) and target.result == result:
+        if can_vectorise(target) and target.result == result:
             library = library_at(scope, span)
-            batcher = Batcher(
+            vectoriser = Vectoriser(
                 source.type, lambda *at: convert(given(*at), wanted, span), library, _INTERLEAVE
             )
-            work = batcher.evaluate(target, (function, source, count, out))
+            work = vectoriser.evaluate(target, (function, source, count, out))
     return t.sequence(*(t.Let(UNIT, *pair) for pair in zip(held, values, strict=True)), work)
 
 

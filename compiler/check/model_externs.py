@@ -1,14 +1,15 @@
 """The functions that the library declares `extern` and that depend on the model, written here."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
 from gramc.compiler.check.conversions import convert
 from gramc.compiler.check.functions import call_library, lower
 from gramc.compiler.check.observations import call_process
-from gramc.compiler.check.scope import Checker, ProcessInstance, Scope
+from gramc.compiler.check.scope import Checker, GrammarSoFar, ProcessInstance, Scope, Site
+from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.layout import holds_lists, layout_of
 from gramc.compiler.contract.types import BOOL, INT, REAL, UNIT, ListType, Type
 from gramc.compiler.library import Effect, Role
@@ -41,11 +42,10 @@ def fill_externs(checker: Checker, model: ModelCode) -> None:
             if (extern := checker.links.externs.get(name)) is not None:
                 extern.body, extern.external = maker(extern), False
 
-    processes = list(
-        {site.process.name: site.process for site in checker.data.sites if site.process}.values()
-    )
-    stops_early = _can_stop_early(checker)
-    ceilings = [site.ceiling for site in checker.data.sites if site.ceiling]
+    sites, library = checker.data.sites, Scope(checker, checker.library)
+    processes = {site.process: site.span for site in sites if site.process}
+    stops_early = _can_stop_early(sites)
+    ceilings = [site.ceiling for site in sites if site.ceiling]
     names = data_declarations.column_names(checker)
     observed = sum(1 << names.index(name) for name in checker.data.observed)
     # These may check more code, so they come before any that must know the whole program.
@@ -55,7 +55,7 @@ def fill_externs(checker: Checker, model: ModelCode) -> None:
             "_run_prior_terms": lambda _: t.Call(UNIT, prior) if prior else t.NOTHING,
             "_carry_on": lambda _: t.Call(UNIT, carrying) if carrying else t.NOTHING,
             "_given_rows": lambda _: t.Call(INT, model.given),
-            "_log_marginals": lambda _: _log_marginals(checker),
+            "_log_marginals": lambda _: _log_marginals(processes, library),
             "_log_bounds": lambda _: _ask_each(processes if stops_early else [], "log_bound"),
             "_row_ceiling": lambda _: _total(ceilings),
             **dict.fromkeys(_FOR_CONSTANTS, lambda extern: _over_constants(extern, checker)),
@@ -64,15 +64,15 @@ def fill_externs(checker: Checker, model: ModelCode) -> None:
     )
     for code, has_effects in checker.data.query_code:
         has_effects.body = t.Constant(BOOL, int(affects_later_code(code)))
-    resets_processes = lower(
-        "_absorbs", Scope(checker, checker.engine), checker.engine.declarations[0].span
-    )
+    resets_processes = lower("_absorbs", library, checker.library.declarations[0].span)
     graph = Graph(checker.globals)
     priors = [*filter(None, [prior]), *(c.distribution for c in checker.grammar.constants.values())]
     drawing = filter(None, map(checker.links.externs.get, _FOR_CONSTANTS))
     reached = graph.functions([likelihood, *checker.globals, *priors, *drawing])
     roles = set(map(role_of, reached))
-    scoring = graph.reach([likelihood], avoiding=lambda item: getattr(item, "kind", "") == "let")
+    scoring = graph.reach(
+        [likelihood], avoiding=lambda g: isinstance(g, t.Global) and g.kind == "let"
+    )
     setters = set(checker.globals.values())
     keeps_lists = any(
         isinstance(node, t.Assign)
@@ -85,7 +85,7 @@ def fill_externs(checker: Checker, model: ModelCode) -> None:
     facts = {
         "_stops_early": stops_early,
         "_scores_masses": Role.MULTIPLIES_MASS in roles,
-        "_has_residuals": any(site.has_residual for site in checker.data.sites),
+        "_has_residuals": any(site.has_residual for site in sites),
         "_takes_rows": Effect.TAKES_ROW in effects_of(reached),
         "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached, graph)),
         "_reads_cells": Role.READS_CELL in map(role_of, scoring),
@@ -99,7 +99,9 @@ def fill_externs(checker: Checker, model: ModelCode) -> None:
             "_observed_columns": _constant(INT, observed),
             "_set_lets": lambda _: _set_globals("let", checker, resets_processes),
             "_set_states": lambda _: _set_globals("state", checker, resets_processes),
-            "_production_name": lambda extern: _production_name(extern.parameters[0], checker),
+            "_production_name": lambda extern: _production_name(
+                extern.parameters[0], checker.grammar
+            ),
         }
     )
 
@@ -108,22 +110,19 @@ def _constant(kind: Type, value: int) -> Maker:
     return lambda _: t.Constant(kind, int(value))
 
 
-def _can_stop_early(checker: Checker) -> bool:
+def _can_stop_early(sites: Sequence[Site]) -> bool:
     """Whether every term that is still to come has a known bound.
 
     A mass is at most 1. Any other bound is multiplied by the rows that remain, which is right
     only if its statement or process is the one scorer of one column.
     """
-    scorers = {
-        (site.column, site.process.name if site.process else id(site))
-        for site in checker.data.sites
-    }
+    scorers = {(site.column, site.process or id(site)) for site in sites}
     per_column = Counter(column for column, _ in scorers)
     per_scorer = Counter(scorer for _, scorer in scorers)
-    for site in checker.data.sites:
+    for site in sites:
         if site.process is not None:
             is_bounded = site.process.declaration.method("log_bound") is not None
-            is_bounded &= site.column is not None and per_scorer[site.process.name] == 1
+            is_bounded &= site.column is not None and per_scorer[site.process] == 1
         else:
             is_bounded = site.ceiling is not None
         if not site.is_mass and not (is_bounded and per_column[site.column] == 1):
@@ -138,15 +137,11 @@ def _total(terms: Iterable[t.Expression]) -> t.Expression:
     return total
 
 
-def _log_marginals(checker: Checker) -> t.Expression:
+def _log_marginals(processes: Mapping[ProcessInstance, Span], library: Scope) -> t.Expression:
     """A marginal of zero is laid at an `observe` of its process."""
-    scope = Scope(checker, checker.engine)
-    sites = {
-        site.process.name: (site.process, site.span) for site in checker.data.sites if site.process
-    }
     return _total(
-        lower("_possible", scope, span, _ask_each([process], "log_marginal"))
-        for process, span in sites.values()
+        lower("_possible", library, span, _ask_each([process], "log_marginal"))
+        for process, span in processes.items()
     )
 
 
@@ -159,7 +154,7 @@ def _ask_each(processes: Iterable[ProcessInstance], method: str) -> t.Expression
 
 def _over_constants(extern: t.Function, checker: Checker) -> t.Expression:
     """A switch on the nonterminal. The second parameter, if any, is a constant's stored bits."""
-    scope = Scope(checker, checker.engine)
+    scope = Scope(checker, checker.library)
     helper, (subject, *rest) = _FOR_CONSTANTS[extern.name], extern.parameters
     cases: dict[int, t.Expression] = {-1: t.Constant(extern.result, None)}
     for constant in list(checker.grammar.constants.values()):
@@ -191,16 +186,12 @@ def _set_globals(kind: str, checker: Checker, resets_processes: t.Expression) ->
     )
 
 
-def _production_name(production: t.Local, checker: Checker) -> t.Expression:
+def _production_name(production: t.Local, grammar: GrammarSoFar) -> t.Expression:
     """The number that `uses` has for a production's name; -1 for a constant."""
-    numbers = checker.grammar.production_names
-    table = tuple(
-        t.Constant(
-            INT,
-            -1
-            if checker.grammar.nonterminals[p.nonterminal].constant
-            else numbers.get(p.name, len(numbers)),
-        )
-        for p in checker.grammar.productions.values()
+    known = grammar.production_names
+    numbers = (
+        -1 if grammar.nonterminals[p.nonterminal].constant else known.get(p.name, len(known))
+        for p in grammar.productions.values()
     )
-    return t.element(t.ConstantList(ListType(INT), table), production)
+    table = t.ConstantList(ListType(INT), tuple(t.Constant(INT, number) for number in numbers))
+    return t.element(table, production)

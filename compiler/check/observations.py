@@ -10,12 +10,9 @@ from gramc.compiler.check.constants import value_type
 from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.expressions import position
 from gramc.compiler.check.functions import Actual, actuals_of, call_method, find_method, lower
-from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, check
+from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, check, checks
 from gramc.compiler.check.unknowns import find_process
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-)
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import BOOL, INT, REAL, ROW, UNIT, TupleType, Type, is_data
 from gramc.compiler.passes.effects import is_invariant
 from gramc.compiler.syntax import declarations as d
@@ -32,7 +29,7 @@ _DENSITY_ABOVE_BOUND = (
 )
 
 
-@check.register
+@checks
 def _observe(node: s.Observe, scope: Scope, expected: Type | None = None) -> t.Expression:
     return check_observe(node, scope, may_stop=True)
 
@@ -187,7 +184,7 @@ def _ceiling(made: t.Expression, scope: Scope, span: Span) -> t.Global | None:
     )
 
 
-@check.register
+@checks
 def _predict(node: s.Predict, scope: Scope, expected: Type | None = None) -> t.Expression:
     checker, target = scope.checker, node.target
     row = _row_of(target, scope)

@@ -3,7 +3,7 @@
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as, convert, join, unite
 from gramc.compiler.check.functions import Actual, call_named, lower
-from gramc.compiler.check.scope import Scope, check, with_errors_of
+from gramc.compiler.check.scope import Scope, check, checks, with_errors_of
 from gramc.compiler.contract.diagnostics import Code, GramcError, Span, each_of
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import (
@@ -40,7 +40,7 @@ _FUNCTIONS = {
 }
 
 
-@check.register
+@checks
 def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Expression:
     if node.operator == "!":
         return t.negation(check_as(node.operand, scope, BOOL))
@@ -50,7 +50,7 @@ def _prefix(node: s.Prefix, scope: Scope, expected: Type | None = None) -> t.Exp
     return apply("-", t.Constant(INT, 0), value, scope, node.span)
 
 
-@check.register
+@checks
 def _binary(node: s.Binary, scope: Scope, expected: Type | None = None) -> t.Expression:
     if node.operator in ("&&", "||"):
         left, right = each_of((node.left, node.right), lambda side: check_as(side, scope, BOOL))
@@ -104,7 +104,7 @@ def apply(
         return _by_name(_FUNCTIONS[operator], operator, [left, right], scope, span)
     if operator not in _ARITHMETIC:
         return _by_name(
-            _FUNCTIONS[operator], operator, [left, right], scope.top(scope.checker.engine), span
+            _FUNCTIONS[operator], operator, [left, right], scope.top(scope.checker.library), span
         )
     kind = REAL if operator == "/" or kind == REAL else INT
     return t.operate(_ARITHMETIC[operator], convert(left, kind, span), convert(right, kind, span))

@@ -5,14 +5,7 @@ from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import failure, lower
 from gramc.compiler.check.scope import Scope, check
 from gramc.compiler.contract.diagnostics import Code, did_you_mean, duplicate
-from gramc.compiler.contract.types import (
-    INT,
-    UNIT,
-    EnumType,
-    ListType,
-    OptionalType,
-    TupleType,
-)
+from gramc.compiler.contract.types import INT, UNIT, EnumType, ListType, OptionalType, TupleType
 from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import nodes as s
 

@@ -7,13 +7,7 @@ from typing import TypeVar
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Errors,
-    GramcError,
-    Span,
-    each_of,
-)
+from gramc.compiler.contract.diagnostics import Code, Errors, GramcError, Span, each_of
 from gramc.compiler.contract.program_limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
 from gramc.compiler.contract.types import INT, RecordType, TreeType, Type
 from gramc.compiler.program import Observation
@@ -77,11 +71,10 @@ class Scope:
         return Scope(self.checker, module or self.module)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ProcessInstance:
     """An integrated unknown. Its variables are globals, which `scope` binds."""
 
-    name: str
     declaration: d.Process
     value_type: Type
     scope: Scope
@@ -213,10 +206,10 @@ class DataUse:
 
 @dataclass(frozen=True, eq=False)
 class Checker:
-    """All that has been checked so far. `engine` is the module that lowered code calls into."""
+    """All that has been checked so far. `library` is the module that lowered code calls into."""
 
     root: Module
-    engine: Module
+    library: Module
     modules: Sequence[Module]
     errors: Errors = field(default_factory=Errors)  # those that no caller has to hear of
     effort: Effort = field(default_factory=Effort)
@@ -240,29 +233,27 @@ def _by_form(node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expr
     raise Code.MISPLACED("this cannot stand here", node.span)
 
 
-class _Check:
-    """Every node passes through here, so here the size of a program is bounded."""
-
-    def __init__(self) -> None:
-        self.register = _by_form.register
-
-    def __call__(self, node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
-        """The typed form of a node. `expected` is a hint; the caller converts or complains."""
-        effort = scope.checker.effort
-        effort.count(node.span)
-        if effort.nesting > MAX_TOTAL_NESTING and not node.span.source.trusted:
-            title = f"definitions lead to one another more than {MAX_TOTAL_NESTING:,} deep"
-            raise Code.TOO_LARGE(title, node.span, "look for a default value that needs itself")
-        effort.nesting += 1
-        try:
-            value = _by_form.dispatch(type(node))(node, scope, expected)
-        finally:
-            effort.nesting -= 1
-        require_small(value.type, node.span)
-        return t.located(value, node.span)
+checks = _by_form.register
+"""Marks the function that checks one form of node."""
 
 
-check = _Check()
+def check(node: s.Node, scope: Scope, expected: Type | None = None) -> t.Expression:
+    """The typed form of a node. `expected` is a hint; the caller converts or complains.
+
+    Every node passes through here, so here the size of a program is bounded.
+    """
+    effort = scope.checker.effort
+    effort.count(node.span)
+    if effort.nesting > MAX_TOTAL_NESTING and not node.span.source.trusted:
+        title = f"definitions lead to one another more than {MAX_TOTAL_NESTING:,} deep"
+        raise Code.TOO_LARGE(title, node.span, "look for a default value that needs itself")
+    effort.nesting += 1
+    try:
+        value = _by_form.dispatch(type(node))(node, scope, expected)
+    finally:
+        effort.nesting -= 1
+    require_small(value.type, node.span)
+    return t.located(value, node.span)
 
 
 def with_errors_of(

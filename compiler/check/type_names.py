@@ -4,12 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from gramc.compiler.check.conversions import join
-from gramc.compiler.check.scope import Scope, remembered
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    duplicate,
-    each_of,
-)
+from gramc.compiler.check.scope import Checker, Scope, remembered
+from gramc.compiler.contract.diagnostics import Code, duplicate, each_of
 from gramc.compiler.contract.program_limits import MAX_VARIANTS, require_small
 from gramc.compiler.contract.types import (
     INT,
@@ -42,6 +38,13 @@ def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
     scope.checker.effort.count(node.span)
     kind = _resolved(node, scope)
     require_small(kind, node.span)
+    return kind
+
+
+def library_record(name: str, checker: Checker) -> RecordType:
+    written = s.TypeSyntax(checker.library.declarations[0].span, name)
+    kind = resolve_type(written, Scope(checker, checker.library))
+    assert isinstance(kind, RecordType)
     return kind
 
 

@@ -148,7 +148,7 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
             )
     checker.data.process_variables |= {v for v in names.values() if isinstance(v, t.Global)}
     scope = methods_scope(declaration, chosen.home, names)
-    return ProcessInstance(name, declaration, resolve_type(declaration.result, scope), scope)
+    return ProcessInstance(declaration, resolve_type(declaration.result, scope), scope)
 
 
 def find_process(node: s.Node, scope: Scope) -> ProcessInstance | None:

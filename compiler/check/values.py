@@ -11,11 +11,7 @@ from gramc.compiler.check.functions import lower
 from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, check, remembered
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.contract.description import Param
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-    duplicate,
-)
+from gramc.compiler.contract.diagnostics import Code, Span, duplicate
 from gramc.compiler.contract.types import (
     BOOL,
     CHAR,

@@ -11,18 +11,13 @@ from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.evaluators import evaluator
 from gramc.compiler.check.functions import find_method, instantiate, lower
 from gramc.compiler.check.model_externs import fill_externs
-from gramc.compiler.check.scope import Checker, Frame, Scope, check
-from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.check.scope import Checker, Frame, Scope, check, checks
+from gramc.compiler.check.type_names import library_record, resolve_type
 from gramc.compiler.check.values import meaning_of, python_value
 from gramc.compiler.contract.description import Column, Description, Grammar, Latent, Limits
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    GramcError,
-    did_you_mean,
-    each_of,
-)
+from gramc.compiler.contract.diagnostics import Code, GramcError, did_you_mean, each_of
 from gramc.compiler.contract.grammar_statistics import require_proper
-from gramc.compiler.contract.types import INT, REAL, UNIT, RecordType, TermType, TreeType
+from gramc.compiler.contract.types import INT, REAL, UNIT, TermType, TreeType
 from gramc.compiler.passes import model_rules
 from gramc.compiler.passes.effects import Graph
 from gramc.compiler.passes.prior_outline import prior_outline
@@ -49,8 +44,10 @@ def check_library(module: Module, modules: list[Module]) -> Program:
     return _program(checker, _entries(checker))
 
 
-def check_model(root: Module, engine: Module, modules: list[Module]) -> tuple[Program, Description]:
-    checker = Checker(root, engine, modules)
+def check_model(
+    root: Module, library: Module, modules: list[Module]
+) -> tuple[Program, Description]:
+    checker = Checker(root, library, modules)
     own = [module for module in modules if not module.source.trusted]
     columns = frozenset(data_declarations.column_names(checker))
     checker.data.observed = columns.intersection(_observed_names(own))
@@ -101,48 +98,52 @@ def _reached(checker: Checker, own: Sequence[Module]) -> tuple[Program, Descript
     fill_externs(checker, code)
     for error in (*model_rules.breaches(code), *_unreached_observations(checker)):
         errors.add(error)
+    description = _description(checker, code, limits, defaults)
+    return dataclasses.replace(_program(checker, entries), size_limit=limits.size), description
+
+
+def _description(
+    checker: Checker, code: ModelCode, limits: Limits, defaults: Iterable[tuple[str, Any]]
+) -> Description:
+    root, home = checker.root, Scope(checker, checker.root)
+    space, data, declared = checker.grammar, checker.data, checker.declared
     grammar = Grammar(
-        tuple(checker.grammar.nonterminals),
-        tuple(checker.grammar.productions.values()),
-        tuple(_latents(checker, likelihood)),
-        tuple(map(str, checker.grammar.variable_stacks)),
+        tuple(space.nonterminals),
+        tuple(space.productions.values()),
+        tuple(_latents(checker, code.likelihood)),
+        tuple(map(str, space.variable_stacks)),
     )
     declares_size = any(setting.name.text == "size" for setting in _settings("limits", root))
-    weights = {param.name: param.default for param in checker.declared.params.values()}
-    require_proper(grammar, weights, checker.grammar.production_spans, is_limited=declares_size)
-    description = Description(
+    weights = {param.name: param.default for param in declared.params.values()}
+    require_proper(grammar, weights, space.production_spans, is_limited=declares_size)
+    return Description(
         name=root.source.name,
         summary=_summary(root.source.text),
         text=root.source.text,
         schema=data_declarations.schema(checker),
-        queries=tuple(Column(name, kind) for name, kind in checker.data.queries.items()),
-        params=tuple(checker.declared.params.values()),
+        queries=tuple(Column(name, kind) for name, kind in data.queries.items()),
+        params=tuple(declared.params.values()),
         limits=dataclasses.replace(limits, declares_size=declares_size),
         grammar=grammar,
         defaults=tuple(defaults),
-        has_prior_terms=prior is not None,
-        has_reals=any(constant.type == REAL for constant in checker.grammar.constants.values()),
-        carries=carrying is not None,
-        signatures=tuple(
-            kind.signature for kind in checker.declared.records if isinstance(kind, TermType)
-        ),
-        has_residuals=any(site.has_residual for site in checker.data.sites),
-        observes_task=any(site.column is None for site in checker.data.sites),
+        has_prior_terms=code.prior is not None,
+        has_reals=any(constant.type == REAL for constant in space.constants.values()),
+        carries=code.carrying is not None,
+        signatures=tuple(kind.signature for kind in declared.records if isinstance(kind, TermType)),
+        has_residuals=any(site.has_residual for site in data.sites),
+        observes_task=any(site.column is None for site in data.sites),
         has_relative_reals=any(
             find_method(constant.distribution.result, "relative_spread", home)
-            for constant in checker.grammar.constants.values()
+            for constant in space.constants.values()
         ),
-        prior_outline=prior_outline(prior) if prior else 0.0,
+        prior_outline=prior_outline(code.prior) if code.prior else 0.0,
         observe_spans=tuple(
-            next((site.target for site in checker.data.sites if site.column == column), None)
+            next((site.target for site in data.sites if site.column == column), None)
             for column in range(len(data_declarations.column_names(checker)))
         ),
         places=tuple(checker.links.places),
-        production_spans=tuple(
-            map(checker.grammar.production_spans.__getitem__, checker.grammar.productions)
-        ),
+        production_spans=tuple(map(space.production_spans.__getitem__, space.productions)),
     )
-    return dataclasses.replace(_program(checker, entries), size_limit=limits.size), description
 
 
 def _model_block(root: Module, own: Sequence[Module]) -> d.Model:
@@ -199,7 +200,7 @@ class _Term(s.Node):
     value: s.Node
 
 
-@check.register
+@checks
 def _term(node: _Term, scope: Scope, expected: object = None) -> t.Expression:
     return lower("_add_to_prior", scope, node.span, check_as(node.value, scope, REAL))
 
@@ -212,8 +213,8 @@ def _given(home: Scope) -> t.Function:
 
 
 def _entries(checker: Checker) -> tuple[t.Function, ...]:
-    home = Scope(checker, checker.engine)
-    functions = [node for node in checker.engine.declarations if isinstance(node, d.Function)]
+    home = Scope(checker, checker.library)
+    functions = [node for node in checker.library.declarations if isinstance(node, d.Function)]
     return tuple(_instance(node, home) for node in functions if not node.name.text.startswith("_"))
 
 
@@ -223,7 +224,7 @@ def _instance(node: d.Function, home: Scope) -> t.Function:
 
 
 def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
-    home = Scope(checker, checker.engine)
+    home = Scope(checker, checker.library)
     guards = [
         next(
             _instance(node, home.top(module))
@@ -232,8 +233,7 @@ def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
         )
         for field in dataclasses.fields(Guards)
     ]
-    machine = resolve_type(s.TypeSyntax(checker.engine.declarations[0].span, "_Machine"), home)
-    assert isinstance(machine, RecordType)
+    machine = library_record("_Machine", checker)
     records = {
         kind.name: kind
         for kind, (declaration, scope) in checker.declared.records.items()
@@ -248,15 +248,12 @@ def _latents(checker: Checker, likelihood: t.Function) -> Iterator[Latent]:
     home, graph = Scope(checker, checker.root), Graph(checker.globals)
     directly = graph.reach([likelihood], avoiding=checker.data.process_variables.__contains__)
     at_all = graph.reach([likelihood, *(g for g in checker.globals if g.kind == "state")])
-    by_priors = graph.reach(
-        constant.distribution for constant in checker.grammar.constants.values()
-    )
+    constants = checker.grammar.constants
+    by_priors = graph.reach(constant.distribution for constant in constants.values())
     for node in unknowns.constant_draws(checker):
         reader = unknowns.reader_of(node, checker)
         role = "likelihood" if reader in directly else "process" if reader in at_all else "prior"
-        yield Latent(
-            node.name.text, checker.grammar.constants[node].nonterminal, role, reader in by_priors
-        )
+        yield Latent(node.name.text, constants[node].nonterminal, role, reader in by_priors)
     for draw in unknowns.draws(checker):
         if isinstance(draw, s.DrawTree):
             number = checker.grammar.evaluators[unknowns.tree_type(draw, home)][0]

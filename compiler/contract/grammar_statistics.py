@@ -6,10 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gramc.compiler.contract.description import Grammar
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-)
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.program_limits import MAX_STATES
 from gramc.compiler.contract.types import Value
 

@@ -3,10 +3,7 @@
 import string
 from collections.abc import Sequence
 
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-)
+from gramc.compiler.contract.diagnostics import Code, Span
 
 
 def split_form(form: str) -> list[tuple[str, str | None]]:

@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 
 import lark
 
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-)
+from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.signatures import (
     ANY,
     MOST_OPERATORS,

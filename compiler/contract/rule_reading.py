@@ -3,11 +3,7 @@
 import itertools
 from collections.abc import Collection, Sequence
 
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Span,
-    did_you_mean,
-)
+from gramc.compiler.contract.diagnostics import Code, Span, did_you_mean
 from gramc.compiler.contract.rule_parser import Word, parse, within
 from gramc.compiler.contract.signatures import (
     LARGEST_NUMERAL,

@@ -31,7 +31,7 @@ Arguments = Callable[[t.Expression, t.Expression], t.Expression]
 """From some context and a lane's number, the tuple of that lane's arguments."""
 
 
-def can_batch(evaluator: t.Function) -> bool:
+def can_vectorise(evaluator: t.Function) -> bool:
     return parts_of(evaluator.result) is None and is_pure(t.Call(evaluator.result, evaluator))
 
 
@@ -55,8 +55,8 @@ def _new_buffer(kind: Type) -> t.Let:
 
 
 @dataclass
-class Batcher:
-    """The batch forms of evaluators, for one way of getting the arguments."""
+class Vectoriser:
+    """Evaluators as loops over many lanes, for one way of getting the arguments."""
 
     context: Type
     arguments: Arguments
@@ -70,12 +70,12 @@ class Batcher:
         held = [t.Local(operand.type, "operand") for operand in operands]
         tree, context, count, out = held
         size = t.parts_in(self.library("_nodes_in", tree))[1]
-        batch = t.Call(UNIT, self._batch(evaluator), tuple(held))
+        together = t.Call(UNIT, self._vectorised(evaluator), tuple(held))
         largest = min(_LARGEST_TREE, _MOST_BUFFERS // self.most_buffers)
         is_small = t.operate(Op.AT_MOST, size, t.Constant(INT, largest))
         plain = each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
         lets = (t.Let(UNIT, *pair) for pair in zip(held, operands, strict=True))
-        return t.sequence(*lets, t.If(UNIT, is_small, batch, plain))
+        return t.sequence(*lets, t.If(UNIT, is_small, together, plain))
 
     def _singly(
         self, evaluator: t.Function, tree: t.Expression, context: t.Expression, lane: t.Local
@@ -85,13 +85,13 @@ class Batcher:
             lambda given: t.Evaluate(evaluator.result, evaluator, (tree, *t.parts_in(given)), True),
         )
 
-    def _batch(self, evaluator: t.Function) -> t.Function:
+    def _vectorised(self, evaluator: t.Function) -> t.Function:
         if evaluator not in self.made:
             node, switch = evaluator.parameters[0], evaluator.body
             assert isinstance(switch, t.Switch)
             context, count = t.Local(self.context, "context"), t.Local(INT, "count")
             out = t.Local(PointerType(evaluator.result), "out")
-            name = evaluator.name.replace("evaluate", "batch", 1)
+            name = evaluator.name.replace("evaluate", "vectorised", 1)
             function = t.Function(name, (node, context, count, out), UNIT, unsafe=True)
             self.made[evaluator] = function
             buffers: dict[tuple[Type, int], t.Let] = {}
@@ -105,13 +105,13 @@ class Batcher:
         self,
         case: t.Expression,
         evaluator: t.Function,
-        batch: t.Function,
+        function: t.Function,
         buffers: dict[tuple[Type, int], t.Let],
     ) -> t.Expression:
         """Children that take the current arguments run first; any other runs lane by lane."""
         assert isinstance(case, t.Block)
         *opening, body = case.statements
-        node, context, count, out = batch.parameters
+        node, context, count, out = function.parameters
         parameters = evaluator.parameters[1:]
         if any(isinstance(inner, t.Return) for inner in t.walk(body)):
             return each_lane(count, out, lambda lane: self._singly(evaluator, node, context, lane))
@@ -128,7 +128,7 @@ class Batcher:
                 buffer = buffers.setdefault(key, _new_buffer(call.type)).variable
                 children[call.arguments[0]] = buffer, t.Local(call.type, "child")
                 operands = (call.arguments[0], context, count, buffer)
-                opening.append(t.Call(UNIT, self._batch(call.function), operands))
+                opening.append(t.Call(UNIT, self._vectorised(call.function), operands))
         body = t.substitute(body, {call: children[call.arguments[0]][1] for call in calls})
 
         def value(lane: t.Local) -> t.Expression:
@@ -142,7 +142,7 @@ class Batcher:
         return t.sequence(*opening, each_lane(count, out, value, self.interleave))
 
 
-def batch_rows(
+def vectorise_rows(
     body: t.Expression, row: t.Local, index: t.Local, library: Library
 ) -> tuple[t.Expression, t.Expression]:
     """What to run before a loop over the data, and a body with rows evaluated a block at a time.
@@ -176,9 +176,9 @@ def batch_rows(
         setup.append(buffer := _new_buffer(call.type))
         first = t.reinterpret(library("_row_at", start), INT)
         operands = (tree, first, t.operate(Op.SUBTRACT, end, start), buffer.variable)
-        refill.append(Batcher(INT, arguments, library).evaluate(call.function, operands))
-        batched = t.element(buffer.variable, t.operate(Op.SUBTRACT, index, start))
-        replacements[call] = t.If(call.type, t.CAREFUL, call, batched)
+        refill.append(Vectoriser(INT, arguments, library).evaluate(call.function, operands))
+        buffered = t.element(buffer.variable, t.operate(Op.SUBTRACT, index, start))
+        replacements[call] = t.If(call.type, t.CAREFUL, call, buffered)
     is_due = t.operate(Op.EQUAL, index, end)
     fill = t.If(UNIT, t.CAREFUL, t.NOTHING, t.when(is_due, *refill))
     return t.sequence(*setup), t.sequence(fill, t.substitute(body, replacements))
@@ -192,5 +192,5 @@ def _suits(call: t.Evaluate, row: t.Local) -> bool:
     return (
         all(variable is row for variable in variables)
         and all(is_pure(value) and is_fixed(value) for value in given)
-        and can_batch(call.function)
+        and can_vectorise(call.function)
     )

@@ -7,11 +7,7 @@ means can turn on types, and is left to the checker.
 import functools
 from collections.abc import Collection, Iterable, Sequence
 
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    GramcError,
-    did_you_mean,
-)
+from gramc.compiler.contract.diagnostics import Code, GramcError, did_you_mean
 from gramc.compiler.contract.types import BOOL, CHAR, INT, NEVER, REAL, ROW, STRING, Type
 from gramc.compiler.resolve.modules import Module, module_declaring
 from gramc.compiler.syntax import declarations as d

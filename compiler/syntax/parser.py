@@ -13,13 +13,7 @@ from typing import Any
 import lark
 
 from gramc.compiler import cache
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Errors,
-    Source,
-    Span,
-    each_of,
-)
+from gramc.compiler.contract.diagnostics import Code, Errors, Source, Span, each_of
 from gramc.compiler.contract.program_limits import MAX_CHARACTERS, MAX_NESTING
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s

@@ -8,10 +8,7 @@ import dataclasses
 from collections.abc import Collection, Sequence
 
 from gramc.compiler.contract.description import Column, Interface
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    Source,
-)
+from gramc.compiler.contract.diagnostics import Code, Source
 from gramc.compiler.contract.types import (
     BOOL,
     CHAR,

@@ -5,13 +5,7 @@ from typing import Any
 
 import lark
 
-from gramc.compiler.contract.diagnostics import (
-    Code,
-    GramcError,
-    Source,
-    Span,
-    did_you_mean,
-)
+from gramc.compiler.contract.diagnostics import Code, GramcError, Source, Span, did_you_mean
 
 _LIBRARY_ONLY = {"STATIC", "UNSAFE"}
 _SPOKEN = {

@@ -48,7 +48,7 @@ def test_blocks_of_rows_score_as_single_rows_do(trials):
 def test_only_a_pure_grammar_is_batched(tmp_path):
     def is_batched(text):
         (tmp_path / "model.gram").write_text(text)
-        return "batch_Number" in gramc.emit(tmp_path / "model.gram", "ir")
+        return "vectorised_Number" in gramc.emit(tmp_path / "model.gram", "ir")
 
     assert is_batched(TEXT)
     assert not is_batched(TEXT.replace("= is_even(n)", "= 7 // n == 1"))
