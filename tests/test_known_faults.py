@@ -10,7 +10,7 @@ Tests that lie elsewhere are named here, without their `test_`.
     a_ratio_wrong_by_a_third_is_caught_in_every_move.
  3. A cache or a fast path disagrees with the plain computation.
     moves/test_identities.py: shortcuts_and_batches_change_nothing.
-    language/test_batches.py: blocks_of_rows_score_as_single_rows_do.
+    language/test_vectorising.py: blocks_of_rows_score_as_single_rows_do.
  4. Resampling leaves improper weights, or the evidence omits the last ones.
     inference/test_exact.py: smc_matches_the_exact_evidence_and_posterior,
     bridges_keep_the_evidence.
