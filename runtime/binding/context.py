@@ -57,7 +57,7 @@ class Context:
 
     def make_room_for_paths(self) -> None:
         if self._paths is None:
-            self._paths = self._inputs.gaps.make_room(self.fields, self._model.records)
+            self._paths = self._inputs.gaps.make_room(self.fields, self._model)
 
     def condition(self, trials: int) -> None:
         if trials == self._trials:

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.layout import layout_of
-from gramc.compiler.contract.types import REAL, RecordType
+from gramc.compiler.contract.types import REAL
 from gramc.runtime.binding.buffers import Buffer
+from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.task import BLANK, Task
 
 _MOST_PATHS = 1 << 15
@@ -28,12 +29,14 @@ class Gaps:
         self._joined = _joined(task, self.starts, reals)
         self._offsets = np.array(offsets, np.int64)
 
-    def make_room(self, fields: Any, records: Mapping[str, RecordType]) -> Buffer:
+    def make_room(self, fields: Any, model: LinkedModel) -> Buffer:
+        entries, step = model.paths
+        fields.sum_over_blanks = entries.address_of("sum_over_blanks")
         fields.step_room = 2 * (_MOST_PATHS + _STEPS_FOR_GAP * len(self.starts))
         affordable = min(max(_MOST_COORDINATES // fields.step_room, 4), _MOST_REALS)
         fields.most_reals = reals = min(max(self._joined.values(), default=0), affordable)
-        steps = layout_of(records["Step"]).size * (fields.step_room + 1)
-        legs = layout_of(records["_Leg"]).size * (len(self.starts) + 1)
+        steps = layout_of(step).size * (fields.step_room + 1)
+        legs = layout_of(model.records["_Leg"]).size * (len(self.starts) + 1)
         coordinates = reals * (fields.step_room + 1 + _MOST_PEAKS * (reals + 5))
         room = Buffer(steps + legs + layout_of(REAL).size * coordinates)
         fields.steps, fields.leg_room = room.address, room.address + steps

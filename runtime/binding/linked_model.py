@@ -21,7 +21,7 @@ from gramc.runtime.binding.move_rows import read_move_table
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.hypothesis.tree import NODE_ARRAY
-from gramc.runtime.sampler import ENUMERATOR, SAMPLER, grammar_tables
+from gramc.runtime.sampler import ENUMERATOR, PATHS, SAMPLER, grammar_tables
 
 Functions = Mapping[str, Callable[..., object]]
 
@@ -63,6 +63,12 @@ class LinkedModel:
         library = compiled_library(ENUMERATOR)
         return self._linked_with(library), library.records["Enumerator"]
 
+    @functools.cached_property
+    def paths(self) -> tuple[SimpleNamespace, RecordType]:
+        """Likewise the code that sums over blank cells, and its `Step`."""
+        library = compiled_library(PATHS)
+        return self._linked_with(library), library.records["Step"]
+
     def move_sets(self) -> list[dict[str, float]]:
         return self.move_table.reversible_sets()
 
@@ -73,7 +79,7 @@ class LinkedModel:
         entries = {
             name: entry_point(code.address(name), *kinds) for name, kinds in signatures.items()
         }
-        return SimpleNamespace(_code=code, **entries)
+        return SimpleNamespace(address_of=code.address, **entries)
 
     def _grammar_table(
         self, weights: tuple[tuple[str, Value], ...], moves: tuple[tuple[str, float], ...]

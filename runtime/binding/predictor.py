@@ -54,7 +54,7 @@ class NativePredictor:
                 return iter([(1.0, self._predictions(trials))])
         self._aim(seed)
         bounds = (ctypes.c_int64 * 2)()
-        self._call(self._model.entries.find_paths, last, paths, bounds)
+        self._call(self._model.paths[0].find_paths, last, paths, bounds)
         found = [self._follow(index, trials) for index in range(*bounds)]
         self._count_limit()
         total = math.fsum(weight for weight, _ in found) if trials else 1.0
@@ -87,7 +87,7 @@ class NativePredictor:
                 self._scratch[0] = hypothesis
                 self._aim(seed + number)
                 shares = (math.ceil(weight * paths), math.ceil(weight * points), weight)
-                self._call(self._model.entries.scatter, last, *shares)
+                self._call(self._model.paths[0].scatter, last, *shares)
             wanted, fields.cloud_room = fields.points_wanted, 0
             if wanted <= room:
                 return cloud[:wanted]
@@ -180,7 +180,7 @@ class NativePredictor:
             self._limits[limit] += 1
 
     def _follow(self, index: int, trials: range) -> tuple[float, list[Prediction]]:
-        fields, follow = self._context.fields, self._model.entries.follow_path
+        fields, follow = self._context.fields, self._model.paths[0].follow_path
         weight = self._call(follow, index, self._starts[trials.stop])
         predictions = self._predictions(trials) if weight > 0 else []
         if not (fields.is_chained and trials):

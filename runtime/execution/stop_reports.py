@@ -35,6 +35,7 @@ class Reporter:
         self._pooled = {text for stop in done for text in stop.pool}
         self._description = workspace.model.description
         self.places = blanks.blank_places(workspace.task)
+        self._is_warm = False
 
     def hypotheses(self, posterior: Posterior, trials: int, *, is_last: bool) -> list[Listed]:
         workspace, settings = self._workspace, self._workspace.settings
@@ -85,9 +86,15 @@ class Reporter:
         workspace, task = self._workspace, self._workspace.task
         if not (span or blank_seconds) or not (fields := predicted_fields(self._description)):
             return _UNLIMITED
-        started, best = workspace.threads.cpu_seconds(), posterior.ranked[0][0].hypothesis
-        first = range(span.start, min(span.start + 1, task.trials))
-        list(workspace.threads.machine.predictor.by_path(best, first, paths=1, seed=0))
+        best, predictor = posterior.ranked[0][0].hypothesis, workspace.threads.machine.predictor
+        if len(span) > 1 and not self._is_warm:
+            with workspace.threads.uncounted():  # the code for paths may have to be compiled
+                predictor.by_path(best, span[:2], paths=1, seed=0)
+            self._is_warm = True
+        started = workspace.threads.cpu_seconds()
+        predictor.by_path(
+            best, range(span.start, min(span.start + 1, task.trials)), paths=1, seed=0
+        )
         run = workspace.threads.cpu_seconds() - started
         rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
         each_row = _SECONDS_FOR_CELL * len(fields)

@@ -24,7 +24,9 @@ class Notation:
     def format(self, hypothesis: bytes) -> str:
         trees, spelling = self.trees(hypothesis), self.spelling
         brief = hypothesis_text(trees, spelling, is_brief=True)
-        if not any(spelling.doubtful[number] for number, *_ in NODE.iter_unpack(hypothesis)):
+        if not spelling.doubtful or spelling.doubtful.isdisjoint(
+            node.production for node in nodes_of(hypothesis)
+        ):
             return brief
         if hypothesis not in self._reads_back:
             self._reads_back[hypothesis] = reads_as(brief, hypothesis, spelling)

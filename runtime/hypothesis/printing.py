@@ -19,6 +19,8 @@ def hypothesis_text(trees: Mapping[str, Tree], spelling: Spelling, *, is_brief: 
 
 def tree_text(root: Tree, spelling: Spelling, *, is_brief: bool = True) -> str:
     """A tree may be deeper than Python's stack. A work item is text, or (tree, is delimited)."""
+    if write := spelling.writers[root.node.production]:
+        return write(root.node.value)
     pieces = []
     pending: list[str | tuple[Tree, bool]] = [(root, True)]
     while pending:
@@ -41,8 +43,8 @@ def tree_text(root: Tree, spelling: Spelling, *, is_brief: bool = True) -> str:
                 pending.append(piece)
                 continue
             pending.append((children[piece], delimits))
-            if variables := binder_text(tree, children[piece], spelling):
-                pending.append(f"{variables} ")
+            if tree.production.children[piece].binds:
+                pending.append(f"{binder_text(tree, children[piece], spelling)} ")
     return "".join(pieces)
 
 
@@ -57,10 +59,9 @@ def _variable(place: int, spelling: Spelling) -> str:
 
 
 def _leaf_text(tree: Tree, spelling: Spelling) -> str | None:
-    nonterminal = tree.nonterminal
-    if nonterminal.constant is not None:
-        return spelling.constant_text(nonterminal.constant, tree.node.value)
-    if nonterminal.rules:
+    if write := spelling.writers[tree.node.production]:
+        return write(tree.node.value)
+    if rules := tree.nonterminal.rules:
         is_alone = len(spelling.grammar.latents) == 1
-        return format_rules(tree.symbols(), nonterminal.rules, is_alone=is_alone)
+        return format_rules(tree.symbols(), rules, is_alone=is_alone)
     return None if tree.production.variable is None else _variable(tree.binder(), spelling)

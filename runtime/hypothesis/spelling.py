@@ -45,13 +45,15 @@ class Spelling:
         self.description, self.grammar, self.labels = description, description.grammar, labels
         productions = self.grammar.productions
         self.constants = [self.grammar.nonterminals[p.nonterminal].constant for p in productions]
+        writer = functools.cache(self._writer)
+        self.writers = [kind and writer(kind) for kind in self.constants]
         namesakes: Counter[object] = Counter()
         self.templates = []
         for production in productions:
             key = production.nonterminal, production.name, production.type_arguments
             namesakes[key] += 1
             self.templates.append(self._spellings(production, namesakes[key]))
-        self.doubtful = self._find_doubtful()
+        self.doubtful = {number for number, is_so in enumerate(self._find_doubtful()) if is_so}
         names = " ".join(production.name for production in productions)
         taken = {word.rstrip("0123456789") for word in re.findall(r"\w*\d\b", names)}
         self.variable_stem = next(
@@ -121,13 +123,18 @@ class Spelling:
                 found[production.nonterminal][first].append(opening)
         return found
 
-    def constant_text(self, kind: Type, bits: int) -> str:
-        if kind == REAL:
-            return repr(real_of(bits))
+    def _writer(self, kind: Type) -> Callable[[int], str]:
+        """From a constant's bits to its text."""
         if isinstance(kind, EnumType | KeyType):
-            label = self.labels(kind)[bits]
-            is_bare = label.isidentifier() and re.fullmatch(_WORD, label)
-            return label if is_bare else json.dumps(label, ensure_ascii=False)
-        if kind == CHAR:
-            return f"'{json.dumps(chr(bits), ensure_ascii=False)[1:-1]}'"
-        return ("false", "true")[bits] if kind == BOOL else str(bits)
+            return list(map(_label_text, self.labels(kind))).__getitem__
+        writers: dict[Type, Callable[[int], str]] = {
+            REAL: lambda bits: repr(real_of(bits)),
+            CHAR: lambda bits: f"'{json.dumps(chr(bits), ensure_ascii=False)[1:-1]}'",
+            BOOL: ("false", "true").__getitem__,
+        }
+        return writers.get(kind, str)
+
+
+def _label_text(label: str) -> str:
+    is_bare = label.isidentifier() and re.fullmatch(_WORD, label)
+    return label if is_bare else json.dumps(label, ensure_ascii=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramc.compiler.contract.description import Grammar, Nonterminal, Production
+from gramc.compiler.contract.description import Grammar
 
 
 class Node(NamedTuple):
@@ -32,24 +32,21 @@ def bits_of(number: float) -> int:
 
 
 def nodes_of(hypothesis: bytes) -> list[Node]:
-    return list(map(Node._make, NODE.iter_unpack(hypothesis)))
+    return [tuple.__new__(Node, fields) for fields in NODE.iter_unpack(hypothesis)]  # the quickest
 
 
 class Tree:
     """The node `at`, and all below it. `scope` has the types of its variables, outermost first."""
 
-    __slots__ = ("_grammar", "_nodes", "at", "node", "production", "scope")
+    __slots__ = ("_grammar", "_nodes", "at", "node", "nonterminal", "production", "scope")
 
     def __init__(
         self, grammar: Grammar, nodes: list[Node], at: int, scope: tuple[int, ...]
     ) -> None:
         self._grammar, self._nodes, self.at, self.scope = grammar, nodes, at, scope
-        self.node = nodes[at]
-        self.production: Production = grammar.productions[self.node.production]
-
-    @property
-    def nonterminal(self) -> Nonterminal:
-        return self._grammar.nonterminals[self.production.nonterminal]
+        self.node = node = nodes[at]
+        self.production = production = grammar.productions[node.production]
+        self.nonterminal = grammar.nonterminals[production.nonterminal]
 
     @property
     def end(self) -> int:

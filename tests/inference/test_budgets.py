@@ -36,7 +36,7 @@ def clock(monkeypatch):
         lambda _, which, steps, trials, **rest: evaluations(len(which) * steps, trials),
     )
     charge(stop_reports.Reporter, "hypotheses", lambda *_, **__: 1e-3)
-    monkeypatch.setattr(task_threads, "_clock", lambda: now[0])
+    monkeypatch.setattr(task_threads, "thread_seconds", lambda: now[0])
 
 
 @pytest.fixture(scope="module")

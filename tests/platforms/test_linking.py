@@ -13,7 +13,7 @@ from language.harness import Bound, asking
 from gramc import GramcError
 from gramc.compiler import pipeline
 from gramc.compiler.llvm import jit
-from gramc.runtime.sampler import ENUMERATOR
+from gramc.runtime.sampler import ENUMERATOR, PATHS
 
 # Each expression reaches the maths library, or tempts LLVM to call it.
 MATHS = asking(
@@ -101,6 +101,7 @@ def test_a_model_for_apple_silicon_links_and_has_no_short_branch_to_the_maths_li
     parts = (
         pipeline.compile_model(MATHS, "m.gram", None).native,
         pipeline.compile_library(ENUMERATOR),
+        pipeline.compile_library(PATHS),
     )
     names = [name for part in parts for name in part.entries]
     assert all(map(jit.Library([part.code for part in parts], names).address, names))
