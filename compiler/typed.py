@@ -251,12 +251,14 @@ def when(condition: Expression, *statements: Expression) -> Expression:
     return If(UNIT, condition, sequence(*statements, NOTHING), NOTHING)
 
 
-def operands(expression: Expression) -> Iterator[Expression]:
+def operands(expression: Expression) -> list[Expression]:
+    found = []
     for value in vars(expression).values():
         if isinstance(value, Expression):
-            yield value
-        elif type(value) is tuple:
-            yield from (item for item in value if isinstance(item, Expression))
+            found.append(value)
+        elif type(value) is tuple and value and isinstance(value[0], Expression):
+            found += value
+    return found
 
 
 def walk(expression: Expression) -> Iterator[Expression]:

@@ -43,7 +43,8 @@ def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
 
 def library_record(name: str, checker: Checker) -> RecordType:
     written = s.TypeSyntax(checker.library.declarations[0].span, name)
-    kind = resolve_type(written, Scope(checker, checker.library))
+    home = Scope(checker, checker.library)
+    kind = remembered(checker.declared.types, name, lambda: resolve_type(written, home))
     assert isinstance(kind, RecordType)
     return kind
 
