@@ -38,7 +38,7 @@ _PLAIN = """
     _stop_if_hopeless _note_use _is_open _is_drawn _absorbs _use_slack _possible
     _miss _add_residual _wants_residuals _is_predicted _answer _recover_query _switch_fuel
     _draw_from _log_density_in _spread_of _support_of _rule_space _example_rules _rules_at
-    _block_of _draw_rules_in _rules_log_prior_in _edit_rules_in _describe_move_in
+    _block_of _draw_rules_in _rules_log_prior_in _describe_move_in _make_move_in
 """
 
 FUNCTIONS = dict.fromkeys(_PLAIN.split(), Facts()) | {

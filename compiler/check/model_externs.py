@@ -31,7 +31,7 @@ _FOR_CONSTANTS = {
     "_constant_spread": "_spread_of",
     "_constant_support": "_support_of",
 }
-_FOR_RULES = ("_draw_rules", "_rules_log_prior", "_describe_move", "_edit_rules")
+_FOR_RULES = ("_draw_rules", "_rules_log_prior", "_describe_move", "_make_move")
 
 
 def fill_externs(checker: Checker, model: ModelCode) -> None:

@@ -8,15 +8,17 @@ from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.check.unknowns import root_of
 from gramc.compiler.check.values import Meaning, declare
 from gramc.compiler.contract import description
-from gramc.compiler.contract.diagnostics import Code, Source, Span, did_you_mean
+from gramc.compiler.contract.diagnostics import Code, Span, did_you_mean
+from gramc.compiler.contract.rule_reading import require_definable
 from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
 from gramc.compiler.library import Effect
 from gramc.compiler.passes.effects import Graph, effects_of
 from gramc.compiler.resolve.modules import Module
-from gramc.compiler.syntax import declarations as d
+from gramc.compiler.rewriting.expansion import blocks_of, find_signature
+from gramc.compiler.rewriting.node_builder import NodeBuilder
+from gramc.compiler.rewriting.signature_tables import bits, splits_table
 from gramc.compiler.syntax import nodes as s
-from gramc.compiler.syntax.parser import parse
 
 _FORM = "write `rules_for(Signature, operator)`, with the operators that the rules define"
 _NUMBERS = ("more", "operators", "closed", "recursion", "free", "large")
@@ -25,19 +27,15 @@ _SETTINGS = ("examples", "using", "patterns", "result", *_NUMBERS)
 
 @declare.register
 def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
-    from gramc.compiler.rewriting import expansion, signature_tables
-
     checker, span = home.checker, node.source.span
     plain = [argument.value for argument in node.source.arguments if argument.name is None]
     if len(plain) < 2:
         raise Code.ARGUMENTS("`rules_for` needs a signature and an operator", span, _FORM)
-    declaration = expansion.find_signature(plain[0].span, home.module)
+    declaration = find_signature(plain[0].span, home.module)
     kind, library = _term_type(plain[0], home), _library(home)
     heads = tuple(dict.fromkeys(_head(name, kind.signature) for name in plain[1:]))
     space = RuleSpace(kind.signature, heads)
     own = [module for module in checker.modules if not module.source.trusted]
-    blocks = expansion.blocks_of(declaration, own)
-    defined = {head for _, rules in blocks for head in signature_tables.heads_of(rules)}
 
     def call(name: str, *values: t.Expression | Actual) -> t.Expression:
         return call_library(name, values, library, span)
@@ -62,13 +60,8 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
             _require_no_data(value, argument.span, home)
             settings[name] = Actual(value, argument.span, argument.name)
 
-    splits = check(_expression(signature_tables.splits_table(space, defined)), library)
-    prior = call(
-        "_rule_space",
-        t.Constant(INT, _signed(signature_tables.bits(heads))),
-        splits,
-        *settings.values(),
-    )
+    splits = check(splits_table(NodeBuilder(span), space, blocks_of(declaration, own)), library)
+    prior = call("_rule_space", t.Constant(INT, bits(heads)), splits, *settings.values())
     prior = checker.define("rules_for", "let", prior, span)
     examples = call("_example_rules", examples, t.Constant(kind, None))
     examples = checker.define("examples", "let", examples, span)
@@ -103,8 +96,6 @@ def _is_library(module: Module) -> bool:
 
 def _head(node: s.Node, signature: Signature) -> int:
     """A name that is none in the rest of the language, such as `even?`, stands in quotes."""
-    from gramc.compiler.contract.rule_reading import require_definable
-
     name = node.value if isinstance(node, s.Literal) else node.span.text
     if not isinstance(name, str) or name not in signature.numbers:
         hint = did_you_mean(str(name), signature.numbers, _FORM)
@@ -117,13 +108,3 @@ def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
     reached = Graph(home.checker.globals).reach_from(value)
     if Effect.READS_DATA in effects_of(reached):
         raise Code.EFFECT("this prior reads the data", span, "only `examples` may")
-
-
-def _expression(text: str) -> s.Node:
-    (declaration,) = parse(Source("tables", f"let table = {text}", True))
-    assert isinstance(declaration, d.Global)
-    return declaration.value
-
-
-def _signed(bits: int) -> int:
-    return (bits + 2**63) % 2**64 - 2**63

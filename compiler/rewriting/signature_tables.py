@@ -1,7 +1,7 @@
-"""Signatures and rules as source text for the constant tables of `stdlib/terms.gram`."""
+"""Signatures and rules as the constant tables of `stdlib/terms.gram`."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gramc.compiler.contract.signatures import (
     NUMERAL,
@@ -12,21 +12,38 @@ from gramc.compiler.contract.signatures import (
     Sort,
     symbols_of,
 )
-from gramc.compiler.rewriting.code import is_compiled
+from gramc.compiler.rewriting.node_builder import NodeBuilder
+from gramc.compiler.syntax import nodes as s
+
+_LARGEST_COMPILED_SIDE = 40
+
+
+class Block(NamedTuple):
+    """One `rules` declaration."""
+
+    name: s.Name
+    symbols: list[int]
+
+    def sides(self) -> Iterator[tuple[int, ...]]:
+        start = 0
+        while start < len(self.symbols):
+            yield tuple(self.symbols[start : (start := start + (self.symbols[start] >> 48))])
+
+    @property
+    def heads(self) -> set[int]:
+        return {left[0] & 255 for left in list(self.sides())[::2]}
+
+    @property
+    def is_compiled(self) -> bool:
+        """Rules that share a left side flip coins, and large ones gain nothing from being code."""
+        sides = list(self.sides())
+        is_small = 0 < max(map(len, sides), default=0) <= _LARGEST_COMPILED_SIDE
+        return is_small and len(set(sides[::2])) == len(sides[::2])
 
 
 def bits(operators: Iterable[int]) -> int:
-    return sum(1 << operator for operator in set(operators))
-
-
-def sides_of(rules: Sequence[int]) -> Iterator[Sequence[int]]:
-    start = 0
-    while start < len(rules):
-        yield rules[start : (start := start + (rules[start] >> 48))]
-
-
-def heads_of(rules: Sequence[int]) -> set[int]:
-    return {left[0] & 255 for left in list(sides_of(rules))[::2]}
+    """A set of operators as an Int, whose last bit is its sign."""
+    return sum(-(2**63) if operator == 63 else 1 << operator for operator in set(operators))
 
 
 def sort_arities(signature: Signature) -> dict[str, int]:
@@ -35,64 +52,69 @@ def sort_arities(signature: Signature) -> dict[str, int]:
     return {sort.name: len(sort.arguments) for sort in sorts if not sort.is_variable}
 
 
-def signature_table(signature: Signature, blocks: Sequence[Sequence[int]]) -> str:
+def signature_table(build: NodeBuilder, signature: Signature, blocks: Sequence[Block]) -> s.Node:
     operators, arities = signature.operators, sort_arities(signature)
     present = range(NUMERAL if signature.numerals else NUMERAL + 1, len(operators))
 
-    def giving(name: str) -> str:
+    def giving(name: str) -> int:
         results = ((number, operators[number].result) for number in present)
-        return hex(bits(n for n, sort in results if sort.is_variable or sort.name == name))
+        return bits(n for n, sort in results if sort.is_variable or sort.name == name)
 
     choice, yes, no = signature.choice_parts or (-1, -1, -1)
-    defined = {choice}.union(*map(heads_of, blocks))
-    fields = (
-        json.dumps(signature.name),
-        _listed(_operator_entry(operator, list(arities)) for operator in operators),
-        _listed(map(json.dumps, arities)),
-        _listed(arities.values()),
-        _listed(map(giving, arities)),
-        hex(bits(number for number in present if not operators[number].is_hidden)),
-        hex(bits(number for number in present if not operators[number].arguments)),
-        hex(bits(number for number in present if number not in defined)),
-        *(signature.numerals, signature.successor or -1, choice, yes, no),
-        _listed(_block_entry(number, rules) for number, rules in enumerate([[], *blocks])),
+    defined = {choice}.union(*(block.heads for block in blocks))
+    no_rules = Block(build.name("no_rules"), [])
+    return build.call(
+        "_Signature",
+        name=signature.name,
+        operators=[_operator_entry(build, operator, list(arities)) for operator in operators],
+        sort_names=list(arities),
+        sort_arities=list(arities.values()),
+        results=list(map(giving, arities)),
+        visible=bits(number for number in present if not operators[number].is_hidden),
+        leaves=bits(number for number in present if not operators[number].arguments),
+        constructors=bits(number for number in present if number not in defined),
+        numerals=signature.numerals,
+        successor=signature.successor or -1,
+        choice=choice,
+        yes=yes,
+        no=no,
+        blocks=[_block_entry(build, *pair) for pair in enumerate([no_rules, *blocks])],
     )
-    return f"_Signature({', '.join(map(str, fields))})"
 
 
-def _operator_entry(operator: Operator, names: list[str]) -> str:
-    parts = [s for whole in (operator.result, *operator.arguments[::-1]) for s in _parts(whole)]
+def _operator_entry(build: NodeBuilder, operator: Operator, names: list[str]) -> s.Node:
+    parts = [p for whole in (operator.result, *operator.arguments[::-1]) for p in _parts(whole)]
     variables = list(dict.fromkeys(sort.name for sort in parts if sort.is_variable))
-    code = (-1 - variables.index(s.name) if s.is_variable else names.index(s.name) for s in parts)
-    return f"_Operator({len(operator.arguments)}, {len(variables)}, {_listed(code)})"
+    code = [-1 - variables.index(p.name) if p.is_variable else names.index(p.name) for p in parts]
+    return build.call("_Operator", len(operator.arguments), len(variables), code)
 
 
-def _block_entry(number: int, rules: Sequence[int]) -> str:
-    sides = list(sides_of(rules))
+def _block_entry(build: NodeBuilder, number: int, block: Block) -> s.Node:
+    sides = list(block.sides())
     marked = [
         symbol | (number << 8) * (at == 0 and side % 2 == 0)
         for side, symbols in enumerate(sides)
         for at, symbol in enumerate(symbols)
     ]
     used = bits(symbol & 255 for right in sides[1::2] for symbol in right)
-    has_code = str(is_compiled(sides)).lower()
-    return f"_Block({_listed(marked)}, {hex(bits(heads_of(rules)))}, {hex(used)}, {has_code})"
+    return build.call("_Block", marked, bits(block.heads), used, block.is_compiled)
 
 
-def splits_table(space: RuleSpace, defined: set[int]) -> str:
+def splits_table(build: NodeBuilder, space: RuleSpace, blocks: Iterable[Block]) -> s.Node:
     """For each argument of each head, its constants paired with its recursive constructors."""
     signature, entries = space.signature, []
+    defined = set(space.heads).union(*(block.heads for block in blocks))
     constructors = [
         (number, operator)
         for number, operator in enumerate(signature.operators)
-        if number != VARIABLE and number not in {*defined, *space.heads} and not operator.is_hidden
+        if number != VARIABLE and number not in defined and not operator.is_hidden
     ]
 
-    def call(head: int, slot: int, inner: list[tuple[int, int]], later: int) -> str:
+    def call(head: int, slot: int, inner: list[tuple[int, int]], later: int) -> list[int]:
         """The head on variables, but for one argument. Those after it start at `later`."""
         after = range(later, later + len(signature.operators[head].arguments) - slot - 1)
         items = [(head, 0), *_variables(range(slot)), *inner, *_variables(after)]
-        return _listed(symbols_of(items, signature))
+        return symbols_of(items, signature)
 
     for head in space.heads:
         for slot, sort in enumerate(signature.operators[head].arguments):
@@ -101,14 +123,15 @@ def splits_table(space: RuleSpace, defined: set[int]) -> str:
                 for number, operator in fitting:
                     later = slot + len(operator.arguments)
                     pattern = [(number, 0), *_variables(range(slot, later))]
+                    left = call(head, slot, [(base, 0)], slot), call(head, slot, pattern, later)
                     entries += [
-                        f"_Split({call(head, slot, [(base, 0)], slot)}, "
-                        f"{call(head, slot, pattern, later)}, "
-                        f"{call(head, slot, _variables([slot + at]), later)})"
+                        build.call(
+                            "_Split", *left, call(head, slot, _variables([slot + at]), later)
+                        )
                         for at, part in enumerate(operator.arguments)
                         if part == operator.result
                     ]
-    return _listed(entries)
+    return build.node(entries)
 
 
 def _variables(numbers: Iterable[int]) -> list[tuple[int, int]]:
@@ -119,7 +142,3 @@ def _parts(sort: Sort) -> Iterator[Sort]:
     yield sort
     for argument in sort.arguments:
         yield from _parts(argument)
-
-
-def _listed(items: Iterable[object]) -> str:
-    return f"[{', '.join(map(str, items))}]"
