@@ -7,7 +7,6 @@ Each is a function that returns rows. The concepts are those of examples/list_co
 """
 
 import itertools
-import resource
 import statistics
 import sys
 import time
@@ -63,6 +62,8 @@ def speed(count: int = 2_000, rounds: int = 20) -> list[Row]:
     those of chains that start at the true rules. `growth` is the rise in the process's peak memory
     while the chains run on, in kilobytes.
     """
+    import resource  # which Windows lacks
+
     from gramc.api.inputs import load_tasks
 
     model, everyone, rows = grammar().model, range(count), []

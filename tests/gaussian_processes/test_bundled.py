@@ -4,8 +4,6 @@ import functools
 import itertools
 import math
 import re
-import runpy
-from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
@@ -14,12 +12,41 @@ from scipy.stats import multivariate_normal
 
 import gramc
 
-REFERENCE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gp_reference.py"))
 NAMES = ("gp_structure", "gp_single", "ridge", "timeseries")
 QUICK = {"particles": 6, "steps": 30, "threads": 1}
 WAVE = [math.sin(i) + 0.3 * i for i in range(10)]
 
 compiled = functools.cache(gramc.compile)
+
+
+def changepoint(axis, location, before, after):
+    def kernel(a, b):
+        p, q = ((1 + math.tanh((location - point[axis]) / 0.001)) / 2 for point in (a, b))
+        return p * q * before(a, b) + (1 - p) * (1 - q) * after(a, b)
+
+    return kernel
+
+
+# A printed kernel is a Python expression in these names, whose value is a function of two inputs.
+KERNELS = {
+    "t": 0,
+    "x": 1,
+    "y": 2,
+    "Constant": lambda value: lambda a, b: value,
+    "Linear": lambda i, zero: lambda a, b: (a[i] - zero) * (b[i] - zero),
+    "RBF": lambda i, scale: lambda a, b: math.exp(-((a[i] - b[i]) ** 2) / 2 / scale),
+    "Periodic": lambda i, period, scale: (
+        lambda a, b: math.exp(-(math.sin(math.tau * (a[i] - b[i]) / period) ** 2) / scale)
+    ),
+    "Sum": lambda f, g: lambda a, b: f(a, b) + g(a, b),
+    "Product": lambda f, g: lambda a, b: f(a, b) * g(a, b),
+    "Changepoint": changepoint,
+}
+
+
+def inputs_of(points):
+    """The time and the previous point, for each point after the first."""
+    return np.column_stack([np.arange(len(points) - 1) / 19, points[:-1]])
 
 
 def data_for(name, values, months=None):
@@ -43,8 +70,13 @@ def test_draws_from_the_prior_score_as_they_do_in_scipy(name):
     for draw in gramc.sample(compiled(name), n=25, seed=1):
         text = draw["hypothesis"]
         found = gramc.score(compiled(name), rows, hypothesis=text, params={"rescale": False})
-        unknowns, inputs = REFERENCE["read_hypothesis"](text), REFERENCE["inputs_of"](points)
-        expected = REFERENCE["log_likelihood"](unknowns, inputs, points)
+        parts = (part.split(" = ") for part in text.split("; "))
+        unknowns = {name: eval(value, dict(KERNELS)) for name, value in parts}
+        inputs, expected = inputs_of(points), 0
+        for axis, values in zip("xy", points[1:].T, strict=True):
+            kernel, noise = unknowns[f"kernel_{axis}"], unknowns[f"noise_{axis}"]
+            covariance = np.array([[kernel(a, b) for b in inputs] for a in inputs])
+            expected += multivariate_normal(cov=covariance + noise * np.eye(19)).logpdf(values)
         assert found.log_likelihood == pytest.approx(expected, rel=1e-8)
 
 
@@ -78,7 +110,7 @@ RIDGE = "lambda_x = 0.5; precision_x = 20; lambda_y = 2; precision_y = 5"
 @pytest.mark.parametrize("degree", [1, 2, 3])
 def test_ridge_is_a_regression_on_every_product_of_the_inputs(degree):
     points = np.random.default_rng(degree).random((15, 2))
-    factors = [np.ones(14), *REFERENCE["inputs_of"](points)]
+    factors = [np.ones(14), *inputs_of(points).T]
     products = itertools.combinations_with_replacement(factors, degree)
     features = np.array([np.prod(each, axis=0) for each in products])
     expected = sum(

@@ -36,12 +36,6 @@ def test_boolean_bits_never_ignores_a_feature():
         gramc.run("boolean_bits", [{"features": "01101", "label": True}], steps=1)
 
 
-def test_boolean_bits_orders_the_shepard_types(benchmark_script):
-    errors = benchmark_script("known_results.py").shepard_errors(steps=200)
-    middle = [errors[3], errors[4], errors[5]]
-    assert errors[1] < errors[2] < min(middle) and max(middle) < errors[6]
-
-
 def test_set_concepts_learns_a_quantifier():
     assert gramc.run("set_concepts").best() in {
         "exists(others, |x1| same_color(x, x1))",

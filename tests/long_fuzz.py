@@ -1,7 +1,7 @@
 """The long fuzz run: damaged inputs to each parser, and random programs against the interpreter.
 
-    python benchmarks/fuzz.py [--first SEED] [--only KIND] [--scale FACTOR] [--workers N]
-    python benchmarks/fuzz.py --show program SEED
+    python tests/long_fuzz.py [--first SEED] [--only KIND] [--scale FACTOR] [--workers N]
+    python tests/long_fuzz.py --show program SEED
 
 Each input is made from its seed alone. The exit status is 1 if a damaged input gave neither a
 result nor a message, or if a program was refused, crashed, hung or differed from the interpreter.
@@ -18,9 +18,6 @@ import tempfile
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from language import fuzzing, isolation, programs
 

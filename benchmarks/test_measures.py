@@ -1,4 +1,4 @@
-"""The benchmark's arithmetic, on trials whose outcome is known."""
+"""The benchmarks' own measures, on data whose outcome is known."""
 
 import csv
 import runpy
@@ -8,7 +8,8 @@ import pytest
 
 import gramc
 
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "list_functions.py"))
+LIST_FUNCTIONS = runpy.run_path(str(Path(__file__).with_name("list_functions.py")))
+KNOWN_RESULTS = runpy.run_path(str(Path(__file__).with_name("known_results.py")))
 INPUTS = [[5, 1, 8, 2], [7, 7, 3], [9, 4, 6, 0, 2], [1, 3]]
 
 
@@ -26,13 +27,13 @@ def trials(tmp_path):
 
 
 def test_each_trial_is_predicted_from_earlier_ones_only(trials):
-    rows = BENCHMARK["measure"](trials, "list_functions_sparse", seconds=None, steps=2000)
+    rows = LIST_FUNCTIONS["measure"](trials, "list_functions_sparse", seconds=None, steps=2000)
     assert [(row["function"], row["half"], row["accuracy"], row["people"]) for row in rows] == [
         ("c001", "tuning", 0.75, 0.375),
         ("c003", "held-out", 0, 0),
     ]
     assert 0.6 < rows[0]["weighted"] < 0.8
-    summary = BENCHMARK["summarise"](rows)
+    summary = LIST_FUNCTIONS["summarise"](rows)
     assert [(row["half"], row["accuracy"]) for row in summary] == [
         ("both", 0.375),
         ("tuning", 0.75),
@@ -42,4 +43,10 @@ def test_each_trial_is_predicted_from_earlier_ones_only(trials):
 
 def test_an_unknown_function_is_named(trials):
     with pytest.raises(gramc.GramcError, match="no function c002"):
-        BENCHMARK["measure"](trials, "list_functions", subset="c001,c002")
+        LIST_FUNCTIONS["measure"](trials, "list_functions", subset="c001,c002")
+
+
+def test_boolean_bits_orders_the_shepard_types():
+    errors = KNOWN_RESULTS["shepard_errors"](steps=200)
+    middle = [errors[3], errors[4], errors[5]]
+    assert errors[1] < errors[2] < min(middle) and max(middle) < errors[6]

@@ -1,6 +1,7 @@
 """Fleet's models, restated, give Fleet's numbers."""
 
 import math
+import runpy
 import sys
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import pytest
 
 import gramc
 
-FOLDER = Path(__file__).parents[2] / "benchmarks" / "fleet"
+FOLDER = Path(__file__).parent
+COMPARISON = runpy.run_path(str(FOLDER / "compare.py"))
 
 
 def score(name, hypothesis, rows=None):
@@ -24,8 +26,8 @@ def score(name, hypothesis, rows=None):
         ("first_order_logic", -3.287),
     ],
 )
-def test_the_reference_log_posterior_comes_out(name, log_posterior, benchmark_script):
-    found = score(name, benchmark_script("fleet/compare.py").KNOWN_BEST[name])
+def test_the_reference_log_posterior_comes_out(name, log_posterior):
+    found = score(name, COMPARISON["KNOWN_BEST"][name])
     assert found.log_prior + found.log_likelihood == pytest.approx(log_posterior, abs=6e-4)
 
 
@@ -35,7 +37,7 @@ def test_numbers_past_100_count_towards_a_sets_size():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs an executable script")
-def test_the_comparison_runs_a_program_by_its_protocol(tmp_path, benchmark_script):
+def test_the_comparison_runs_a_program_by_its_protocol(tmp_path):
     program = tmp_path / "rational_rules"
     program.write_text(f"""#!{sys.executable}
 import json, sys
@@ -43,7 +45,7 @@ seed, seconds, target = map(float, sys.argv[1:])
 print(json.dumps({{"cpu_seconds": seed, "evaluations": 50 * seed, "best": -2.886 - (seed == 3)}}))
 """)
     program.chmod(0o755)
-    compare = benchmark_script("fleet/compare.py").compare
+    compare = COMPARISON["compare"]
     row, mean = compare(tmp_path, models=["rational_rules"], seeds=3, seconds=0.05)
     assert row["fleet_evaluations_per_second"] == 50
     assert (row["fleet_reached"], row["fleet_ms_to_best"]) == ("2/3", 2000)

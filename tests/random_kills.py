@@ -1,6 +1,6 @@
 """Kill runs at random moments, resume them, and compare their files with those of unbroken runs.
 
-    python benchmarks/kills.py [--kills N] [--seed N] [--seconds S]
+    python tests/random_kills.py [--kills N] [--seed N] [--seconds S]
 
 Each case is sized to last about S seconds. It is then run again, and killed N times, each time
 within two seconds of its first write, so that most kills lose a different part of the work. The
@@ -15,8 +15,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from small_model import outputs
 
