@@ -1,4 +1,4 @@
-"""A short seeded run of `benchmarks/fuzz.py`."""
+"""A short seeded run of `tests/long_fuzz.py`."""
 
 import random
 

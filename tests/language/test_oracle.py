@@ -18,7 +18,7 @@ def test_fresh_seeds_agree_with_the_oracle(kind, count):
     first = int(os.environ.get("GRAMC_FUZZ_SEED") or random.SystemRandom().randrange(10**9))
     tally = isolation.check_batch(kind, range(first, first + count))
     faults = (
-        f"`python benchmarks/fuzz.py --show {kind} {seed}` prints a model of which {fault}"
+        f"`python tests/long_fuzz.py --show {kind} {seed}` prints a model of which {fault}"
         for seed, fault in tally.faults
     )
     assert not tally.faults, "\n".join([f"Repeat this with GRAMC_FUZZ_SEED={first}.", *faults])
