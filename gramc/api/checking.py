@@ -8,7 +8,7 @@ from gramc.api.display import Page, Table, counted
 from gramc.api.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks import run_checks
-from gramc.runtime.checks.subject_model import Bench, Finding
+from gramc.runtime.checks.checked_model import CheckedModel, Finding
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.settings import require_count
@@ -97,7 +97,7 @@ def check(
             found.problem or None,
         )
         for name, found in run_checks(
-            Bench(compiled.model, tasks, values, Streams((seed, "check")), effort)
+            CheckedModel(compiled.model, tasks, values, Streams((seed, "check")), effort)
         )
     ]
     return Check(

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks import balance, cut_short, draws, identities, scores
-from gramc.runtime.checks.subject_model import Bench, Finding
+from gramc.runtime.checks.checked_model import CheckedModel, Finding
 
 FALSE_ALARM_CHANCE = 5e-4
 """At most, for all the statistical checks of one run together."""
 
-_CHECKS: dict[str, Callable[[Bench], Iterator[Finding]]] = {
+_CHECKS: dict[str, Callable[[CheckedModel], Iterator[Finding]]] = {
     "each field is observed once": scores.observed_once,
     "fast and careful scores agree": scores.fast_against_careful,
     "productions can succeed": cut_short.productions,
@@ -23,12 +23,12 @@ _CHECKS: dict[str, Callable[[Bench], Iterator[Finding]]] = {
 }
 
 
-def run_checks(bench: Bench) -> list[tuple[str, Finding]]:
+def run_checks(checked: CheckedModel) -> list[tuple[str, Finding]]:
     """Each check's findings. A fault of the model ends the list, since all would meet it."""
     found: list[tuple[str, Finding]] = []
     for name, check in _CHECKS.items():
         try:
-            found.extend((name, finding) for finding in check(bench))
+            found.extend((name, finding) for finding in check(checked))
         except GramcError as error:
             found.append((name, Finding("the model", 0, "", str(error))))
             break

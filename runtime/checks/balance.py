@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.checks.subject_model import Bench, Finding, Target, least_likely
+from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target, least_likely
 from gramc.runtime.inference.importance_weights import Reals, effective_size, normalised
 from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Machine, Population
@@ -53,35 +53,41 @@ class _Experiment:
     ignores_data: bool = False
 
 
-def under_prior(bench: Bench) -> Iterator[Finding]:
-    chains = bench.size(_PRIOR_CHAINS)
-    experiment = _from_grammar(bench, "prior", Target(0), chains, _PRIOR_STEPS, ignores_data=True)
-    yield from _run(bench, experiment, _each_move(bench))
+def under_prior(checked: CheckedModel) -> Iterator[Finding]:
+    chains = checked.scaled(_PRIOR_CHAINS)
+    experiment = _from_grammar(checked, "prior", Target(0), chains, _PRIOR_STEPS, ignores_data=True)
+    yield from _run(checked, experiment, _each_move(checked))
 
 
-def under_posterior(bench: Bench) -> Iterator[Finding]:
-    trials, chains = bench.few_trials, bench.affordable(_POSTERIOR_CHAINS)
-    plain = _from_list(bench, Target(trials), chains) or _from_grammar(
-        bench, "posterior", Target(trials, (1.0, 0.3)), chains, _POSTERIOR_STEPS
+def under_posterior(checked: CheckedModel) -> Iterator[Finding]:
+    trials, chains = checked.few_trials, checked.affordable(_POSTERIOR_CHAINS)
+    plain = _from_list(checked, Target(trials), chains) or _from_grammar(
+        checked, "posterior", Target(trials, (1.0, 0.3)), chains, _POSTERIOR_STEPS
     )
-    yield from _run(bench, plain, _each_move(bench))
+    yield from _run(checked, plain, _each_move(checked))
     bridge = Target(trials, (0.3, 0.7), before=max(trials - 1, 0))
-    bridged = _from_grammar(bench, "bridge", bridge, chains, _POSTERIOR_STEPS)
-    yield from _run(bench, bridged, {"all, between two amounts of data": bench.all_moves})
+    bridged = _from_grammar(checked, "bridge", bridge, chains, _POSTERIOR_STEPS)
+    yield from _run(checked, bridged, {"all, between two amounts of data": checked.all_moves})
 
 
-def _each_move(bench: Bench) -> Moves:
-    alone = {" and ".join(moves): moves for moves in bench.model.move_sets()}
-    return alone | ({_ALL: bench.all_moves} if len(alone) > 1 else {})
+def _each_move(checked: CheckedModel) -> Moves:
+    alone = {" and ".join(moves): moves for moves in checked.model.move_sets()}
+    return alone | ({_ALL: checked.all_moves} if len(alone) > 1 else {})
 
 
 def _from_grammar(
-    bench: Bench, name: str, target: Target, chains: int, steps: int, *, ignores_data: bool = False
+    checked: CheckedModel,
+    name: str,
+    target: Target,
+    chains: int,
+    steps: int,
+    *,
+    ignores_data: bool = False,
 ) -> _Experiment:
-    machine = bench.machine()
+    machine = checked.machine()
 
     def start(starts: Population, batch: int) -> None:
-        bench.reseed(starts, name, batch)
+        checked.reseed(starts, name, batch)
         machine.draw(starts, range(len(starts)))
         if not ignores_data:
             target.score(machine, starts)
@@ -96,16 +102,16 @@ def _from_grammar(
     return _Experiment(name, target, chains, steps, start, keeps, ignores_data)
 
 
-def _from_list(bench: Bench, target: Target, chains: int) -> _Experiment | None:
-    machine = bench.machine()
+def _from_list(checked: CheckedModel, target: Target, chains: int) -> _Experiment | None:
+    machine = checked.machine()
     try:
         enumeration = machine.enumeration(target.trials)
     except GramcError:
         return None
-    room, count = bench.model.population(max(bench.affordable(_LISTED), 100)), 0
+    room, count = checked.model.population(max(checked.affordable(_LISTED), 100)), 0
     for _ in range(_LISTING_CALLS):
         count += enumeration.fill(room, range(count, len(room)))
-    listed = bench.model.population(count)
+    listed = checked.model.population(count)
     listed.copy_from(room, np.arange(count))
     target.score(machine, listed)
     if np.isfinite(listed.log_prior + listed.log_likelihood).sum() < 2:
@@ -117,7 +123,7 @@ def _from_list(bench: Bench, target: Target, chains: int) -> _Experiment | None:
             break
 
     def start(starts: Population, batch: int) -> None:
-        sources = bench.random("listed", batch).choice(count, len(starts), p=probabilities)
+        sources = checked.random("listed", batch).choice(count, len(starts), p=probabilities)
         starts.copy_from(listed, sources)
         starts.power[:] = power
 
@@ -127,19 +133,18 @@ def _from_list(bench: Bench, target: Target, chains: int) -> _Experiment | None:
     return _Experiment("exact posterior", target, chains, _POSTERIOR_STEPS, start, keeps)
 
 
-def _run(bench: Bench, experiment: _Experiment, sets: Moves) -> Iterator[Finding]:
+def _run(checked: CheckedModel, experiment: _Experiment, sets: Moves) -> Iterator[Finding]:
     """Stopping by the number of pairs is fair, since it does not look at which way they went."""
     size = min(_BATCH, experiment.chains)
-    starts, ends = bench.model.population(size), bench.model.population(size)
-    tallies = {name: _Tally(bench.machine(moves)) for name, moves in sets.items()}
+    starts, ends = checked.model.population(size), checked.model.population(size)
+    tallies = {name: _Tally(checked.machine(moves)) for name, moves in sets.items()}
     for name, tally in tallies.items():
         # Redraws would drown a rare move, so they are tested only with all the moves together.
-        tally.machine.inspector.tune(
-            redraws=sets[name] == bench.all_moves, ignores_data=experiment.ignores_data
-        )
+        redraws = sets[name] == checked.all_moves
+        tally.machine.inspector.tune(redraws=redraws, ignores_data=experiment.ignores_data)
     for batch in range(0, experiment.chains, size):
         least = _HOPELESS_SHARE * batch if batch > experiment.chains / 5 else 0
-        enough = bench.size(_ENOUGH_PAIRS)
+        enough = checked.scaled(_ENOUGH_PAIRS)
         wanting = {name: tally for name, tally in tallies.items() if least <= tally.pairs < enough}
         if not wanting:
             break
@@ -148,9 +153,9 @@ def _run(bench: Bench, experiment: _Experiment, sets: Moves) -> Iterator[Finding
             purpose = experiment.name, batch, name
             ends.copy_from(starts, np.arange(size))
             ends.power[:] = starts.power
-            bench.reseed(ends, *purpose)
+            checked.reseed(ends, *purpose)
             experiment.target.advance(tally.machine, ends, experiment.steps)
-            tally.add(starts, ends, experiment.keeps(starts, ends, bench.random(*purpose)))
+            tally.add(starts, ends, experiment.keeps(starts, ends, checked.random(*purpose)))
     for name, tally in tallies.items():
         yield tally.finding(name)
 

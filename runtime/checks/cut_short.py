@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gramc.runtime.checks.subject_model import Bench, Finding, Target
+from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.inference.explaining import DRAWS, failing_productions, in_words
 from gramc.runtime.inference.methods.workspace import hypotheses_of
 
@@ -11,28 +11,26 @@ _MOST_TRIALS = 100
 _STEPS = 20
 
 
-def productions(bench: Bench) -> Iterator[Finding]:
-    streams, trials = bench.streams.within("survey"), bench.tasks[0].trials
-    found = list(failing_productions(bench.model, bench.machine(), trials, streams))
+def productions(checked: CheckedModel) -> Iterator[Finding]:
+    streams, trials = checked.streams.within("survey"), checked.tasks[0].trials
+    found = list(failing_productions(checked.model, checked.machine(), trials, streams))
     for each in found:
         yield Finding(each.name, each.cases, "hypotheses", str(each), is_warning=True)
     if not found:
         yield Finding("the grammar", DRAWS, "draws")
 
 
-def limits(bench: Bench) -> Iterator[Finding]:
+def limits(checked: CheckedModel) -> Iterator[Finding]:
     """In drawing hypotheses, scoring them and moving them a little."""
-    machine, trials = bench.machine(), min(bench.tasks[0].trials, _MOST_TRIALS)
+    machine, trials = checked.machine(), min(checked.tasks[0].trials, _MOST_TRIALS)
     machine.take_counters()
-    chains = bench.drawn(machine, bench.affordable(_HYPOTHESES), "limits")
+    chains = checked.drawn(machine, checked.affordable(_HYPOTHESES), "limits")
     Target(trials).score(machine, chains)
     Target(trials).advance(machine, chains, _STEPS)
     counters = machine.take_counters()
     cases = len(chains) + counters.proposed.total()
     machine.draw(chains, range(len(chains)), keeps_any=True)
-    failures = (
-        machine.inspector.failure(hypothesis, trials) for hypothesis in hypotheses_of(chains)
-    )
+    failures = (machine.inspector.failure(each, trials) for each in hypotheses_of(chains))
     examples = {each.limit: each for each in failures if each} if counters.limits_hit else {}
     for name, times in counters.limits_hit.items():
         example = f", as when {in_words(examples[name])}" if name in examples else ""

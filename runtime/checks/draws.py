@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gramc.runtime.checks.subject_model import Bench, Finding, least_likely
+from gramc.runtime.checks.checked_model import CheckedModel, Finding, least_likely
 from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Hypothesis, Machine
 
@@ -19,17 +19,15 @@ _VALUES = 40  # of each unknown
 _WHOLE = "the whole hypothesis"
 
 
-def against_log_prior(bench: Bench) -> Iterator[Finding]:
-    machine, alone = bench.machine(), _independent_unknowns(bench)
+def against_log_prior(checked: CheckedModel) -> Iterator[Finding]:
+    machine, alone = checked.machine(), _independent_unknowns(checked)
 
     def parts(hypothesis: Hypothesis) -> Iterator[tuple[str, bytes]]:
         yield _WHOLE, hypothesis
-        if alone:
-            yield from (
-                part for part in machine.inspector.unknowns(hypothesis).items() if part[0] in alone
-            )
+        unknowns = machine.inspector.unknowns(hypothesis) if alone else {}
+        yield from (part for part in unknowns.items() if part[0] in alone)
 
-    pilot = hypotheses_of(bench.drawn(machine, _BATCH, "pilot"))
+    pilot = hypotheses_of(checked.drawn(machine, _BATCH, "pilot"))
     examples = {part: hypothesis for hypothesis in pilot for part in parts(hypothesis)}
     likeliest: dict[str, dict[bytes, tuple[float, Hypothesis]]] = defaultdict(dict)
     for (name, part), count in Counter(p for h in pilot for p in parts(h)).most_common():
@@ -44,15 +42,15 @@ def against_log_prior(bench: Bench) -> Iterator[Finding]:
         return
 
     counts: Counter[tuple[str, bytes]] = Counter()
-    for batch in range(0, bench.size(_DRAWS), _BATCH):
-        for hypothesis in hypotheses_of(bench.drawn(machine, _BATCH, "draws", batch)):
+    for batch in range(0, checked.scaled(_DRAWS), _BATCH):
+        for hypothesis in hypotheses_of(checked.drawn(machine, _BATCH, "draws", batch)):
             counts.update(p for p in parts(hypothesis) if p[1] in likeliest.get(p[0], ()))
     yield _verdict(machine, likeliest, counts)
 
 
-def _independent_unknowns(bench: Bench) -> set[str]:
+def _independent_unknowns(checked: CheckedModel) -> set[str]:
     """Those worth testing by themselves: a `require` or a dependent prior would couple them."""
-    description = bench.model.description
+    description = checked.model.description
     grammar = description.grammar
     if description.has_prior_terms or len(grammar.latents) == 1:
         return set()

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gramc.compiler.contract.diagnostics import GramcError
+from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.checks.scores import is_close
-from gramc.runtime.checks.subject_model import Bench, Finding, Target
 from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Hypothesis, Machine, Population, Trip
 from gramc.runtime.sampler.move_table import JUMP
@@ -21,9 +21,11 @@ _MOST_TRIALS = 12
 _SHORTCUTS = {"early rejection": "stops_early", "remembered scores": "remembers"}
 
 
-def text(bench: Bench) -> Iterator[Finding]:
-    machine, problem = bench.machine(), ""
-    hypotheses = dict.fromkeys(hypotheses_of(bench.drawn(machine, bench.size(_TEXTS), "text")))
+def text(checked: CheckedModel) -> Iterator[Finding]:
+    machine, problem = checked.machine(), ""
+    hypotheses = dict.fromkeys(
+        hypotheses_of(checked.drawn(machine, checked.scaled(_TEXTS), "text"))
+    )
     for hypothesis in hypotheses:
         printed = machine.notation.format(hypothesis)
         try:
@@ -34,25 +36,25 @@ def text(bench: Bench) -> Iterator[Finding]:
     yield Finding("the grammar", len(hypotheses), "hypotheses", problem)
 
 
-def involutions(bench: Bench) -> Iterator[Finding]:
-    starts = bench.drawn(bench.machine(), bench.size(_TRIPS), "involutions")
+def involutions(checked: CheckedModel) -> Iterator[Finding]:
+    starts = checked.drawn(checked.machine(), checked.scaled(_TRIPS), "involutions")
     # A jump's involution only exchanges two hypotheses, and has no way back to get wrong.
-    for moves in (moves for moves in bench.model.move_sets() if JUMP.name not in moves):
-        machine, cases, problem = bench.machine(moves), 0, ""
-        machine.score(starts, range(1), bench.few_trials)  # some moves draw on the data seen
+    for moves in (moves for moves in checked.model.move_sets() if JUMP.name not in moves):
+        machine, cases, problem = checked.machine(moves), 0, ""
+        machine.score(starts, range(1), checked.few_trials)  # some moves draw on the data seen
         for index in range(len(starts)):
             trip = machine.inspector.round_trip(starts, index)
             if trip is not None and trip.move in moves:
                 cases += 1
-                if not problem and (fault := _fault_of(bench, machine, starts[index], trip)):
+                if not problem and (fault := _fault_of(checked, machine, starts[index], trip)):
                     text = machine.notation.format(starts[index])
                     problem = f"after {trip.move} from `{text}`, {fault}"
         yield Finding(" and ".join(moves), cases, "round trips", problem)
 
 
-def _fault_of(bench: Bench, machine: Machine, start: Hypothesis, trip: Trip) -> str:
+def _fault_of(checked: CheckedModel, machine: Machine, start: Hypothesis, trip: Trip) -> str:
     is_exact = trip.returned == start
-    if not is_exact and not _differ_by_rounding(bench, machine, start, trip.returned):
+    if not is_exact and not _differ_by_rounding(checked, machine, start, trip.returned):
         return "the inverse move does not lead back"
     if abs(trip.log_odds) < _ODDS_TOLERANCE:
         return ""
@@ -63,25 +65,27 @@ def _fault_of(bench: Bench, machine: Machine, start: Hypothesis, trip: Trip) -> 
     return f"the log odds there and back sum to {trip.log_odds:.3g}, and not to 0"
 
 
-def _differ_by_rounding(bench: Bench, machine: Machine, old: Hypothesis, new: Hypothesis) -> bool:
+def _differ_by_rounding(
+    checked: CheckedModel, machine: Machine, old: Hypothesis, new: Hypothesis
+) -> bool:
     if machine.shape(old) != machine.shape(new):
         return False
     if any(machine.notation.rounded(old, n) == machine.notation.rounded(new, n) for n in _DIGITS):
         return True
-    before, after = bench.model.population(1), bench.model.population(1)
+    before, after = checked.model.population(1), checked.model.population(1)
     before[0], after[0] = old, new
     _, differences = machine.inspector.compare(before, after, np.arange(1))
     return all((abs(difference) < _ROUNDING).all() for difference in differences.values())
 
 
-def shortcuts(bench: Bench) -> Iterator[Finding]:
-    trials, steps = min(bench.tasks[0].trials, _MOST_TRIALS), bench.affordable(_STEPS)
+def shortcuts(checked: CheckedModel) -> Iterator[Finding]:
+    trials, steps = min(checked.tasks[0].trials, _MOST_TRIALS), checked.affordable(_STEPS)
     targets = Target(trials, (1.0, 0.3)), Target(trials, (0.2, 0.8), before=trials // 2)
 
     def walk(target: Target, **tuning: bool) -> tuple[Machine, Population]:
-        machine = bench.machine()
+        machine = checked.machine()
         machine.inspector.tune(**tuning)
-        chains = bench.drawn(machine, _CHAINS, "shortcuts")
+        chains = checked.drawn(machine, _CHAINS, "shortcuts")
         target.score(machine, chains)
         target.advance(machine, chains, steps)
         return machine, chains
@@ -89,7 +93,7 @@ def shortcuts(bench: Bench) -> Iterator[Finding]:
     usual = [walk(target) for target in targets]
     cases = len(targets) * _CHAINS * steps
     for name, switch in _SHORTCUTS.items():
-        if switch == "remembers" and bench.model.description.has_reals:
+        if switch == "remembers" and checked.model.description.has_reals:
             continue  # such a model remembers nothing
         is_same = all(
             _state(walk(target, **{switch: False})[1]) == _state(chains)

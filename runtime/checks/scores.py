@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.checks.subject_model import Bench, Finding, Target
+from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Machine, Population
 from gramc.runtime.task import Task
@@ -16,25 +16,27 @@ _STEPS = 20
 _TOLERANCE = 1e-7
 
 
-def observed_once(bench: Bench) -> Iterator[Finding]:
+def observed_once(checked: CheckedModel) -> Iterator[Finding]:
     """The careful code raises the fault of a cell that is observed twice, or never."""
     cases = 0
-    for task, machine, chains in _specimens(bench):
+    for task, machine, chains in _chains_by_task(checked):
         for hypothesis in hypotheses_of(chains):
             cases += 1
             try:
                 machine.inspector.score_carefully(hypothesis, min(task.trials, _MOST_TRIALS))
             except GramcError as error:
-                where = f" in task `{task.name}`" if len(bench.tasks) > 1 else ""
+                where = f" in task `{task.name}`" if len(checked.tasks) > 1 else ""
                 title = f"{error.title}{where}, under `{machine.notation.format(hypothesis)}`"
                 raise GramcError(title, error.span, error.hint) from None
     yield Finding("the model", cases, "hypotheses")
 
 
-def fast_against_careful(bench: Bench) -> Iterator[Finding]:
+def fast_against_careful(checked: CheckedModel) -> Iterator[Finding]:
     cases, problem = 0, ""
-    for task, machine, chains in _specimens(bench):
-        for trials in sorted({min(task.trials, most) for most in (bench.few_trials, _MOST_TRIALS)}):
+    for task, machine, chains in _chains_by_task(checked):
+        for trials in sorted(
+            {min(task.trials, most) for most in (checked.few_trials, _MOST_TRIALS)}
+        ):
             machine.score(chains, range(len(chains)), trials)
             for hypothesis, fast in zip(hypotheses_of(chains), chains.log_likelihood, strict=True):
                 careful = machine.inspector.score_carefully(hypothesis, trials)
@@ -52,14 +54,14 @@ def is_close(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
 
 
-def _specimens(bench: Bench) -> Iterator[tuple[Task, Machine, Population]]:
+def _chains_by_task(checked: CheckedModel) -> Iterator[tuple[Task, Machine, Population]]:
     """Half are moved, since draws that all fail on the first row would try little of the model."""
-    tasks = bench.tasks[:_MOST_TASKS]
-    count = max(bench.affordable(_HYPOTHESES) // len(tasks), 4)
+    tasks = checked.tasks[:_MOST_TASKS]
+    count = max(checked.affordable(_HYPOTHESES) // len(tasks), 4)
     for task in tasks:
-        machine = bench.model.machine(task, bench.params, keep=1)
-        chains = bench.drawn(machine, count, "specimens", task.name)
-        trials = min(bench.few_trials, task.trials)
+        machine = checked.model.machine(task, checked.params, keep=1)
+        chains = checked.drawn(machine, count, "specimens", task.name)
+        trials = min(checked.few_trials, task.trials)
         Target(trials).score(machine, chains)
         machine.advance(chains, range(count // 2), steps=_STEPS, trials=trials)
         yield task, machine, chains

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from gramc.compiler.contract.description import Description, Grammar, Production
 from gramc.compiler.contract.grammar_statistics import production_probabilities, production_weights
-from gramc.compiler.contract.types import INT, REAL, Value
+from gramc.compiler.contract.types import INT, REAL, Type, Value
 from gramc.runtime.sampler import move_table
-from gramc.runtime.sampler.move_table import JUMP, REFIT, MoveTable
 
 MOST_VARIABLES = 7  # of one type, in scope at once
 _SCOPE_BITS = 4
@@ -29,16 +28,14 @@ Alias = tuple[int, int, int]
 def node_limit(description: Description) -> int:
     """The most nodes in one expression, its constants among them."""
     grammar = description.grammar
-    most_constants = max(
-        (
-            sum(
-                grammar.nonterminals[child.nonterminal].constant is not None for child in p.children
-            )
-            for p in grammar.productions
-        ),
-        default=0,
-    )
+    kinds = (_constant_types(grammar, production) for production in grammar.productions)
+    most_constants = max((len(each) - each.count(None) for each in kinds), default=0)
     return min(description.limits.size * (1 + most_constants), _MOST_NODES)
+
+
+def _constant_types(grammar: Grammar, production: Production) -> list[Type | None]:
+    """For each child, its type if it is a constant."""
+    return [grammar.nonterminals[child.nonterminal].constant for child in production.children]
 
 
 def count_constants(grammar: Grammar) -> int:
@@ -53,45 +50,36 @@ def scope_of(binds: Sequence[int]) -> int:
 def grammar_table(
     description: Description,
     params: Mapping[str, Value],
-    table: MoveTable,
+    table: move_table.MoveTable,
     move_weights: Mapping[str, float],
 ) -> dict[str, object]:
     """The fields of `Grammar`."""
     grammar = description.grammar
     weights = production_weights(grammar, params)
     chances = [production_probabilities(grammar, params, has_variables=v) for v in (False, True)]
-    members: defaultdict[int, list[int]] = defaultdict(list)
+    # By nonterminal, each of its productions and how often it is tried as a wrapper: in proportion
+    # to its prior, once for each slot that can hold the old node.
+    wrappers: list[dict[int, float]] = [{} for _ in grammar.nonterminals]
     alike: defaultdict[Hashable, dict[int, float]] = defaultdict(dict)
     for number, production in enumerate(grammar.productions):
-        members[production.nonterminal].append(number)
+        slots = move_table.own_slots(production)
+        wrappers[production.nonterminal][number] = weights[number] * len(slots)
         alike[move_table.outline(production)][number] = weights[number]
     lookalikes = {outline: alias_table(group) for outline, group in alike.items()}
-    # A wrapper is tried in proportion to its prior, once for each slot that can hold the old node.
-    wrappers = {
-        nonterminal: {
-            n: weights[n] * len(move_table.own_slots(grammar.productions[n])) for n in numbers
-        }
-        for nonterminal, numbers in members.items()
-    }
-    wrapper_totals = {nonterminal: sum(group.values()) for nonterminal, group in wrappers.items()}
+    wrapper_totals = [sum(group.values()) for group in wrappers]
 
     def production_entry(number: int, production: Production, names: list[str]) -> object:
         wrapper_total = wrapper_totals[production.nonterminal]
         tried = {name: move_weights.get(name, 0) for name in names}
         total = sum(tried.values())
-        shares = (
-            {name: weight / total for name, weight in tried.items()} if total else {"stay": 1.0}
-        )
+        shares = {name: weight / total for name, weight in tried.items()} if total else {"stay": 1}
+        chance = [each[number] for each in chances]
         return {
             "nonterminal": production.nonterminal,
             "kind": _kind(grammar, production),
-            "children": [
-                (child.nonterminal, scope_of(child.binds)) for child in production.children
-            ],
-            "chance": [each[number] for each in chances],
-            "log_chance": [
-                math.log(each[number]) if each[number] else -math.inf for each in chances
-            ],
+            "children": [(each.nonterminal, scope_of(each.binds)) for each in production.children],
+            "chance": chance,
+            "log_chance": [math.log(each) if each else -math.inf for each in chance],
             "moves": alias_table({table.numbers[name]: share for name, share in shares.items()}),
             "move_chance": [shares.get(name, 0.0) for name in table.moves],
             "own_slots": move_table.own_slots(production),
@@ -100,25 +88,23 @@ def grammar_table(
             "pairs": move_table.swappable_pairs(production),
         }
 
-    def nonterminal_entry(nonterminal: int) -> object:
-        bound = (grammar.productions[number].variable for number in members[nonterminal])
+    def nonterminal_entry(members: Mapping[int, float]) -> object:
+        bound = (grammar.productions[number].variable for number in members)
         variable_type = next((number for number in bound if number is not None), None)
         return {
             "shift": _SCOPE_BITS * (variable_type or 0),
             "mask": 0 if variable_type is None else 2**_SCOPE_BITS - 1,
-            "productions": [
-                alias_table({n: each[n] for n in members[nonterminal]}) for each in chances
-            ],
-            "wrappers": alias_table(wrappers[nonterminal]),
+            "productions": [alias_table({n: each[n] for n in members}) for each in chances],
+            "wrappers": alias_table(members),
         }
 
     applicable = zip(grammar.productions, table.by_production(weights), strict=True)
     return {
         "productions": [production_entry(n, *pair) for n, pair in enumerate(applicable)],
-        "nonterminals": [nonterminal_entry(n) for n in range(len(grammar.nonterminals))],
+        "nonterminals": list(map(nonterminal_entry, wrappers)),
         "moves": [(table.numbers[m.inverse], m.row, m.is_in_model) for m in table.moves.values()],
-        "jump": table.numbers[JUMP.name],
-        "refit": table.numbers[REFIT.name],
+        "jump": table.numbers[move_table.JUMP.name],
+        "refit": table.numbers[move_table.REFIT.name],
         "latents": [latent.nonterminal for latent in grammar.latents],
         "size_limit": description.limits.size,
         "node_limit": node_limit(description),
@@ -128,13 +114,13 @@ def grammar_table(
 
 
 def bolder_table(
-    description: Description, params: Mapping[str, Value], moves: MoveTable
+    description: Description, params: Mapping[str, Value], moves: move_table.MoveTable
 ) -> dict[str, object]:
     """The `Grammar` that scouts edit by before they fit: more branches, and more real constants."""
     grammar = description.grammar
 
     def tilted(production: Production) -> Production:
-        kinds = [grammar.nonterminals[child.nonterminal].constant for child in production.children]
+        kinds = _constant_types(grammar, production)
         tilt = (_BOLD_REAL if REAL in kinds else 1) * (_BOLD_BRANCH if kinds.count(None) > 1 else 1)
         return replace(production, share=production.share * tilt)
 

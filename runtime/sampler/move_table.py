@@ -87,18 +87,16 @@ def own_slots(production: Production) -> list[int]:
     return [slot for slot, child in children if child.nonterminal == production.nonterminal]
 
 
+def outline(production: Production) -> tuple[int, tuple[Hashable, ...]]:
+    """Equal for productions that can take each other's place and keep the children."""
+    places = ((child.nonterminal, *sorted(child.binds)) for child in production.children)
+    return production.nonterminal, tuple(places)
+
+
 def swappable_pairs(production: Production) -> list[tuple[int, int]]:
-    places = [(child.nonterminal, sorted(child.binds)) for child in production.children]
+    _, places = outline(production)
     pairs = itertools.combinations(range(len(places)), 2)
     return [(first, second) for first, second in pairs if places[first] == places[second]]
-
-
-def outline(production: Production) -> Hashable:
-    """Equal for productions that can take each other's place and keep the children."""
-    children = tuple(
-        (child.nonterminal, tuple(sorted(child.binds))) for child in production.children
-    )
-    return production.nonterminal, children
 
 
 def jump_chance(weights: Mapping[str, float]) -> float:

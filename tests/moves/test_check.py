@@ -9,7 +9,7 @@ from scipy import stats
 import gramc
 from gramc.cli import main
 from gramc.runtime.binding.native_model import NativeModel
-from gramc.runtime.checks.subject_model import least_likely
+from gramc.runtime.checks.checked_model import least_likely
 from moves.chains import plant
 
 BUNDLED = [row["name"] for row in gramc.list_grammars()]

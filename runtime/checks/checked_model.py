@@ -60,17 +60,14 @@ class Target:
         machine.advance(chains, everyone, steps=steps, trials=self.trials, before=self.before)
 
     def log_likelihoods(self, chains: Population) -> Reals:
-        tempered = chains.power * chains.log_likelihood
+        tempered, left = chains.power * chains.log_likelihood, 1 - chains.power
         if self.before is not None:
-            bridging = chains.power < 1
-            tempered[bridging] += (1 - chains.power[bridging]) * chains.log_likelihood_before[
-                bridging
-            ]
+            tempered[left > 0] += left[left > 0] * chains.log_likelihood_before[left > 0]
         return tempered
 
 
 @dataclass(frozen=True)
-class Bench:
+class CheckedModel:
     """A model and its data. Checks that need only one task take the first."""
 
     model: Model
@@ -90,16 +87,16 @@ class Bench:
     def all_moves(self) -> dict[str, float]:
         return {name: weight for moves in self.model.move_sets() for name, weight in moves.items()}
 
-    def size(self, usual: int) -> int:
+    def scaled(self, usual: int) -> int:
         return math.ceil(usual * self.effort)
 
     def affordable(self, usual: int) -> int:
-        """The size of work that runs the model. A file's default steps tell what that costs."""
+        """`scaled`, and less for a costly model: one whose file asks for few steps by default."""
         defaults, general = dict(self.model.description.defaults), Settings()
         steps = int(defaults.get("steps", general.steps))
         particles = int(defaults.get("particles", general.particles))
         share = steps * particles / (general.steps * general.particles)
-        return math.ceil(self.size(usual) * min(max(share, _LEAST_SHARE), 1))
+        return math.ceil(self.scaled(usual) * min(max(share, _LEAST_SHARE), 1))
 
     def reseed(self, chains: Population, *purpose: int | str) -> None:
         chains.random[:] = self.streams.within(*purpose).seeds(len(chains))
