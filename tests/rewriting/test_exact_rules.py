@@ -146,7 +146,7 @@ def test_a_run_finds_the_exact_posterior(method):
     model, task, every, priors, joints = space()
     result = gramc.run(TINY, DATA, method=method, particles=300, steps=200, at="last", keep=1)
     best = result.hypotheses[-1]
-    assert model.machine(task, {}).parse(best["hypothesis"]) == every[int(joints.argmax())]
+    assert model.machine(task, {}).notation.parse(best["hypothesis"]) == every[int(joints.argmax())]
     assert best["posterior"] == pytest.approx(joints.max() / joints.sum(), abs=0.08)
     if method == "smc":
         assert result.log_evidence == pytest.approx(math.log(joints.sum() / priors.sum()), abs=0.2)
