@@ -20,7 +20,7 @@ def read_move_table(grammar: Grammar, entries: SimpleNamespace, model: Native) -
         for row in itertools.count():
             out = c_type(kind)()
             describe(machine.address, *subject, row, ctypes.addressof(out))
-            if not out.name.length:
+            if not out.name.length:  # past the last row
                 return
             yield Move._make((*Memory().read(kind, ctypes.addressof(out)), row, is_in_model))
 
