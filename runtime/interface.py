@@ -83,9 +83,8 @@ class Failure(NamedTuple):
     row: int | None = None
     production: int | None = None  # the innermost one that it ended
     limit: str | None = None
-    times_caught: int = (
-        0  # if the evaluation went on, the failures in it, of which this is the last
-    )
+    times_caught: int = 0  # if the evaluation went on: its failures, of which this is the last
+    is_undefined: bool = False  # an observation's probability was not a number
 
 
 @dataclass

@@ -7,7 +7,7 @@ from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import Type, Value
 
 Outline = float | str | tuple[str, "Outline", "Outline"]
-"""A number, a param's name, or two outlines joined by `+`, `-`, `*`, `/` or `either`.
+"""A number, a param's name, or two outlines joined by an operator or by `either`.
 
 A value that the text does not show is 0.
 """

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.description import Outline
-from gramc.compiler.contract.types import BOOL, INT
+from gramc.compiler.contract.types import BOOL, INT, REAL
 from gramc.compiler.library import Role
 from gramc.compiler.primitives import Op
 
 _SIGNS = {Op.ADD: "+", Op.SUBTRACT: "-", Op.MULTIPLY: "*", Op.DIVIDE: "/"}
+_SIGNS |= {Op.EQUAL: "==", Op.UNEQUAL: "!=", Op.LESS: "<", Op.GREATER: ">"}
+_SIGNS |= {Op.AT_MOST: "<=", Op.AT_LEAST: ">="}
 _MOST_NODES = 2_000
 
 
@@ -26,6 +28,16 @@ def prior_outline(prior: t.Function) -> Outline:
     return functools.reduce(lambda total, term: ("+", total, term), terms, nothing)
 
 
+def _is_setting(node: t.Expression) -> bool:
+    """Whether the params alone decide it."""
+    match node:
+        case t.Global(name=name):
+            return name.startswith("param ") and node.type in (BOOL, INT, REAL)
+        case t.Operation(op=op, operands=operands) if op in _SIGNS or op in (Op.NOT, Op.TO_REAL):
+            return all(map(_is_setting, operands))
+    return isinstance(node, t.Constant)
+
+
 class _Outliner:
     def __init__(self, definitions: dict[t.Local, t.Expression]) -> None:
         self._definitions, self._nodes = definitions, 0
@@ -35,8 +47,14 @@ class _Outliner:
         match node:
             case _ if self._nodes > _MOST_NODES:
                 return 0.0
-            case _ if node.type == BOOL:
+            case _ if node.type == BOOL and not _is_setting(node):
                 return "either", 0.0, 1.0
+            case t.Operation(op=Op.NOT, operands=(operand,)):
+                return "-", 1.0, self.of(operand, known)
+            case t.If(condition=condition, then=first, otherwise=second) if _is_setting(condition):
+                holds = self.of(condition, known)
+                chosen = "*", holds, self.of(first, known)
+                return "+", chosen, ("*", ("-", 1.0, holds), self.of(second, known))
             case t.Constant(value=value):
                 return float(value or 0)
             case t.Global(name=name) if name.startswith("param "):

@@ -35,6 +35,7 @@ def prior_failure(
 def likelihood_failure(model: LinkedModel, context: Context, nodes: int) -> Failure | None:
     """On the trials that the context is conditioned on."""
     fields = context.fields
+    fields.is_ruled_out = False
     if context.run(nodes, "explaining", fields.conditioned) > -math.inf:
         return _latest(context, None, fields.failures) if fields.failures > 0 else None
     try:
@@ -43,9 +44,15 @@ def likelihood_failure(model: LinkedModel, context: Context, nodes: int) -> Fail
         return Failure(error.title, error.span)
     if context.status == "finished":
         return Failure("the log likelihood overflows")
-    columns = sum(column.observed for column in model.description.schema.columns)
-    row = fields.conditioned - max(1, math.ceil(fields.remaining / max(columns, 1)))
-    found = _latest(context, row if row >= fields.first else None, 0)
+    spans = [span for span in model.description.observe_spans if span]
+    row = fields.conditioned - math.ceil(fields.remaining / max(len(spans), 1))
+    if fields.is_ruled_out or not fields.place:  # the library fails only while it observes
+        row = fields.open_row
+    found = _latest(context, row if fields.first <= row < fields.conditioned else None, 0)
+    if fields.is_ruled_out:
+        found = found._replace(is_undefined=math.isnan(fields.score))
+    if found.row is not None and len(spans) == 1:
+        found = found._replace(span=found.span or spans[0])
     tried = ", and no other values that were tried in the blank cells explain the data"
     return found._replace(cause=found.cause + tried * bool(fields.columns_used))
 

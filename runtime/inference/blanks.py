@@ -23,6 +23,9 @@ _MOST_PATHS, _LEAST_PATHS, _PATH_ROWS_IN_ALL = 1 << 14, 1 << 7, 1 << 19
 _DISCRETE_PATHS = 4_096
 _MOST_EXACT, _NORMAL_POINTS = 600, 1_000
 _VALUES_KEPT = 20
+_LEAST_REACHING = (
+    0.5  # of the posterior; if more fails before a cell, the rest does not speak for it
+)
 
 
 class Effort(NamedTuple):
@@ -68,17 +71,20 @@ class Blanks(NamedTuple):
         numbers = {c.name: at for at, c in enumerate(self.schema.columns) if c.type != REAL}
         wanted, paths = set(self.places), min(effort.paths, _DISCRETE_PATHS)
         masses: dict[Place, dict[Value, float]] = defaultdict(lambda: defaultdict(float))
+        reaching: dict[Place, float] = defaultdict(float)
         for span in self._spans(is_real=False):
             for number, (hypothesis, weight) in enumerate(mixture.items()):
                 own, seed = max(1, round(weight * paths)), self.seed + number
                 for share, found in self.predictor.by_path(hypothesis, span, paths=own, seed=seed):
                     for row, field, components, _ in found:
                         if (place := (row, numbers.get(field, -1))) in wanted:
+                            reaching[place] += weight * share
                             for chance, value, _ in components:
                                 masses[place][value] += weight * share * chance
         return {
             place: heapq.nlargest(_VALUES_KEPT, mass.items(), key=lambda pair: pair[1])
             for place, mass in masses.items()
+            if reaching[place] >= _LEAST_REACHING
         }
 
     def _spans(self, *, is_real: bool) -> Iterator[range]:
@@ -100,6 +106,7 @@ def _quantiles(cloud: Cloud, levels: list[float]) -> dict[Place, list[float]]:
     return {
         (int(points["row"][0]), int(points["column"][0])): _quantiles_of_cell(points, levels)
         for points in (cloud[members] for members in groups)
+        if points["weight"].sum() >= _LEAST_REACHING
     }
 
 

@@ -88,7 +88,7 @@ def failing_productions(
             failure = machine.inspector.failure(hypothesis, trials)
             if failure is None or 0 < failure.times_caught < _NEARLY_ALWAYS * trials:
                 spared += 1
-            elif failure.production == number:
+            elif failure.production == number or failure.is_undefined:
                 own += [failure] * (failure.limit not in _RECURSIVE)
                 spared += failure.limit in _RECURSIVE
             else:  # unless it was ruled out before it could run

@@ -24,6 +24,8 @@ _PILOT_DRAWS = 1 << 16
 _LONG_PILOT_DRAWS = 1 << 24
 _NEAR = 1.0
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_ARITHMETIC |= {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">": operator.gt}
+_ARITHMETIC |= {"<=": operator.le, ">=": operator.ge}
 _UNSEEN_SHARE = 0.005
 _CHAINS, _ROUNDS, _STEPS = 64, 40, 50
 _MOST_DRAWS = 3e8

@@ -19,6 +19,8 @@ WARNINGS = {
     "failing": "a production nearly always fails, so the grammar is not the one that was written",
     "hurried": "the seconds were too few to stop at and predict from every trial, so some rows are "
     "predicted from an earlier stop, or not at all; raise `--seconds`",
+    "unforecast": "some blank cells have no forecast: most of the posterior fails there, gives no "
+    "number or takes the row as given; `gramc score` on the best hypothesis may say why",
     "limits": "over a tenth of the proposals met a limit, so the limits shape the posterior; "
     "raise them in `limits { ... }` if that is not meant",
 }
@@ -106,6 +108,9 @@ def _warnings(outcome: Outcome, diagnostics: Json) -> Iterator[str]:
         yield "failing"
     if diagnostics.get("stops_skipped") or diagnostics.get("trials_unpredicted"):
         yield "hurried"
+    blanks = (row for stop in outcome.last_stops() for row in stop.blanks or ())
+    if any(len(row.quantiles) + len(row.chances) < len(outcome.header.observed) for row in blanks):
+        yield "unforecast"
     stops = {stop.trials for record in outcome.records.values() for stop in record.stops}
     listed = diagnostics.get("enumerated", 0) * len(outcome.records) * len(stops)
     tried = outcome.counters.proposed.total() + listed

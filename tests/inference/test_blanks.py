@@ -327,3 +327,12 @@ def test_paths_on_which_a_distribution_is_undefined_spoil_no_others(compiled):
     assert interval(rows[0]) == pytest.approx((101 - 5.05 * Z, 101, 101 + 5.05 * Z), abs=0.3)
     scores = filled(grammar, [100, 101, 103, 102], at="1").scores
     assert all(-4 < row["log_density"] < -2 for row in scores)
+
+
+def test_a_refuted_hypothesis_does_not_forecast_where_the_posterior_fails(compiled):
+    grammar = compiled("""data { t: Int, y: Real }
+grammar E(t: Int) -> Real { 1: flat = 2.0; 1: root = sqrt(9.0 - t) }
+model { h ~ E; for row in data { observe row.y ~ normal(h(row.t), 0.1) } }""")
+    result = gramc.run(grammar, series([(9 - t) ** 0.5 for t in range(9)]), ahead=2, steps=20)
+    assert [row["y"] for row in result.forecasts] == [pytest.approx(0, abs=0.01), None]
+    assert "unforecast" in result.summaries["data"]["warnings"]

@@ -57,3 +57,12 @@ def test_a_needle_that_a_param_raises_is_refused(tmp_path):
     text = "param b = 0.0\nmodel { n ~ uniform_int(1, 10^15); prior if n == 7 { b } else { 0 } }"
     with pytest.raises(gramc.GramcError, match="may add 50"):
         gramc.sample(write_grammar(tmp_path, text), params={"b": 50.0})
+
+
+@pytest.mark.parametrize("condition", ["is_on", "strength > 0"])
+def test_a_branch_that_the_params_rule_out_is_no_reason_to_refuse(tmp_path, condition):
+    text = f"""param is_on = true
+param strength = 1
+grammar E -> Int {{ 2: a = 1; 1: plus(l: E, r: E) = l + r }}
+model {{ h ~ E; prior if {condition} {{ -10.0 * (nodes(h) + 4) }} else {{ 0.0 }} }}"""
+    assert {row["hypothesis"] for row in gramc.sample(write_grammar(tmp_path, text))} == {"a"}

@@ -124,3 +124,20 @@ def test_a_hypothesis_must_be_text(faulty):
     for call in (gramc.score, gramc.simulate):
         with pytest.raises(gramc.GramcError, match="text of one hypothesis"):
             call(faulty, ROWS, hypothesis=["size"])
+
+
+def test_the_row_is_right_where_a_trial_is_taken_backwards(tmp_path):
+    text = """data { x: Int, y: Real }
+model { for rows in data by x { for row in reverse(rows) { observe row.y ~ uniform(0, 5) } } }"""
+    rows = [{"x": x, "y": y} for x, y in [(1, 1), (2, -1), (2, 2), (2, 2)]]
+    reasons = gramc.score(write_grammar(tmp_path, text), rows, hypothesis="").reasons
+    assert reasons["data"].startswith("in row 1 ")
+
+
+def test_a_production_that_gives_no_number_is_named(tmp_path):
+    text = """data { x: Int, y: Real }
+grammar E(x: Int) -> Real { 1: flat = 0.0; 1: bad = log(-1.0 * x) }
+model { h ~ E; for row in data { observe row.y ~ normal(h(row.x), 1) } }"""
+    result = gramc.run(write_grammar(tmp_path, text), [{"x": 1, "y": 0}], steps=5)
+    (found,) = result.summaries["data"]["diagnostics"]["failing_productions"]
+    assert "`bad`" in found
