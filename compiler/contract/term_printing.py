@@ -1,4 +1,4 @@
-"""Terms and rules as text, spelled as in Rule et al. (2018). `reading.py` reads it back."""
+"""Terms and rules as text, spelled as in Rule et al. (2018). `rule_reading.py` reads it back."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

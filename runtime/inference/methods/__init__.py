@@ -1,4 +1,4 @@
-"""The inference methods, by the name that `--method` takes. `base.Method` is their shape."""
+"""The inference methods, by the name that `--method` takes. `workspace.Method` is their shape."""
 
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.runtime.inference.methods.enumerate import Enumerating
