@@ -98,12 +98,12 @@ class Table(Sequence[dict[str, Any]]):
 
     def text(self) -> str:
         """Every row. Lines are never wrapped, so that a hypothesis can be copied whole."""
-        grid = [list(map(printable, self.names)), *self._spelled()]
-        widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
+        spelled = [list(map(printable, self.names)), *self._spelled()]
+        widths = [max(map(len, cells)) for cells in zip(*spelled, strict=True)]
         pads = [str.rjust if column.type in (INT, REAL) else str.ljust for column in self._columns]
         lines = [
             "  ".join(["", *(p(cell, w) for p, cell, w in zip(pads, row, widths, strict=True))])
-            for row in grid
+            for row in spelled
         ]
         return "\n".join(line.rstrip() for line in [printable(self.title), *lines] if line)
 

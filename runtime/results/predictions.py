@@ -107,9 +107,8 @@ class Predictions:
     def before(self, row: int) -> "Predictions":
         lines, rows = self.lines, self.row.searchsorted(row)
         count = lines.row.searchsorted(row)
-        values, scales = (
-            {n: c[:count] for n, c in x.items()} for x in (lines.values, lines.scales)
-        )
+        values = {name: cells[:count] for name, cells in lines.values.items()}
+        scales = {name: cells[:count] for name, cells in lines.scales.items()}
         return Predictions(
             self.row[:rows],
             self.log_density[:rows],
@@ -121,9 +120,8 @@ class Predictions:
 
 def no_predictions(fields: Sequence[Column]) -> Predictions:
     observed = {field.name: column_of((), field) for field in fields if field.observed}
-    return Predictions(
-        np.zeros(0, np.intp), np.zeros(0), observed, {}, Lines.from_table(fields, {})
-    )
+    lines = Lines.from_table(fields, {})
+    return Predictions(lines.row, np.zeros(0), observed, {}, lines)
 
 
 def predictions_of(

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from gramc.runtime.results.files import saving
+from gramc.runtime.results.folder import DamageError
+from gramc.runtime.results.job_record import Failed, Record
 from gramc.runtime.results.run_header import Header
 from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.task import Task
@@ -39,6 +41,13 @@ class Snapshot(StoredRun):
 
     def save_content(self, name: str, repeat: int, content: bytes) -> None:
         self._keep((name, repeat), zlib.compress(content, level=1))
+
+    def _read(self, name: str, repeat: int) -> Record | Failed | None:
+        """Loading checks only a record's outline, and no job will redo one that is damaged."""
+        record = super()._read(name, repeat)
+        if record is None and (name, repeat) in self._entries:
+            raise DamageError(f"the saved results of task `{name}` are damaged")
+        return record
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -22,16 +22,18 @@ class StoredRun(ABC):
     def save_content(self, name: str, repeat: int, content: bytes) -> None:
         """It may be called from any thread."""
 
+    def _read(self, name: str, repeat: int) -> Record | Failed | None:
+        return read_record(self.content(name, repeat), self.header)
+
     def record(self, name: str, repeat: int) -> Record | None:
-        record = read_record(self.content(name, repeat), self.header)
+        record = self._read(name, repeat)
         return record if isinstance(record, Record) else None
 
     def save_record(self, name: str, repeat: int, record: Record | Failed) -> None:
         self.save_content(name, repeat, write_record(record, self.header))
 
     def outcome(self, name: str) -> Outcome:
-        repeats = range(self.header.settings.repeat)
-        records = {n: read_record(self.content(name, n), self.header) for n in repeats}
+        records = {n: self._read(name, n) for n in range(self.header.settings.repeat)}
         finished = {n: r for n, r in records.items() if isinstance(r, Record) and r.is_finished}
         errors = (record.error for record in records.values() if isinstance(record, Failed))
         return Outcome(name, self.header, finished, tuple(dict.fromkeys(errors)))

@@ -34,11 +34,8 @@ _ENOUGH_COVERED = 0.99
 
 
 def summarise(outcome: Outcome) -> Json:
-    records, counters, settings = (
-        outcome.records.values(),
-        outcome.counters,
-        outcome.header.settings,
-    )
+    records, counters = outcome.records.values(), outcome.counters
+    settings = outcome.header.settings
     visits = [(t, visit.diagnostics) for record in records for t, visit in record.visits.items()]
     sizes = [(found["effective_size"], t) for t, found in visits if "effective_size" in found]
     swap_rates = [found["swap_rate"] for _, found in visits if found.get("swap_rate") is not None]
@@ -83,9 +80,7 @@ def summarise(outcome: Outcome) -> Json:
             for repeat, record in outcome.records.items()
         }
         summary["efforts"] = {
-            str(repeat): {
-                str(stop.trials): list(stop.effort) for stop in record.stops if stop.effort
-            }
+            str(repeat): {str(s.trials): list(s.effort) for s in record.stops if s.effort}
             | {cut_key(trials): visit.cut for trials, visit in record.visits.items() if visit.cut}
             for repeat, record in outcome.records.items()
         }

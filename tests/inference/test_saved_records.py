@@ -61,3 +61,12 @@ def test_a_record_that_lacks_part_of_a_stop_is_not_read(folder, key):
     assert read_record(json.dumps(plain).encode(), folder.header)
     del plain["stops"][1][key]
     assert read_record(json.dumps(plain).encode(), folder.header) is None
+
+
+def test_damage_inside_a_stop_is_named_and_resuming_mends_it(tmp_path):
+    whole = gramc.run("boolean", particles=5, steps=5, out=tmp_path)
+    (path,) = tmp_path.glob("state/*.json")
+    path.write_bytes(path.read_bytes().replace(b'"lines"', b'"limes"', 1))
+    with pytest.raises(gramc.GramcError, match=r"results of task `.*` are damaged"):
+        gramc.load(tmp_path).table("scores")
+    assert gramc.run("boolean", out=tmp_path, resume=True).scores == whole.scores
