@@ -33,8 +33,8 @@ def save_report(folder: Path, page: bytes, figures: Mapping[str, bytes]) -> None
     for path in contents:
         if path not in earlier and os.path.lexists(path):
             raise GramcError(
-                f"the report would overwrite {path}, which is not from a report",
-                hint="choose another folder with --out",
+                f"the report would overwrite {path}, which is not from a report that {PAGE} lists",
+                hint="move it, or choose another folder with --out",
             )
     with saving(folder):
         folder.mkdir(parents=True, exist_ok=True)

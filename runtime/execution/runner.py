@@ -20,7 +20,7 @@ from gramc.runtime.results.resuming import reopen
 from gramc.runtime.results.run_header import Header
 from gramc.runtime.results.snapshot import Snapshot
 from gramc.runtime.results.stored import StoredRun
-from gramc.runtime.results.stored_values import Json
+from gramc.runtime.results.stored_values import Json, data_digests, data_lines
 from gramc.runtime.task import Task
 
 _QUICK_TO_PUBLISH_BYTES = 3_000_000  # of records; more would keep Ctrl-C waiting
@@ -47,6 +47,8 @@ class Run:
         """The results, and why each failed task failed."""
         snapshot = Snapshot(self.header, self.tasks, self.out)
         if self.out is None:
+            lines = data_lines(self.tasks, self.header.schema)
+            snapshot.digests = data_digests(snapshot.names, lines)
             return snapshot, self._run_jobs(snapshot, lambda: None)
         folder = RunFolder(self.out, self.header, snapshot.names)
         with exclusive(folder.path):

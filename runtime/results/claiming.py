@@ -15,11 +15,11 @@ from gramc.runtime.results.folder import (
     RUN_JSON,
     DamageError,
     RunFolder,
+    foreign,
     record_files,
 )
 from gramc.runtime.results.job_record import Failed, Record
 from gramc.runtime.results.saved_records import write_record
-from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.task import Task
 
@@ -47,9 +47,13 @@ class Claim(StoredRun):
         self._old_tables: list[Path] = []
 
         path = folder.path
-        holds_run = os.path.lexists(path / RUN_JSON)
+        has_header = os.path.lexists(path / RUN_JSON)
+        holds_run = has_header or any(record_files(path))
         if holds_run:
-            self._find_old_run()
+            self._find_old_run(has_header)
+            if not overwrite and not has_header:
+                hint = "restore it from a copy, or replace the run with `--overwrite`"
+                raise GramcError(f"{path} holds a run whose {RUN_JSON} is missing", hint=hint)
             if not overwrite:
                 raise GramcError(
                     f"{path} already holds a run",
@@ -57,10 +61,8 @@ class Claim(StoredRun):
                     "or choose another folder",
                 )
         elif os.path.lexists(path / DATA.parent):
-            raise _foreign(path / DATA.parent)
-        for table in _tables_of(folder):
-            if table not in self._old_tables and os.path.lexists(table):
-                raise _foreign(table)
+            raise foreign(path / DATA.parent)
+        folder.require_room(self._old_tables)
         if holds_run:
             self._require_closed()
         else:
@@ -95,17 +97,18 @@ class Claim(StoredRun):
             self.take()
         self._folder.save_record(name, repeat, record)
 
-    def _find_old_run(self) -> None:
+    def _find_old_run(self, has_header: bool) -> None:
         path = self._folder.path
-        try:
-            self._old = RunFolder.open(path)
-            self._old_tables = _tables_of(self._old)
-        except DamageError:
-            with saving(path):
-                if not _is_damaged_run(path):
-                    raise _foreign(path / RUN_JSON) from None
-                tables = (path / f"{name}.csv" for name in _ANY_RUNS_TABLES)
-                self._old_tables = [table for table in tables if _begins(table, b"task,")]
+        if has_header:
+            with contextlib.suppress(DamageError):
+                self._old = RunFolder.open(path)
+                self._old_tables = self._old.tables()
+                return
+        with saving(path):
+            if has_header and not _is_damaged_run(path):
+                raise foreign(path / RUN_JSON)
+            tables = (path / f"{name}.csv" for name in _ANY_RUNS_TABLES)
+            self._old_tables = [table for table in tables if _begins(table, b"task,")]
 
     def _require_closed(self) -> None:
         for path in (*self._old_tables, *self._reports):
@@ -122,10 +125,6 @@ class Claim(StoredRun):
         for emptied in {report.parent for report in self._reports}:
             with contextlib.suppress(OSError):
                 emptied.rmdir()
-
-
-def _tables_of(folder: RunFolder) -> list[Path]:
-    return [folder.path / f"{name}.csv" for name in sheets_of(folder.header)]
 
 
 def _records_and_drafts(folder: Path) -> Iterator[Path]:
@@ -148,8 +147,3 @@ def _begins(path: Path, opening: bytes) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(len(opening)) == opening
-
-
-def _foreign(path: Path) -> GramcError:
-    title = f"the run would overwrite {path}, which is not from a run"
-    return GramcError(title, hint="choose another folder")

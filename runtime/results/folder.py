@@ -12,8 +12,9 @@ speaks of them, and deleted only after it has ceased to.
 import contextlib
 import hashlib
 import json
+import os
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
 from gramc.compiler.contract.diagnostics import GramcError
@@ -22,10 +23,15 @@ from gramc.runtime.results.files import read_file, replace_together, replacing, 
 from gramc.runtime.results.run_header import FORMAT, Header
 from gramc.runtime.results.sheets import sheets_of
 from gramc.runtime.results.stored import StoredRun
-from gramc.runtime.results.stored_values import Json, decode_rows, encode_rows, encode_task
+from gramc.runtime.results.stored_values import (
+    Json,
+    data_digests,
+    data_lines,
+    decode_rows,
+)
 from gramc.runtime.results.summary import TOTALS, summarise
 from gramc.runtime.results.task_outcome import Outcome
-from gramc.runtime.task import Row, Task
+from gramc.runtime.task import Task
 
 RUN_JSON = "run.json"
 DATA = Path("state", "data.jsonl")
@@ -67,12 +73,16 @@ class RunFolder(StoredRun):
         with saving(self.path / DATA.parent):
             (self.path / DATA.parent).mkdir(exist_ok=True)
         with replacing(self.path / DATA) as file:
-            print(json.dumps(self.encode_tables(tasks[0].tables)), file=file)
-            for task in tasks:
-                print(json.dumps(encode_task(task, self.header.schema)), file=file)
+            file.writelines(f"{line}\n" for line in data_lines(tasks, self.header.schema))
+        self.digests = self.saved_digests([task.name for task in tasks])
 
-    def encode_tables(self, tables: Mapping[str, tuple[Row, ...]]) -> Json:
-        return {t.name: encode_rows(tables[t.name], t.columns) for t in self.header.schema.tables}
+    def saved_digests(self, names: Sequence[str]) -> dict[str, str]:
+        """Of the data on disk, whose tasks begin with those."""
+        if not names:
+            return {}
+        path = self.path / DATA
+        with _reading(path), path.open(encoding="utf-8", errors="replace") as file:
+            return data_digests(names, file)
 
     def tasks(self) -> Iterator[Task]:
         """There are none if the run was stopped before it saved its data."""
@@ -106,6 +116,15 @@ class RunFolder(StoredRun):
 
     def record_path(self, name: str, repeat: int) -> Path:
         return self.path / DATA.parent / f"{record_key(name)}-{repeat}.json"
+
+    def tables(self) -> list[Path]:
+        return [self.path / f"{name}.csv" for name in sheets_of(self.header)]
+
+    def require_room(self, own: Sequence[Path]) -> None:
+        """For its tables, in place of a run's `own`."""
+        for table in self.tables():
+            if table not in own and os.path.lexists(table):
+                raise foreign(table)
 
     def state_bytes(self) -> int:
         return sum(path.stat().st_size for path in record_files(self.path))
@@ -147,6 +166,11 @@ class RunFolder(StoredRun):
             complete = 0 < finished == task_count * self.header.settings.repeat
             ending = json.dumps(totals | {"complete": complete}, indent=2).removeprefix("{")
             file.write(f"\n  }},{ending}\n")
+
+
+def foreign(path: Path) -> GramcError:
+    title = f"the run would overwrite {path}, which is not from a run"
+    return GramcError(title, hint="move it, or choose another folder")
 
 
 def record_key(name: str) -> str:

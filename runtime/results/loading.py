@@ -12,7 +12,7 @@ from gramc.runtime.results.folder import (
     read_run_json,
     record_files,
 )
-from gramc.runtime.results.saved_records import is_of_run, parse_record
+from gramc.runtime.results.saved_records import is_of_data, is_of_run, parse_record
 from gramc.runtime.results.snapshot import Snapshot
 from gramc.runtime.results.stored_values import Json
 
@@ -52,6 +52,7 @@ def _copy(path: Path) -> Snapshot:
         raise DamageError(f"{path / DATA} is cut short: it lacks tasks that {RUN_JSON} counts")
     for name in sorted(plain["tasks"].keys() - set(snapshot.names)):
         raise DamageError(f"{path / DATA} lacks the task `{name}`, which {RUN_JSON} lists")
+    folder.digests = folder.saved_digests(snapshot.names)
     for name in snapshot.names:
         _copy_records(folder, snapshot, name, plain["tasks"].get(name))
     return snapshot
@@ -70,6 +71,8 @@ def _copy_records(folder: RunFolder, snapshot: Snapshot, name: str, summary: Jso
         elif not is_of_run(record, folder.header):
             title = f"{path} and {folder.path / RUN_JSON} are of different runs"
             raise DamageError(title, hint="restore the wrong one from a copy")
+        elif record.get("finished") and not is_of_data(record, folder.digests.get(name)):
+            raise DamageError(f"{path} is of a run on other data than {folder.path / DATA}")
         else:
             snapshot.save_content(name, repeat, content)
     lost = damaged + missing

@@ -8,7 +8,14 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data import without_offsets
 from gramc.runtime.results.files import remove
 from gramc.runtime.results.folder import RunFolder, record_files, record_key
-from gramc.runtime.results.stored_values import Json, encode_task
+from gramc.runtime.results.saved_records import is_of_data, parse_record
+from gramc.runtime.results.stored_values import (
+    Json,
+    data_digests,
+    data_lines,
+    encode_tables,
+    encode_task,
+)
 from gramc.runtime.task import Task
 
 
@@ -16,6 +23,7 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
     """Refuse any change but more rows or tasks, and mark the tasks that grew as unfinished.
 
     A task whose saved data is lost starts again, since nothing shows that its rows are the same.
+    So does one whose record was made from other data.
     """
     saved, header = RunFolder.open(folder.path), folder.header
 
@@ -33,14 +41,14 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
             raise refuse(f"`{name}` was {was[name]}, and is now {now[name]}")
 
     by_name = {task.name: task for task in tasks}
-    grown = []
+    grown = set()
     for number, task in enumerate(saved.intact_tasks()):
         if task.name not in by_name:
             raise refuse(f"task `{task.name}` is no longer in the data")
         given = by_name[task.name]
-        if not number and saved.encode_tables(task.tables) not in (
-            folder.encode_tables(given.tables),
-            folder.encode_tables({name: without_offsets(t) for name, t in given.tables.items()}),
+        if not number and encode_tables(task.tables, header.schema) not in (
+            encode_tables(given.tables, header.schema),
+            encode_tables({n: without_offsets(t) for n, t in given.tables.items()}, header.schema),
         ):
             raise refuse("a side table has changed")
         old, new = encode_task(task, header.schema), encode_task(given, header.schema)
@@ -50,15 +58,24 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
         if change := _change(old, new, header.schema):
             raise refuse(f"{change} of task `{task.name}` has changed")
         if new != old:
-            grown.append(task.name)
+            grown.add(task.name)
+    folder.require_room(saved.tables())
+    if folder.tables() != saved.tables():  # `run.json` tells which tables are the run's own
+        for table in set(saved.tables()).difference(folder.tables()):
+            remove(table)
+        folder.write_header_alone()
     kept = set(map(record_key, saved.names))
     for path in list(record_files(folder.path)):
         if path.name.partition("-")[0] not in kept:
             remove(path)
-    for name in grown:
-        for repeat in range(header.settings.repeat):
-            if record := folder.record(name, repeat):
-                folder.save_record(name, repeat, replace(record, is_finished=False))
+    before = saved.saved_digests(saved.names)
+    folder.digests = data_digests(folder.names, data_lines(tasks, header.schema))
+    for name, repeat, content in saved.contents():
+        if not is_of_data(parse_record(content) or {}, before.get(name), folder.digests[name]):
+            remove(folder.record_path(name, repeat))
+        elif before.get(name) != folder.digests[name] and (record := folder.record(name, repeat)):
+            is_finished = record.is_finished and name not in grown
+            folder.save_record(name, repeat, replace(record, is_finished=is_finished))
 
 
 def _change(old: Json, new: Json, schema: Schema) -> str | None:

@@ -36,7 +36,7 @@ def cut_key(trials: int | str) -> str:
     return f"scouts at {trials}"
 
 
-def write_record(record: Record | Failed, header: Header) -> bytes:
+def write_record(record: Record | Failed, header: Header, data_digest: str | None = None) -> bytes:
     if isinstance(record, Failed):
         plain: Json = {"error": record.error}
     else:
@@ -51,7 +51,8 @@ def write_record(record: Record | Failed, header: Header) -> bytes:
             "stops_skipped": record.stops_skipped,
             "failing": record.failing,
         }
-    return json.dumps(plain | {"run": header.identity}, separators=(",", ":")).encode()
+    plain |= {"run": header.identity, "data": data_digest}
+    return json.dumps(plain, separators=(",", ":")).encode()
 
 
 def parse_record(content: bytes | None) -> Json | None:
@@ -69,6 +70,11 @@ def parse_record(content: bytes | None) -> Json | None:
 def is_of_run(plain: Json, header: Header) -> bool:
     """A header or a record that does not name its run is taken on trust."""
     return len({header.identity, plain.get("run")} - {None}) < 2
+
+
+def is_of_data(plain: Json, *digests: str | None) -> bool:
+    """A record that does not name its data is taken on trust."""
+    return plain.get("data") in (None, *digests)
 
 
 def read_record(content: bytes | None, header: Header) -> Record | Failed | None:

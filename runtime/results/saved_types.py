@@ -14,7 +14,7 @@ FORMS: dict[str, tuple[type, tuple[str, ...]]] = {
     "Table": (description.Table, ("name", "columns", "is_in_sets")),
     "Column": (description.Column, ("name", "type", "observed")),
     "Primitive": (types.Primitive, ("name",)),
-    "EnumType": (types.EnumType, ("name", "variants")),
+    "EnumType": (types.EnumType, ("name", "variants", "module")),
     "KeyType": (types.KeyType, ("name", "table")),
     "ListType": (types.ListType, ("element",)),
     "SetType": (types.SetType, ("element",)),

@@ -13,6 +13,7 @@ class StoredRun(ABC):
     def __init__(self, header: Header, names: Sequence[str]) -> None:
         self.header = header
         self.names = names  # of the tasks, in the data's order
+        self.digests: dict[str, str] = {}  # see `data_digests`; for the records that it saves
 
     @abstractmethod
     def content(self, name: str, repeat: int) -> bytes | None:
@@ -30,7 +31,7 @@ class StoredRun(ABC):
         return record if isinstance(record, Record) else None
 
     def save_record(self, name: str, repeat: int, record: Record | Failed) -> None:
-        self.save_content(name, repeat, write_record(record, self.header))
+        self.save_content(name, repeat, write_record(record, self.header, self.digests.get(name)))
 
     def outcome(self, name: str) -> Outcome:
         records = {n: self._read(name, n) for n in range(self.header.settings.repeat)}

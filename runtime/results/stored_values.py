@@ -1,7 +1,9 @@
 """Values as plain JSON: numbers and truth values as such, others as text, a blank as null."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gramc.compiler.contract.description import Column, Schema
@@ -47,3 +49,20 @@ def encode_task(task: Task, schema: Schema) -> Json:
         "trial_starts": list(task.trial_starts),
         "fields": encode_rows([task.fields], schema.task_columns)[0],
     }
+
+
+def encode_tables(tables: Mapping[str, tuple[Row, ...]], schema: Schema) -> Json:
+    return {table.name: encode_rows(tables[table.name], table.columns) for table in schema.tables}
+
+
+def data_lines(tasks: Sequence[Task], schema: Schema) -> Iterator[str]:
+    """Of `state/data.jsonl`."""
+    yield json.dumps(encode_tables(tasks[0].tables, schema))
+    yield from (json.dumps(encode_task(task, schema)) for task in tasks)
+
+
+def data_digests(names: Sequence[str], lines: Iterable[str]) -> dict[str, str]:
+    """By task, of its line and the side tables'. A record holds one, to tie it to its data."""
+    hashes = [hashlib.sha256(line.rstrip().encode()).digest() for line in lines]
+    pairs = zip(names, hashes[1:], strict=False)
+    return {name: hashlib.sha256(hashes[0] + own).hexdigest()[:16] for name, own in pairs}

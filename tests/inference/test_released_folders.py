@@ -6,6 +6,7 @@ Never write them again with a later gramc.
 
 import dataclasses
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -140,6 +141,8 @@ def test_an_import_that_was_not_saved_must_not_have_changed(enter):
 def test_its_header_is_written_back_as_it_was(case):
     plain = json.loads((RELEASED / case / "run" / "run.json").read_bytes())
     again = json.loads(json.dumps(Header.from_json(plain).to_json()))
+    for model in (again["model"], plain["model"]):  # an enum's `module` is a later, last part
+        model["types"] = re.sub(r'("EnumType": \[[^]]*]), ""', r"\1", json.dumps(model["types"]))
     assert again["model"] == plain["model"]
     assert again["settings"].items() >= plain["settings"].items()
 
