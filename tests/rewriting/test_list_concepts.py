@@ -1,20 +1,19 @@
 """The bundled list-concept learner, the paper's search, and stages."""
 
 import csv
-import importlib.util
 import itertools
 import json
 import math
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import gramc
 
 ROOT = Path(__file__).parents[2]
-_spec = importlib.util.spec_from_file_location("benchmark", ROOT / "benchmarks" / "rewriting.py")
-benchmark = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(benchmark)
+concepts = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "list_concepts.py")))
 
 FLOOR = math.log(1e-6)
 SEARCH = {"method": "search", "moves": "add_rule,delete_rule", "params": {"paper": True}}
@@ -29,14 +28,12 @@ def scored(grammar, rules, given, output=0, **options):
     return gramc.score(grammar, [{"input": given, "output": output}], hypothesis=rules, **options)
 
 
-@pytest.mark.parametrize("name", benchmark.CONCEPTS)
+@pytest.mark.parametrize("name", concepts.CONCEPTS)
 def test_each_concept_normalises_to_its_output(grammar, name):
-    concept = benchmark.CONCEPTS[name]
+    concept = concepts.CONCEPTS[name]
     inputs = [[0], [1, 5], [9] * 5, [8, 6, 4, 2, 0], [9, 8, 7, 6, 5], [3, 0, 3, 1, 3]]
     data = [{"input": xs, "output": concept.output(xs)} for xs in inputs]
-    score = gramc.score(
-        grammar, data + benchmark.examples(name, 0), hypothesis=concept.rules, by=[]
-    )
+    score = gramc.score(grammar, data + concepts.examples(name, 0), hypothesis=concept.rules, by=[])
     assert score.log_likelihood == 0
     assert score.log_prior > -40
 
@@ -44,9 +41,9 @@ def test_each_concept_normalises_to_its_output(grammar, name):
 def test_the_example_data_has_the_true_outputs():
     with (ROOT / "grammars" / "list_concepts.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert {row["concept"] for row in rows} == set(benchmark.CONCEPTS)
+    assert {row["concept"] for row in rows} == set(concepts.CONCEPTS)
     for row in rows:
-        output = benchmark.CONCEPTS[row["concept"]].output(json.loads(row["input"]))
+        output = concepts.CONCEPTS[row["concept"]].output(json.loads(row["input"]))
         assert output == json.loads(row["output"])
 
 
@@ -104,7 +101,7 @@ def test_rules_that_loop_or_blow_up_cost_only_their_own_output(grammar, rules):
 
 
 def test_the_papers_prior_is_minus_the_subterms(grammar):
-    score = scored(grammar, benchmark.CONCEPTS["length"].rules, [1], params={"paper": True})
+    score = scored(grammar, concepts.CONCEPTS["length"].rules, [1], params={"paper": True})
     assert score.log_prior == pytest.approx(-10)
 
 
@@ -117,13 +114,13 @@ def test_the_target_stage_draws_rules_for_numbers_on_whole_lists(grammar):
 
 
 def test_a_recursive_concept_is_learned(grammar):
-    data = benchmark.examples("sort", 0)
+    data = concepts.examples("sort", 0)
     best = gramc.run(grammar, data, particles=30, steps=300, top=1).hypotheses[-1]["hypothesis"]
-    assert benchmark.is_concept(best, "sort")
+    assert concepts.is_concept(best, "sort")
 
 
 def test_the_search_spends_more_after_a_mistake_and_less_after_a_success(grammar):
-    data = benchmark.examples("total", 0)
+    data = concepts.examples("total", 0)
     result = gramc.run(grammar, data, **SEARCH)
     steps = [1500.0]
     for row, lines in itertools.groupby(result.predictions, lambda line: line["row"]):
@@ -149,7 +146,7 @@ def test_moves_that_cannot_work_are_refused(grammar, options, message):
 
 
 def test_a_learned_concept_is_an_operator_in_later_stages_only(grammar):
-    known = [benchmark.CONCEPTS[name].rules for name in ("length", "tail")]
+    known = [concepts.CONCEPTS[name].rules for name in ("length", "tail")]
     rules = "concept(x_) = concept1(concept2(x_))"
     assert scored(grammar, rules, [4, 4, 4], 2, after=known).log_likelihood == 0
     assert scored(grammar, rules, [4], after=known).log_prior > -math.inf
