@@ -18,9 +18,14 @@ _TIME = re.compile(
     r"(?:t|,? (?:at )?)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:([ap])\.?m\.?)?"
     r" ?(?:(z|utc|gmt)|([+-]\d\d(?::?\d\d)?))?$"
 )
+# `fromisoformat` alone would take the .30 of 14.30 for a fraction of a second.
+_ISO = re.compile(
+    r"\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?)"
+    r"(?:[Tt _]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?|(?!-\d\d$))(?:Z|[+-][\d:]+)?)?"
+)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _PART = re.compile(r"q[1-4]|[a-z]+|[0-9]+")
-_HINT = "write dates as 2024-01-31"
+_HINT = "write dates as 2024-01-31, or 2024-01-31 14:30"
 
 
 def read_date(cell: object, day_first: bool) -> datetime:
@@ -46,11 +51,8 @@ def without_offsets(value: Any) -> Any:
 
 
 def _from_text(text: str, day_first: bool) -> datetime:
-    if text[4:5] == "-" or len(text) == 8:
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            pass
+    if _ISO.fullmatch(text):
+        return datetime.fromisoformat(text)
     day = _WEEKDAY.sub("", " ".join(text.lower().split()))
     clock = time()
     if found := _TIME.search(day):

@@ -27,6 +27,8 @@ class Notice(enum.Enum):
     SKIPPED = "skipped {rows}, blank in all the model's columns ({first})"
     KEPT = "kept {rows}, blank in all the model's columns ({first}); --where can leave rows out"
     ABOVE = "skipped {rows} above the header ({first})"
+    COMMENT = "skipped {rows} commented out with `# ` ({first})"
+    TOTAL = "skipped {rows} of totals ({first})"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Frame:
     quotes_all: bool = False  # so that a blank is written `""`
     expects_decimal_comma: bool = False
     notices: dict[Notice, list[int]] = field(default_factory=dict)  # with the rows' numbers
+    # For each column of `--where`, its distinct cells, and the values that none of them is.
+    offered: dict[str, tuple[Collection[str], Collection[str]]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)

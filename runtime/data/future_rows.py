@@ -1,11 +1,13 @@
 """Continues the unobserved columns past the end of the data, for `--ahead`."""
 
 import calendar
+import itertools
 import math
+import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
+from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
@@ -14,11 +16,24 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import DATE, INT, REAL, Type, Value
 from gramc.runtime.data.cells import required
 from gramc.runtime.data.numerals import read_int
+from gramc.runtime.data.output import format_value
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.task import BLANK, Row
 
 _ROUNDING = 0.02  # of a step: 1949.083, 1949.167, 1949.25 are evenly spaced
-_DAY, _CLOCK_CHANGE = timedelta(days=1), timedelta(hours=1)
+_DAY, _CLOCK_CHANGE, _TICK = timedelta(days=1), timedelta(hours=1), timedelta.resolution
+_UNEVEN = "its values are not evenly spaced"
+_MAX_SKIPPED = 1_000_000  # steps without a row, each of which is looked at
+_CHANCE = 0.05  # below this, a slot is not skipped so often by accident
+_FRIDAY, _WEEKEND = 4, {5, 6}
+
+# A moment's slot in each cycle, such as Monday in the week, and which turn of the cycle it is in.
+_CYCLES: dict[str, Callable[[datetime], tuple[Any, Any]]] = {
+    "month": lambda moment: (moment.month, moment.year),
+    "weekday": lambda moment: (moment.weekday(), moment.date()),
+    "time of day": lambda moment: (moment.time(), moment.date()),
+    "time of week": lambda moment: ((moment.weekday(), moment.time()), moment.date()),
+}
 
 
 def rows_ahead(task: str, rows: Sequence[Row], columns: Sequence[Column], count: int) -> list[Row]:
@@ -38,7 +53,7 @@ def rows_ahead(task: str, rows: Sequence[Row], columns: Sequence[Column], count:
         points = _in_order(points)
         for place, index in enumerate(inputs):
             values = [point[place] for point in points]
-            added[index] = _continued(required(columns[index].type), values, range(1, count + 1))
+            added[index] = _continued(required(columns[index].type), values, count)
     except (ValueError, OverflowError, GramcError) as cause:
         raise GramcError(
             f"--ahead cannot continue the column `{columns[index].name}` of {shown(task)}: {cause}",
@@ -51,81 +66,101 @@ def _in_order(points: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     """Rising and without repeats, by the first column that varies. Numbers may also count down."""
     distinct = sorted(set(points))
     is_dated = any(isinstance(value, datetime) for value in points[0])
-    return points if len(distinct) == 1 or (points == distinct[::-1] and not is_dated) else distinct
+    falls = not is_dated and [*dict.fromkeys(points)] == distinct[::-1]
+    return points if len(distinct) == 1 else distinct[::-1] if falls else distinct
 
 
-def _continued(kind: Type, values: Sequence[Any], steps: range) -> Sequence[Value]:
-    if kind == REAL:
-        return _reals(values, steps)
+def _continued(kind: Type, values: Sequence[Any], count: int) -> Sequence[Value]:
+    if kind == DATE:
+        if any(before >= after for before, after in pairwise(values)):
+            raise ValueError("its dates do not advance")
+        dates = itertools.islice(_dates(_clock_reading(values)), count)
+        return [moment.replace(tzinfo=values[-1].tzinfo) for moment in dates]
+    # From the digits as written, so that -0.2, -0.1 goes on with 0.
+    first, last = Fraction(str(values[0])), Fraction(str(values[-1]))
+    step = (last - first) / (len(values) - 1)
+    usual = float(step) if kind == REAL else round(step)
+    slack = _ROUNDING * abs(usual) if kind == REAL else 0
+    if any(abs(after - before - usual) > slack for before, after in pairwise(values)):
+        raise ValueError(_UNEVEN)
+    numbers = [last + step * index for index in range(1, count + 1)]
     if kind == INT:
-        step = _whole_step(values)
-        return [read_int(values[-1] + step * index, ".") for index in steps]
-    if any(before >= after for before, after in pairwise(values)):
-        raise ValueError("its dates do not advance")
-    for dates in _clock_readings(values):
-        with suppress(ValueError):
-            return [moment.replace(tzinfo=values[-1].tzinfo) for moment in _dates(dates, steps)]
-    raise ValueError("its values are not evenly spaced")
+        return [read_int(int(number), ".") for number in numbers]
+    if abs(numbers[-1]) > sys.float_info.max:
+        raise ValueError("its values would grow too large")
+    if usual:  # What is below the step's twelfth digit is the rounding error of the data.
+        numbers = [round(number, 12 - math.floor(math.log10(abs(usual)))) for number in numbers]
+    return list(map(float, numbers))
 
 
-def _clock_readings(dates: Sequence[datetime]) -> Iterator[list[datetime]]:
-    """Naive times under which the dates may be evenly spaced. Each ends in the latest's own."""
+def _clock_reading(dates: Sequence[datetime]) -> list[datetime]:
+    """The naive times under which the dates are most regular. They end in the latest's own."""
     wall = [moment.replace(tzinfo=None) for moment in dates]
     elapsed = [wall[-1] - (dates[-1] - moment) for moment in dates]
     # A step of whole days is an hour off where the clocks change, in whatever zone it is written.
     days = [wall[-1] - _DAY * round((wall[-1] - moment) / _DAY) for moment in elapsed]
     shifts = {day - moment for day, moment in zip(days, elapsed, strict=True)}
     if len(shifts) == 2 and max(map(abs, shifts)) <= _CLOCK_CHANGE and len(set(days)) == len(days):
-        yield days
-    yield elapsed
-    yield wall
+        return days
+
+    def variety(times: list[datetime]) -> tuple[bool, int, int]:
+        steps = {after - before for before, after in pairwise(times)}
+        return min(steps) < _TICK, len(steps), len({moment.time() for moment in times})
+
+    return min(elapsed, wall, key=variety)
 
 
-def _whole_step(values: Sequence[Any], *, gaps: bool = False) -> Any:
-    """The one difference. With `gaps`, the usual one, if the others are multiples of it."""
-    differences = Counter(after - before for before, after in pairwise(values))
-    step, times = differences.most_common(1)[0]
-    if len(differences) > 1 and not (
-        gaps
-        and step
-        and 2 * times > len(values)
-        and all(not other % step and other / step > 0 for other in differences)
-    ):
-        raise ValueError("its values are not evenly spaced")
-    return step
-
-
-def _reals(values: Sequence[float], steps: range) -> list[float]:
-    step = (values[-1] - values[0]) / (len(values) - 1)
-    if any(
-        abs(after - before - step) > _ROUNDING * abs(step) for before, after in pairwise(values)
-    ):
-        raise ValueError("its values are not evenly spaced")
-    if not math.isfinite(values[-1] + step * steps[-1]):
-        raise ValueError("its values would grow too large")
-    return [float(f"{values[-1] + step * index:.15g}") for index in steps]
-
-
-def _month_length(year: int, month: int) -> int:
-    return calendar.monthrange(year, month)[1]
-
-
-def _dates(dates: Sequence[datetime], steps: range) -> list[datetime]:
+def _dates(dates: Sequence[datetime]) -> Iterator[datetime]:
+    """The dates that follow, on the coarsest grid of months or of time that holds `dates`."""
     last = dates[-1]
-    ends = all(each.day == _month_length(each.year, each.month) for each in dates)
-    day = 31 if ends else max(each.day for each in dates)
+    day = 31 if all((each + _DAY).day == 1 for each in dates) else max(each.day for each in dates)
 
     def in_month(months: int) -> datetime:
         year, month = months // 12, months % 12 + 1
-        return last.replace(year=year, month=month, day=min(day, _month_length(year, month)))
+        length = calendar.monthrange(year, month)[1]
+        return last.replace(year=year, month=month, day=min(day, length))
 
-    months = [12 * each.year + each.month - 1 for each in dates]
-    if all(each == in_month(number) for each, number in zip(dates, months, strict=True)):
-        stride = _whole_step(months, gaps=True)
-        return [in_month(months[-1] + stride * index) for index in steps]
-    step = _whole_step(dates, gaps=True)
-    skips_weekends = last - dates[0] > timedelta(7) and all(each.weekday() < 5 for each in dates)
-    if step == _DAY and skips_weekends:
-        days = (last.weekday() + index for index in steps)
-        return [last + timedelta(day + 2 * (day // 5) - last.weekday()) for day in days]
-    return [last + step * index for index in steps]
+    places = [12 * each.year + each.month - 1 for each in dates]
+    is_monthly = all(each == in_month(place) for each, place in zip(dates, places, strict=True))
+    if not is_monthly:
+        places = [(each - last) // _TICK for each in dates]
+    at: Callable[[int], datetime] = in_month if is_monthly else lambda place: last + _TICK * place
+    step = math.gcd(*(after - before for before, after in pairwise(places)))
+    if (places[-1] - places[0]) // step > len(dates) + _MAX_SKIPPED:
+        raise ValueError(_UNEVEN)
+    gaps = [[*map(at, range(a + step, b, step))] for a, b in pairwise(places) if b - a > step]
+    patterns = []
+    for name, cycle in _CYCLES.items():
+        if gaps and (name == "month" or not is_monthly):
+            closed, unsettled = _pattern(name, dates, gaps)
+            patterns.append((cycle, closed, unsettled))
+            gaps = [left for gap in gaps if (left := [m for m in gap if cycle(m)[0] not in closed])]
+    if gaps and 2 * (len(gaps) + 1) >= len(dates):  # more than a few dates are missing
+        raise ValueError(_UNEVEN)
+    for moment in map(at, itertools.count(places[-1] + step, step)):
+        if not any(cycle(moment)[0] in closed for cycle, closed, _ in patterns):
+            if any(cycle(moment)[0] in unsettled for cycle, _, unsettled in patterns):
+                when = format_value(moment, DATE)
+                raise ValueError(f"its gaps do not settle whether {when} has a row")
+            yield moment
+
+
+def _pattern(
+    name: str, dates: Sequence[datetime], gaps: list[list[datetime]]
+) -> tuple[set[Any], set[Any]]:
+    """The slots of a cycle that the series leaves out as a rule, and those that it may."""
+    cycle = _CYCLES[name]
+    filled = set(map(cycle, dates))
+    fills = Counter(slot for slot, _ in filled)
+    skips = Counter(slot for gap in gaps for slot in {at for at, _ in {*map(cycle, gap)} - filled})
+    slots, never = len(fills.keys() | skips.keys()), skips.keys() - fills.keys()
+    rare = {slot for slot, times in skips.items() if times > max(fills[slot], 1)}
+    accidents = skips.total() - sum(skips[slot] for slot in rare)
+    rate = accidents / (accidents + len(filled))
+    regular = {slot for slot in rare if slots * rate ** skips[slot] < _CHANCE}
+    closed, unsettled = regular & never, regular - never
+    # One gap is taken for missing dates, unless it is as long as a night or falls on days off.
+    if name == "weekday" and never & _WEEKEND:
+        closed |= _WEEKEND if never >= _WEEKEND else set()
+        unsettled |= never & {_FRIDAY, *_WEEKEND}
+    return closed, unsettled | (never if 3 * len(never - closed) >= slots else set())

@@ -15,11 +15,11 @@ from gramc.runtime.data.columns import fits
 from gramc.runtime.data.data_limits import HEADER_REACH
 from gramc.runtime.data.frame import Frame, Notice, Request
 from gramc.runtime.data.numerals import read_real
-from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.safe_text import listed, shown
 from gramc.runtime.data.selection import select
 
 _DECIMAL_MARK = re.compile(r"([.,])(?:\d\d?|\d{4,})$|^-?0([.,])\d")  # cannot group thousands
-_QUALTRICS = re.compile(r'Start Date$|\{"ImportId"')  # how its further header rows begin
+_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 _MAX_FOOTERS = 10
 _MAX_SHUFFLED = 7  # the most columns whose every order is tried
 
@@ -69,21 +69,25 @@ def frame_of_grid(grid: Grid, request: Request) -> Frame:
         raise GramcError(f"{grid.name} is empty")
     header, start = _header(grid, request)
     width, first_kind = len(header), request.type_of(header[0])
-    rows, numbers = _body(grid, header, start, first_kind)
+    notices = _left_out(grid, header, start, request)
+    rows, numbers, notices[Notice.COMMENT] = _body(grid, header, start, first_kind)
     for _ in range(min(len(rows), _MAX_FOOTERS)):
         if _is_footer(rows, first_kind, width):
+            if any(rows[-1][1:]):
+                notices[Notice.TOTAL] = numbers[-1:]
             del rows[-1], numbers[-1]
+    _refuse_second_table(grid, rows, numbers, first_kind, width)
     if grid.delimiter:
         rows = [_rejoined(row, grid.delimiter) if len(row) > width else row for row in rows]
         if not request.positions and _has_row_names(grid, rows, header, request):
             header = ["", *header]
-        _require_width(grid, rows, numbers, len(header))
+        _require_width(grid, rows, numbers, len(header), request)
 
     def column(index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in rows]
 
     source = Frame(grid.name, grid.unit, numbers, is_text=True, quotes_all=grid.quotes_all)
-    source.notices.update(_left_out(grid, header, start, request))
+    source.notices.update(notices)
     frame = select(source, header, column, request)
     comma = _expects_decimal_comma(frame, request, grid.delimiter)
     return replace(frame, expects_decimal_comma=comma)
@@ -127,7 +131,8 @@ def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
         count = len(request.positions)
         raise GramcError(f"--columns names {count} columns, but {grid.name} has {most}")
     for row in () if request.positions else filter(is_comment, rows[:start]):
-        words = re.findall(r"[^\s,;|]+", " ".join(row)[1:])  # numpy's header has its own separator
+        # numpy's header has its own separator.
+        words = re.findall(r"[^\s,;|]+", _UNIT.sub(" ", " ".join(row)[1:]))
         if len(words) == width and request.hits(words):
             return words, start
     names = request.positions or _names_by_type(rows[start : start + HEADER_REACH], request)
@@ -138,7 +143,32 @@ def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
         return names, 0  # what looks like a title is data whose later cells are blank
     if _is_header(grid, start, kinds, request):
         return request.positions or rows[start], start + 1
+    for index in () if request.positions else range(start):
+        if _suggests_other_order(rows[index], names, rows[start], kinds):
+            raise GramcError(
+                f"{grid.name}, {grid.unit} {grid.numbers[index]}: this may name the columns, "
+                f"in another order than the model's {listed(names)}",
+                hint="name them in the file's order, in a header or with --columns",
+            )
     return names, start
+
+
+def _suggests_other_order(
+    remark: Sequence[str], names: Sequence[str], row: Sequence[str], kinds: Sequence[Type]
+) -> bool:
+    """Whether a title or comment mentions fields in other places, which `row` fits too."""
+    text, fields = ",".join(remark), {fold(name): index for index, name in enumerate(names)}
+
+    def mentions(text: str) -> list[int]:
+        words = (fold(w) for whole in re.findall(r"\w+", text) for w in (whole, *whole.split("_")))
+        return [*dict.fromkeys(fields[word] for word in words if word in fields)]
+
+    if len(parts := re.split(r"[,;|]", text)) == len(names):
+        places = {index: place for place, part in enumerate(parts) for index in mentions(part)[:1]}
+    else:
+        places = dict(zip(mentions(text), sorted(mentions(text)), strict=True))
+    moved = [(row[at : at + 1], kinds[index]) for index, at in places.items() if at != index]
+    return bool(moved) and all(fits(cells, kind) for cells, kind in moved)
 
 
 def is_comment(row: Sequence[str]) -> bool:
@@ -205,22 +235,47 @@ def _names_by_type(rows: Sequence[Sequence[str]], request: Request) -> Sequence[
 
 def _body(
     grid: Grid, header: Sequence[str], start: int, first_kind: Type | None
-) -> tuple[list[Sequence[str]], list[int]]:
-    """The rows from `start`, without comments or the repeated headers of files joined together."""
+) -> tuple[list[Sequence[str]], list[int], list[int]]:
+    """The rows from `start` with their numbers, and the numbers of full rows that are comments.
+
+    Comments are left out, and so are further headers: Qualtrics', and those of joined files.
+    """
     rows, width, rest = grid.rows, len(header), tuple(header[1:])
-    more = [i for i, row in enumerate(rows[start : start + 2]) if _QUALTRICS.match(row[0])]
+    more = [
+        index
+        for index, (first, *_) in enumerate(rows[start : start + 2])
+        if first.startswith('{"ImportId"') or (header[0], first) == ("StartDate", "Start Date")
+    ]
     start += max(more, default=-1) + 1
     is_text = is_textual(first_kind or INT)
     if is_text and grid.delimiter == " ":  # the first cell may be the text `#`
         rows = [w if is_comment(r) and len(w := r[0].split()) == width else r for r in rows]
     may_be_data = is_text or all(map(is_comment, islice(rows, start, None)))
-    kept = [
-        index
-        for index, row in enumerate(islice(rows, start, None), start)
-        if not (rest and row[1:] == rest and fold(row[0]) == fold(header[0]))
-        if row[0][:2] != "# " or (may_be_data and len(row) >= width)
-    ]
-    return [rows[index] for index in kept], [grid.numbers[index] for index in kept]
+    kept, comments = [], []
+    for index, row in enumerate(islice(rows, start, None), start):
+        if rest and row[1:] == rest and fold(row[0]) == fold(header[0]):
+            continue
+        if row[0][:2] != "# " or (may_be_data and len(row) >= width):
+            kept.append(index)
+        elif len(row) >= width and any(row[1:]):
+            comments.append(grid.numbers[index])
+    return [rows[index] for index in kept], [grid.numbers[index] for index in kept], comments
+
+
+def _refuse_second_table(
+    grid: Grid, rows: Sequence[Sequence[str]], numbers: list[int], kind: Type | None, width: int
+) -> None:
+    """A title above narrower rows at the end, such as PsychoPy's `extraInfo`, is no short row."""
+    for index in range(len(rows) - 1, 0, -1):
+        row, number = rows[index], numbers[index]
+        if any(row[width - 1 :]):
+            return
+        is_title = not any(row[1:]) and (number - 1 in grid.empty or (len(row) == 1 and not kind))
+        if is_title and row[0][0].isalpha() and any(any(each[1:]) for each in rows[index:]):
+            raise GramcError(
+                f"{grid.name}, {grid.unit} {number}: {shown(row[0])} may start another table",
+                hint="delete the rows from there on, or this row alone if the rest are data",
+            )
 
 
 def _is_footer(rows: Sequence[Sequence[str]], kind: Type | None, width: int) -> bool:
@@ -254,8 +309,10 @@ def _has_row_names(
     is_numbered, ends_blank = all(r[0].isdigit() for r in rows), not any(r[-1] for r in rows)
     if grid.quotes_first and (not ends_blank or (is_numbered and not grid.quotes_all)):
         return True
-    # If the last column is wanted, a blank at the end of every row comes from a spare separator.
-    if ends_blank and (grid.quotes_first or is_numbered) and not request.hits(header[-1:]):
+    # The last column is seldom wanted and yet all blank, so then only 1, 2, 3 may be row names.
+    counts = all(row[0] == str(number) for number, row in enumerate(rows, 1))
+    may_name = counts if request.hits(header[-1:]) else grid.quotes_first or is_numbered
+    if ends_blank and may_name:
         raise GramcError(
             f"{grid.name}: each row has one cell more than the header, so it either starts with "
             "a row name, as R writes, or ends in a spare separator",
@@ -278,7 +335,7 @@ def _rejoined(row: Sequence[str], delimiter: str) -> Sequence[str]:
 
 
 def _require_width(
-    grid: Grid, rows: Sequence[Sequence[str]], numbers: list[int], width: int
+    grid: Grid, rows: Sequence[Sequence[str]], numbers: list[int], width: int, request: Request
 ) -> None:
     for row, number in zip(rows, numbers, strict=True):
         if len(row) != width and (any(row[width:]) or (len(row) < width and grid.delimiter == " ")):
@@ -286,6 +343,8 @@ def _require_width(
                 f"put double quotes around a cell that holds {shown(grid.delimiter)}; "
                 "if each row starts with R's row name, add a name at the start of the header"
             )
+            if request.positions:
+                hint = "--columns must name every column: write `_` for one to skip, as in _,x,y"
             if len(row) < width:
                 hint = "spaces cannot show which cell is missing, so write NA there"
             fault = f"{grid.name}, line {number}: {len(row)} cells, but there are {width} columns"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data.data_limits import MAX_NESTING
+from gramc.runtime.data.numerals import Numeral
 from gramc.runtime.data.safe_text import shown
 
 
@@ -16,7 +17,7 @@ class Bare(str):
     """Text written without quotes, which may therefore be a word such as `none`."""
 
 
-JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=Bare)
+JSON = json.JSONDecoder(parse_int=str, parse_float=Numeral, parse_constant=Bare)
 
 _TOKEN = re.compile(
     r"""(?P<wrapper>(?:np\.\w+|array|frozenset)\()

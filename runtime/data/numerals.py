@@ -19,8 +19,13 @@ _NUMBER = {
 _INT_LIMIT = 2**63
 
 
+class Numeral(str):
+    """The text of what a workbook or JSON stores as a number, whose mark is always a point."""
+
+
 def _exact(cell: object, mark: str) -> Decimal:
     if isinstance(cell, str):
+        mark = "." if type(cell) is Numeral else mark
         found = _NUMBER[mark].fullmatch(cell.strip().replace("\u2212", "-"))
         if found and (found["whole"] or found["fraction"]):
             whole = re.sub(r"\D", "", found["whole"])
@@ -43,7 +48,7 @@ def _exact(cell: object, mark: str) -> Decimal:
 def read_real(cell: object, mark: str) -> float:
     if type(cell) is float and math.isfinite(cell):
         return cell
-    if type(cell) is str and "_" not in cell and (mark == "." or "." not in cell):
+    if isinstance(cell, str) and "_" not in cell and (mark == "." or "." not in cell):
         try:
             if math.isfinite(number := float(cell if mark == "." else cell.replace(",", "."))):
                 return number

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
@@ -15,10 +16,6 @@ from gramc.runtime.task import BLANK
 
 Cells = Callable[[int], Sequence[object]]
 """The cells of the column at a position."""
-
-
-class NoMatchError(GramcError):
-    """`--where` keeps no row of one source."""
 
 
 def select(source: Frame, header: Sequence[str], column: Cells, request: Request) -> Frame:
@@ -35,16 +32,31 @@ def select(source: Frame, header: Sequence[str], column: Cells, request: Request
         index = places[name] if name in places else _place_of(name, frame.name, header, column)
         kind = next((request.fields[field] for field, at in places.items() if at == index), None)
         chosen = replace(frame, cells={name: column(index)}, headers={name: header[index]})
-        rows = _matching(chosen, rows, name, kind, values)
+        matching = _matching(chosen, name, kind, values)
+        rows = [row for row in rows if row in matching]
         others.discard(index)
     skipped, kept = _blank_rows(frame, rows, sorted(others), column, request)
-    if len(skipped) == len(rows):
+    if len(skipped) == len(rows) > 0:
         raise GramcError(f"{frame.name} has no rows of data: each is blank in the model's columns")
     for notice, members in (Notice.SKIPPED, skipped), (Notice.KEPT, kept):
         frame.notices.setdefault(notice, []).extend(frame.numbers[row] for row in members)
     if skipped or len(rows) < len(frame):
         return frame.taking([row for row in rows if row not in skipped])
     return frame
+
+
+def require_matches(frames: Collection[Frame], request: Request) -> None:
+    """Each value of `--where` must be in some file, or a slip would leave rows out unnoticed."""
+    source = next(iter(frames)).name if len(frames) == 1 else "any file"
+    for name, values in request.where.items():
+        cells, lacking = zip(*(frame.offered[name] for frame in frames), strict=True)
+        if absent := [value for value in values if all(value in each for each in lacking)]:
+            raise GramcError(
+                f"--where: no row of {source} has {listed(absent, ' or ')} in {shown(name)}",
+                hint=f"its values are {listed([*dict.fromkeys(chain(*cells))])}",
+            )
+    if not any(frames):
+        raise GramcError(f"--where: no row of {source} matches in every column named")
 
 
 def _place_of(name: str, source: str, header: Sequence[str], column: Cells) -> int:
@@ -55,40 +67,35 @@ def _place_of(name: str, source: str, header: Sequence[str], column: Cells) -> i
         raise GramcError(f"--where: {error.title}", hint=hint) from None
 
 
-def _matching(
-    frame: Frame, rows: Sequence[int], name: str, kind: Type | None, values: Sequence[str]
-) -> list[int]:
-    """Those of `rows` whose cell is one of `values`. A cell of another type than `kind` is not."""
+def _matching(frame: Frame, name: str, kind: Type | None, values: Sequence[str]) -> set[int]:
+    """The rows whose cell is one of `values`. A cell of another type than `kind` is not."""
     cells = frame.cells[name]
-    if kind is None:
-        wanted: Collection[object] = set(map(_as_text, values))
-        texts = {text: _as_text(text) for text in {cell for cell in cells if type(cell) is str}}
-        found = [texts[c] if type(c := cells[row]) is str else _as_text(c) for row in rows]
-        kept = [row for row, text in zip(rows, found, strict=True) if text in wanted]
-    else:
+    known = {text: _as_text(text) for text in {cell for cell in cells if type(cell) is str}}
+    texts = [known[cell] if type(cell) is str else _as_text(cell) for cell in cells]
+    rows: Sequence[int] = range(len(frame))
+    read: Sequence[object] = texts
+    wanted: dict[str, object] = {text: _as_text(text) for text in values}
+    if kind is not None:
+        column = Column(name, kind)
+        is_blank = blank_test(replace(frame, is_text=True), column)
         try:
-            wanted = {parse_value(text, kind) if text.strip() else BLANK for text in values}
+            wanted = {t: BLANK if is_blank(t.strip()) else parse_value(t, kind) for t in values}
         except GramcError as error:
             raise GramcError(f"--where {printable(name)}: {error.title}", hint=error.hint) from None
-        typed = rows
         try:
-            read = read_column(frame.taking(typed), Column(name, kind), {})
+            read = read_column(frame, column, {})
         except GramcError:
-            typed = [row for row in rows if fits([cells[row]], kind)]
-            read = read_column(frame.taking(typed), Column(name, kind), {})
-        kept = [row for row, value in zip(typed, read, strict=True) if value in wanted]
-    if not kept:
-        among = "no row" if len(rows) == len(frame) else "no remaining row"
-        title = f"--where: {among} of {frame.name} has {listed(values, ' or ')} in {shown(name)}"
-        present = [*dict.fromkeys(_as_text(cells[row]) for row in rows)]
-        raise NoMatchError(title, hint=f"its values are {listed(present)}")
-    return kept
+            rows = [row for row in rows if fits([cells[row]], kind)]
+            read = read_column(frame.taking(rows), column, {})
+    found = set(wanted.values()).intersection(read)
+    frame.offered[name] = dict.fromkeys(texts), [t for t in values if wanted[t] not in found]
+    return {row for row, value in zip(rows, read, strict=True) if value in found}
 
 
 def _as_text(cell: object) -> str:
-    """R, Python and JavaScript each spell truth values in their own case."""
+    """R, Python and JavaScript spell truth values in their own case, and days as midnights."""
     text = {'""': "", '"NA"': "NA"}.get(text := tidy_label(cell), text)
-    return text.lower() if text.lower() in ("true", "false") else text
+    return text.lower() if text.lower() in ("true", "false") else text.removesuffix(" 00:00:00")
 
 
 def _blank_rows(

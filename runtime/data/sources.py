@@ -1,5 +1,6 @@
 """Sends each kind of source to its reader."""
 
+import codecs
 import os
 import re
 import sys
@@ -17,7 +18,7 @@ from gramc.runtime.data.frame import Frame, MissingColumnError, Notice, Request
 from gramc.runtime.data.headers import frame_of_grid
 from gramc.runtime.data.records import frame_of_object, read_json
 from gramc.runtime.data.safe_text import printable, shown
-from gramc.runtime.data.selection import NoMatchError
+from gramc.runtime.data.selection import require_matches
 
 
 class DataFrame(Protocol):
@@ -46,15 +47,19 @@ def load(source: DataSource, request: Request, name: str = "the data") -> dict[s
     given: Any = [source] if isinstance(source, str | os.PathLike) else source
     listed = isinstance(given, list | tuple) and given
     if not listed or not all(isinstance(each, str | os.PathLike) for each in given):
-        return {"data": frame_of_object(name, source, request)}
-    paths = [Path(each) for each in given]
+        frames = {"data": frame_of_object(name, source, request)}
+    else:
+        frames = _read_files([Path(each) for each in given], request)
+    require_matches(frames.values(), request)
+    return {stem: frame for stem, frame in frames.items() if frame}
+
+
+def _read_files(paths: Sequence[Path], request: Request) -> dict[str, Frame]:
     distinct = len({path.stem for path in paths}) == len(paths)
-    frames, seen, unmatched, lacking = {}, set(), [], []
+    frames, seen, lacking = {}, set(), []
     for path in paths:
         try:
             frames[path.stem if distinct else path.as_posix()] = _read_file(path, request)
-        except NoMatchError as error:
-            unmatched.append(error)
         except MissingColumnError as error:
             lacking.append(error)
         if path.resolve() in seen:
@@ -63,8 +68,8 @@ def load(source: DataSource, request: Request, name: str = "the data") -> dict[s
     if lacking and [error.name for error in lacking] != [lacking[0].name] * len(paths):
         # A caller may do without a column that every file lacks, but not one that only some do.
         raise GramcError(lacking[0].title, hint=lacking[0].hint)
-    if not frames:
-        raise [*lacking, *unmatched][0]
+    if lacking:
+        raise lacking[0]
     return frames
 
 
@@ -116,6 +121,9 @@ def _decoded(name: str, content: bytes, encoding: str) -> str:
         raise GramcError(f"{name}, line {line}: this is not {encoding} text", hint=hint) from None
     except (LookupError, TypeError, ValueError):
         raise GramcError(f"--encoding: there is no text encoding {shown(encoding)}") from None
+    if content.startswith(codecs.BOM_UTF8) and "utf-8" not in codecs.lookup(encoding).name:
+        title = f"{name} is marked as UTF-8 text, and not {encoding}"
+        raise GramcError(title, hint="leave out --encoding")
     if "\0" in text[:2]:
         raise GramcError(f"{name}, line 1: this is not {encoding} text", hint=hint)
     return text.removeprefix("\ufeff")

@@ -11,6 +11,7 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data.data_limits import MAX_BYTES, MAX_ROWS, check_size
 from gramc.runtime.data.frame import Request
 from gramc.runtime.data.headers import Grid, best_header
+from gramc.runtime.data.numerals import Numeral
 from gramc.runtime.data.safe_text import printable, shown
 
 
@@ -77,6 +78,8 @@ def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
+    if type(value) is float:
+        return Numeral(value)
     if type(value) is int and re.fullmatch("0+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
     return "" if value is None else str(value).strip()

@@ -1,5 +1,7 @@
 """Files as R, pandas, numpy, Excel and experiment software export them."""
 
+import json
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -34,7 +36,7 @@ READ = {
     "numpy, commas in the header": "# y,x\n7 5\n9 6\n",
     "numpy, commas in the rows": "# made by us\n# y x\n7,5\n9,6\n",
     "a comment that names the columns": "# here are x and y\n5 7\n6 9\n",
-    "a row commented out": "n,x,y\n1,5,7\n# 2,0,0\n3,6,9\n",
+    "numpy, units": "# y (m), x [s]\n7,5\n9,6\n",
     "joined files with marks": "\ufeffx,y\n5,7\n\ufeffx,y\n6,9\n",
     "Qualtrics": 'x,y\nHow wide?,How tall?\n"{""ImportId"":""QID1""}",{}\n5,7\n6,9\n',
     "Qualtrics, two header rows": "StartDate,x,y\nStart Date,Wide,Tall\n1,5,7\n2,6,9\n",
@@ -56,6 +58,16 @@ def test_exports_are_read(rows, kind):
         ("x,x.1,y\n1,2,3\n", {"x1": REAL, "y": REAL}, (), "no column `x1`"),
         ("x\ty\tnote\n1\t5\t7\t\n2\t6\t9\t\n", XY, (), "starts with a row name"),
         ("x,y\n1,5,5\n2,6,5\n", XY, (), "(?s)line 2: 3 cells.*R's row name"),
+        ("x,y\n1,5,\n2,6,\n", XY, (), "starts with a row name"),
+        (",a,b\n0,5,7\n", XY, ("x", "y"), "write `_` for one to skip"),
+        ("# y in m, time in s\n7,5\n", XY, (), "line 1: this may name the columns"),
+        ("# y_m x_s\n7 5\n", XY, (), "line 1: this may name the columns"),
+        ("y x\n7,5\n9,6\n", XY, (), "line 1: this may name the columns"),
+        ("s,x,y\na,5,7\n\nextraInfo\nsession,1\n", XY, (), "line 4: `extraInfo` may start"),
+        *(
+            (f"x,y\n2024-01-01{time},1\n", {"x": DATE, "y": REAL}, (), "is not a date")
+            for time in (" 14.30", " 14:30.5", "-14-10", " 14-10", "+09:00")
+        ),
         ("0,1\n5,7\n6,9\n", XY, (), "line 1: `0,1` could be a row of data, or the header"),
         ("0,1\n5,7\n6,9\n", XY, ("x", "y"), "could be a row of data"),
         (",0,1\n0,5,7\n", XY, ("_", "x", "y"), "could be a row of data"),
@@ -81,6 +93,35 @@ def test_a_hash_may_be_text(rows):
     fields = {"x": STRING, "y": INT}
     assert rows("x y\n# 1\n# a long comment\n+ 2\n", fields) == [("#", 1), ("+", 2)]
     assert rows("x,y\n# 1,1\n# a comment\n", fields) == [("# 1", 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "notice"),
+    [
+        ("n,x,y\n1,5,7\n# 2,0,0\n3,6,9\n", "1 row commented out.*line 3"),
+        ("n,x,y\na,5,7\nb,6,9\nsum,11,16\n", "1 row of totals.*line 4"),
+    ],
+)
+def test_full_rows_that_are_left_out_are_counted(rows, content, notice):
+    with pytest.warns(DataWarning, match=notice):
+        assert rows(content, XY) == POINTS
+
+
+def test_start_date_is_data_outside_qualtrics(rows):
+    assert rows("x,y\nStart Date,1\n", {"x": STRING, "y": INT}) == [("Start Date", 1)]
+
+
+def test_a_title_in_another_order_is_harmless_if_the_cells_settle_it(rows):
+    assert rows("y by date\n2024-01-01,7\n", {"date": DATE, "y": REAL})[0][1] == 7
+
+
+def test_a_stored_number_has_no_thousands_separator(rows, tmp_path):
+    column, path = {"y": ["1,5", 1.234, 2]}, tmp_path / "a.xlsx"
+    pd.DataFrame(column).to_excel(path, index=False)
+    for source in path, json.dumps(column):
+        assert rows(source, {"y": REAL}, "a.json") == [(1.5,), (1.234,), (2,)]
+    with pytest.raises(GramcError, match="`1,234` is ambiguous"):
+        rows('{"y": ["1,234", 0.5]}', {"y": REAL}, "a.json")
 
 
 def test_a_task_named_sum_keeps_its_last_row(rows):
@@ -169,7 +210,9 @@ def test_where_keeps_the_rows_with_a_value(save, where, ys):
     [
         ({"phaze": ["test"]}, "(?s)--where: .* no column `phaze`.*did you mean `phase`"),
         ({"phase": ["Test"]}, "(?s)no row of .* has `Test` in `phase`.*`intro`, `test`, `drill`"),
-        ({"phase": ["drill"], "id": ["2"]}, "no remaining row"),
+        ({"phase": ["drill"], "id": ["2"]}, "no row of .* matches in every column"),
+        ({"id": ["2", "zzz"]}, "no row of .* has `zzz` in `id`"),
+        ({"x": ["5", "8"]}, "no row of .* has `8` in `x`"),
         ({"x": ["five"]}, "--where x: `five` is not a"),
     ],
 )
@@ -181,6 +224,18 @@ def test_where_explains_itself(rows, where, message):
 def test_where_may_leave_whole_files_out(save):
     paths = [save("id,y\n1,5\n", "a.csv"), save("id,y\n2,6\n", "b.csv")]
     assert read_tasks(paths, SERIES, where={"id": ["2"]})[0].rows == ((6,),)
+    assert read_tasks(paths, SERIES, where={"id": ["1", "2"]})[0].rows == ((5,), (6,))
+
+
+def test_where_finds_blanks_and_days(rows):
+    assert rows("x,y\n5,NA\n6,9\n", XY, where={"y": ["NA"]}) == [(5, BLANK)]
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=2), "x": [5, 6], "y": [7, 9]})
+    assert rows(days, XY, where={"day": ["2024-01-02"]}) == POINTS[1:]
+
+
+def test_a_mark_of_utf8_contradicts_another_encoding(rows):
+    with pytest.raises(GramcError, match="is marked as UTF-8 text, and not cp1252"):
+        rows("\ufeffx,y\n5,7\n", XY, encoding="cp1252")
 
 
 def test_a_default_grouping_is_dropped_only_if_no_file_has_it(save):

@@ -70,10 +70,87 @@ def test_dates_go_on_from_the_latest(rows, order, cells, following):
 @pytest.mark.parametrize("kind", [INT, REAL])
 @pytest.mark.parametrize(
     ("cells", "following"),
-    [([4, 8, 2, 6], 10), ([2, 4, 4, 6, 2], 8), ([6, 6, 4, 4], 8), ([6, 4, 2], 0), ([7, 7], 7)],
+    [([4, 8, 2, 6], 10), ([2, 4, 4, 6, 2], 8), ([6, 6, 4, 4], 2), ([6, 4, 2], 0), ([7, 7], 7)],
 )
 def test_numbers_go_on_from_the_greatest_unless_they_count_down(rows, kind, cells, following):
     assert rows({"x": cells}, {"x": kind}, ahead=1) == [(x,) for x in [*cells, following]]
+
+
+def times(start, step, count, keep):
+    """Those of `count` moments that `keep` accepts."""
+    return [moment for index in range(count) if keep(moment := start + step * index)]
+
+
+def office(moment):
+    return moment.weekday() < 5 and 9 <= moment.hour < 17
+
+
+MONDAY, DAY, HOUR = datetime(2024, 1, 1), timedelta(1), timedelta(hours=1)
+PATTERNS = {  # the whole series, and how many of its rows are known
+    "one weekend": (times(MONDAY + 2 * DAY, DAY, 30, lambda m: m.weekday() < 5), 6),
+    "Monday to Saturday": (times(MONDAY, DAY, 50, lambda m: m.weekday() < 6), 18),
+    "working days in UTC": (times(MONDAY - HOUR, DAY, 50, lambda m: (m + HOUR).weekday() < 5), 20),
+    "three days a week": (times(MONDAY, DAY, 50, lambda m: m.weekday() in (0, 2, 4)), 10),
+    "office hours": (times(MONDAY, HOUR, 120, office), 24),
+    "office weeks": (times(MONDAY, HOUR, 600, office), 60),
+    "short Fridays": (
+        times(MONDAY, HOUR, 900, lambda m: office(m) and (m.weekday() < 4 or m.hour < 13)),
+        100,
+    ),
+    "three times a day": (times(MONDAY, HOUR, 200, lambda m: m.hour in (8, 13, 20)), 10),
+    "summers": (times(MONDAY, DAY, 2000, lambda m: m.day == 1 and 6 <= m.month <= 9), 12),
+    "a missing day": (times(MONDAY, DAY, 30, lambda m: m.day != 4), 9),
+    "an outage": (times(MONDAY, DAY, 80, lambda m: not 10 < (m - MONDAY).days < 40), 21),
+    "a holiday": (times(MONDAY, DAY, 30, lambda m: m.weekday() < 5 and m.day != 3), 6),
+}
+
+
+@pytest.mark.parametrize("kind", PATTERNS)
+def test_dates_keep_to_the_slots_that_the_series_has(rows, kind):
+    series, known = PATTERNS[kind]
+    read = rows({"date": series[:known]}, {"date": DATE}, ahead=len(series) - known)
+    assert [date for (date,) in read] == series
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dates_missing_at_random_make_no_pattern(rows, seed):
+    hours = times(MONDAY, HOUR, 600, bool)
+    lost = set(random.Random(seed).sample(hours[1:399], 30))
+    read = rows({"date": [m for m in hours[:400] if m not in lost]}, {"date": DATE}, ahead=200)
+    assert [date for (date,) in read[-200:]] == hours[400:]
+
+
+def test_office_hours_follow_the_clock_change(rows):
+    cells = berlin(*(f"{m:%m-%dT%H:%M}" for m in times(datetime(2024, 3, 25), HOUR, 240, office)))
+    ((following,),) = rows({"date": cells}, {"date": DATE}, ahead=1)[-1:]
+    assert following.isoformat() == "2024-04-04T09:00:00+02:00"
+
+
+@pytest.mark.parametrize(
+    ("dates", "doubt"),
+    [
+        (times(MONDAY, DAY, 13, lambda m: m.weekday() < 6), "2024-01-14"),
+        (times(MONDAY, HOUR, 48, office), "2024-01-02T17:00:00"),
+        (times(MONDAY, DAY, 54, lambda m: m.weekday() < 5 or m.day == 6), "2024-02-24"),
+    ],
+)
+def test_a_slot_that_the_gaps_do_not_settle_is_refused(rows, dates, doubt):
+    with pytest.raises(GramcError, match=f"do not settle whether {doubt} has a row"):
+        rows({"date": dates}, {"date": DATE}, ahead=1)
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        [1.7e15 + step for step in range(6)],
+        [-0.3, -0.2, -0.1, 0.0, 0.1],
+        [0.1, 0.2, 0.1 + 0.2, 0.4, 0.5],
+        [1e-40, 2e-40, 3e-40, 4e-40],
+        [1700000000.001, 1700000000.002, 1700000000.003, 1700000000.004],
+    ],
+)
+def test_reals_go_on_exactly_at_any_size(rows, series):
+    assert rows({"x": series[:3]}, {"x": REAL}, ahead=len(series) - 3) == [(x,) for x in series]
 
 
 def test_other_columns_go_on_in_step_with_the_date(rows):
