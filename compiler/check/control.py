@@ -144,7 +144,12 @@ def _match(node: s.Match, scope: Scope, expected: Type | None = None) -> t.Expre
             result = t.If(kind, test, body, result)
         return result
 
-    return t.once(check(node.subject, scope), arms)
+    try:
+        subject = check(node.subject, scope)
+    except GramcError as error:
+        inside = scope.spoil(s.TupleOf(node.span, tuple(arm.pattern for arm in node.arms)), error)
+        raise with_errors_of([arm.body for arm in node.arms], error, inside, expected) from None
+    return t.once(subject, arms)
 
 
 def _require_every_variant(node: s.Match, kind: EnumType) -> None:
