@@ -95,9 +95,8 @@ def side_tables(grammar: CompiledGrammar, given: Tables | None) -> dict[str, Dat
         table.name: grammar.file.beside(table.name) for table in grammar.description.schema.tables
     }
     found: dict[str, Any] = {name: path for name, path in beside.items() if path.is_file()}
-    if (
-        grammar.file.path.parent == Path(gramc.grammars.__file__).parent
-    ):  # UTF-8, whatever the data is
+    is_bundled = grammar.file.path.parent == Path(gramc.grammars.__file__).parent
+    if is_bundled:  # UTF-8, whatever the data is
         found = {name: list(read_csv(beside[name])) for name in found}
     named = _mapping("tables", given, '{"people": "people.csv"}')
     return found | {str(name): _source(table) for name, table in named.items()}

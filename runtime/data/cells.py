@@ -107,12 +107,10 @@ def reader(type: Type, style: Style) -> Reader:
             return _optional_reader(type.inner, style)
         case types.ListType() if type.element == INT:
             return _read_ints
-        case types.ListType():
-            read = reader(type.element, style)
-            return lambda cell: tuple(map(read, _items(cell, type, type.element)))
-        case types.SetType():
-            read = _read_member if type.element == INT else reader(type.element, style)
-            return lambda cell: frozenset(map(read, _items(cell, type, type.element)))
+        case types.ListType(element) | types.SetType(element):
+            read = _read_member if element == INT else reader(element, style)
+            collect = tuple if isinstance(type, types.ListType) else frozenset
+            return lambda cell: collect(map(read, _items(cell, type, element)))
         case types.TupleType():
             return _fields_reader(type, {str(i): item for i, item in enumerate(type.items)}, style)
         case types.TermType():

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 
 from gramc.compiler.contract import types
 from gramc.compiler.contract.description import Column
@@ -46,7 +49,7 @@ def from_python(obj: object, type: Type) -> Value:
     """The value of a natural Python object. A `str` for anything but text is read as a cell."""
     cells = [plain(obj)]
     try:
-        return _settle(cells, type, _styles(cells, type, {}, False), reader)[0]
+        return _settle(cells, type, _styles(cells, type), partial(reader, type))[0]
     except _CellError as fault:
         raise fault.error from None
 
@@ -56,22 +59,17 @@ def read_column(frame: Frame, column: Column, keys: Keys) -> list[Value]:
     cells = frame.cells.get(column.name)
     if cells is None:
         return [BLANK] * len(frame)
-    styles = _styles(cells, column.type, keys, frame.expects_decimal_comma)
+    styles = [replace(s, keys=keys) for s in _styles(cells, column.type, frame.decimal_comma)]
     try:
-        return _settle(
-            cells, column.type, styles, lambda _, style: _cell_reader(column, style, frame.is_text)
-        )
+        return _settle(cells, column.type, styles, partial(_cell_reader, column, frame.is_text))
     except _CellError as fault:
         raise frame.error(fault.row, column.name, fault.error.title, fault.error.hint) from None
 
 
 def filled_column(frame: Frame, column: Column, keys: Keys) -> list[Value]:
     """The column's values, with BLANK only where it is observed."""
-    values = read_column(frame, column, keys)
-    return [
-        blank_value(frame, row, column) if value is BLANK else value
-        for row, value in enumerate(values)
-    ]
+    values = enumerate(read_column(frame, column, keys))
+    return [blank_value(frame, row, column) if value is BLANK else value for row, value in values]
 
 
 def blank_value(frame: Frame, row: int, column: Column) -> Value:
@@ -89,12 +87,10 @@ def blank_value(frame: Frame, row: int, column: Column) -> Value:
 
 def fits(cells: Sequence[object], type: Type) -> bool:
     """Whether each cell, under some spelling, is missing or of this type."""
-    for style in _styles(cells, type, {}, False):
-        try:
-            _read_all(cells, _cell_reader(Column("", type), style, True))
-        except _CellError:
-            continue
-        return True
+    for style in _styles(cells, type):
+        with suppress(_CellError):
+            _read_all(cells, _cell_reader(Column("", type), True, style))
+            return True
     return False
 
 
@@ -119,7 +115,7 @@ def _missing_words(column: Column, is_text: bool) -> frozenset[str]:
     return missing if inner == STRING else missing | {'""'}
 
 
-def _cell_reader(column: Column, style: Style, is_text: bool) -> Reader:
+def _cell_reader(column: Column, is_text: bool, style: Style) -> Reader:
     read, keys = reader(column.type, style), keys_of(required(column.type), style.keys)
     missing, textual = _missing_words(column, is_text), is_textual(column.type)
 
@@ -148,28 +144,28 @@ def parts_of(type: Type) -> Iterator[Type]:
             yield from (part for _, item in fields for part in parts_of(item))
 
 
-def _styles(cells: Sequence[object], type: Type, keys: Keys, comma: bool) -> list[Style]:
+def _styles(cells: Sequence[object], type: Type, comma: bool = False) -> list[Style]:
     """The spellings that could tell on these cells."""
     texts = (cell for cell in cells if isinstance(cell, str))
     if required(type) in (INT, REAL):
         joined = "\n".join(texts)
         if "," in joined or (comma and "." in joined) or re.search(r"\.\d{3}\.", joined):
-            return [Style(".", keys=keys), Style(",", keys=keys)]
+            return [Style("."), Style(",")]
     elif DATE in parts_of(type) and (
         required(type) != DATE or not all(text[:4].isdigit() or not text for text in texts)
     ):
-        return [Style(day_first=False, keys=keys), Style(day_first=True, keys=keys)]
-    return [Style(keys=keys)]
+        return [Style(day_first=False), Style(day_first=True)]
+    return [Style()]
 
 
 def _settle(
-    cells: Sequence[object], type: Type, styles: list[Style], make: Callable[[Type, Style], Reader]
+    cells: Sequence[object], type: Type, styles: list[Style], make: Callable[[Style], Reader]
 ) -> list[Value]:
     """The one reading that all the styles which fit every cell agree on."""
     readings, faults = [], []
     for style in styles:
         try:
-            readings.append(_read_all(cells, make(type, style)))
+            readings.append(_read_all(cells, make(style)))
         except _CellError as fault:
             faults.append(fault)
     if not readings:
@@ -178,40 +174,25 @@ def _settle(
             title = f"{shown(cells[late.row])} is not written like {shown(cells[early.row])} above"
             raise _CellError(late.row, GramcError(title, hint="use one spelling in a column"))
         raise late
-    if len(readings) > 1:
-        for row, (one, other) in enumerate(zip(*readings, strict=True)):
-            if one != other:
-                either = " or ".join(format_value(value, type) for value in (one, other))
-                title = f"{shown(cells[row])} is ambiguous: it could be {either}"
-                if DATE in parts_of(type):
-                    raise _CellError(row, GramcError(title, hint="write dates as 2024-01-31"))
-                hint = "write no thousands separators, and a fourth decimal if it has three"
-                raise _CellError(row, GramcError(title, hint=hint))
+    if readings[0] != readings[-1]:
+        row = next(row for row, value in enumerate(readings[0]) if value != readings[-1][row])
+        either = " or ".join(format_value(reading[row], type) for reading in readings)
+        title = f"{shown(cells[row])} is ambiguous: it could be {either}"
+        hint = "write no thousands separators, and a fourth decimal if it has three"
+        hint = "write dates as 2024-01-31" if DATE in parts_of(type) else hint
+        raise _CellError(row, GramcError(title, hint=hint))
     return readings[0]
 
 
 def _read_all(cells: Sequence[object], read: Reader) -> list[Value]:
     """Where text repeats, each distinct cell is read once, and the rows share its value."""
     sample = cells[:5000]
-    if all(type(cell) is str for cell in sample) and 2 * len(set(sample)) < len(sample):
-        read = _remembering(read)
+    repeats = all(type(cell) is str for cell in sample) and 2 * len(set(sample)) < len(sample)
+    read_text = cache(read) if repeats else read
     values: list[Value] = []
     try:
         for cell in cells:
-            values.append(read(cell))
+            values.append(read_text(cell) if type(cell) is str else read(cell))
     except GramcError as error:
         raise _CellError(len(values), error) from None
     return values
-
-
-def _remembering(read: Reader) -> Reader:
-    known: dict[str, Value] = {}
-
-    def remember(cell: object) -> Value:
-        if type(cell) is not str:
-            return read(cell)
-        if cell not in known:
-            known[cell] = read(cell)
-        return known[cell]
-
-    return remember

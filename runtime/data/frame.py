@@ -42,7 +42,7 @@ class Frame:
     headers: Mapping[str, str] = field(default_factory=dict)
     is_text: bool = False  # cells were typed, so that quotes and `NA` have a meaning
     quotes_all: bool = False  # so that a blank is written `""`
-    expects_decimal_comma: bool = False
+    decimal_comma: bool = False  # whether the file's other numbers suggest one
     notices: dict[Notice, list[int]] = field(default_factory=dict)  # with the rows' numbers
     # For each column of `--where`, its distinct cells, and the values that none of them is.
     offered: dict[str, tuple[Collection[str], Collection[str]]] = field(default_factory=dict)

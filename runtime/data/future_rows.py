@@ -3,7 +3,6 @@
 import calendar
 import itertools
 import math
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -25,7 +24,8 @@ _DAY, _CLOCK_CHANGE, _TICK = timedelta(days=1), timedelta(hours=1), timedelta.re
 _UNEVEN = "its values are not evenly spaced"
 _MAX_SKIPPED = 1_000_000  # steps without a row, each of which is looked at
 _CHANCE = 0.05  # below this, a slot is not skipped so often by accident
-_FRIDAY, _WEEKEND = 4, {5, 6}
+_WEEKEND = {5, 6}
+_DAYS_OFF = ({6}, {4, 5}, {4, 5, 6})  # in other working weeks; Monday is 0
 
 # A moment's slot in each cycle, such as Monday in the week, and which turn of the cycle it is in.
 _CYCLES: dict[str, Callable[[datetime], tuple[Any, Any]]] = {
@@ -54,7 +54,8 @@ def rows_ahead(task: str, rows: Sequence[Row], columns: Sequence[Column], count:
         for place, index in enumerate(inputs):
             values = [point[place] for point in points]
             added[index] = _continued(required(columns[index].type), values, count)
-    except (ValueError, OverflowError, GramcError) as cause:
+    except (ValueError, OverflowError, GramcError) as error:
+        cause = "its values would grow too large" if isinstance(error, OverflowError) else error
         raise GramcError(
             f"--ahead cannot continue the column `{columns[index].name}` of {shown(task)}: {cause}",
             hint="add the rows to the data yourself, and leave their observed cells blank",
@@ -86,8 +87,6 @@ def _continued(kind: Type, values: Sequence[Any], count: int) -> Sequence[Value]
     numbers = [last + step * index for index in range(1, count + 1)]
     if kind == INT:
         return [read_int(int(number), ".") for number in numbers]
-    if abs(numbers[-1]) > sys.float_info.max:
-        raise ValueError("its values would grow too large")
     if usual:  # What is below the step's twelfth digit is the rounding error of the data.
         numbers = [round(number, 12 - math.floor(math.log10(abs(usual)))) for number in numbers]
     return list(map(float, numbers))
@@ -154,13 +153,14 @@ def _pattern(
     fills = Counter(slot for slot, _ in filled)
     skips = Counter(slot for gap in gaps for slot in {at for at, _ in {*map(cycle, gap)} - filled})
     slots, never = len(fills.keys() | skips.keys()), skips.keys() - fills.keys()
-    rare = {slot for slot, times in skips.items() if times > max(fills[slot], 1)}
-    accidents = skips.total() - sum(skips[slot] for slot in rare)
+    rare = {slot for slot, times in skips.items() if times > fills[slot] + 1}
+    # One rare slot is likelier to be an accident than many are.
+    accidents = sum(skips[slot] for slot in skips.keys() - rare) + 1 / max(len(rare), 1)
     rate = accidents / (accidents + len(filled))
     regular = {slot for slot in rare if slots * rate ** skips[slot] < _CHANCE}
     closed, unsettled = regular & never, regular - never
     # One gap is taken for missing dates, unless it is as long as a night or falls on days off.
-    if name == "weekday" and never & _WEEKEND:
+    if name == "weekday":
         closed |= _WEEKEND if never >= _WEEKEND else set()
-        unsettled |= never & {_FRIDAY, *_WEEKEND}
+        unsettled.update(*(days for days in _DAYS_OFF if never >= days))
     return closed, unsettled | (never if 3 * len(never - closed) >= slots else set())

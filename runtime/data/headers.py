@@ -37,6 +37,9 @@ class Grid:
     numbers: list[int] = field(default_factory=list)
     empty: dict[int, int] = field(default_factory=dict)  # the width of each other row, by number
 
+    def error(self, number: int, cause: str, hint: str) -> GramcError:
+        return GramcError(f"{self.name}, {self.unit} {number}: {cause}", hint=hint)
+
     def add(self, number: int, row: Sequence[str]) -> None:
         if any(row):
             self.rows.append(row)
@@ -87,10 +90,8 @@ def frame_of_grid(grid: Grid, request: Request) -> Frame:
         return [row[index] if index < len(row) else "" for row in rows]
 
     source = Frame(grid.name, grid.unit, numbers, is_text=True, quotes_all=grid.quotes_all)
-    source.notices.update(notices)
-    frame = select(source, header, column, request)
-    comma = _expects_decimal_comma(frame, request, grid.delimiter)
-    return replace(frame, expects_decimal_comma=comma)
+    frame = select(replace(source, notices=notices), header, column, request)
+    return replace(frame, decimal_comma=_expects_decimal_comma(frame, request, grid.delimiter))
 
 
 def _left_out(
@@ -145,11 +146,8 @@ def _header(grid: Grid, request: Request) -> tuple[Sequence[str], int]:
         return request.positions or rows[start], start + 1
     for index in () if request.positions else range(start):
         if _suggests_other_order(rows[index], names, rows[start], kinds):
-            raise GramcError(
-                f"{grid.name}, {grid.unit} {grid.numbers[index]}: this may name the columns, "
-                f"in another order than the model's {listed(names)}",
-                hint="name them in the file's order, in a header or with --columns",
-            )
+            cause = f"this may name the columns, in another order than the model's {listed(names)}"
+            raise grid.error(grid.numbers[index], cause, "add a header, or give --columns")
     return names, start
 
 
@@ -191,11 +189,9 @@ def _is_header(grid: Grid, index: int, kinds: Sequence[Type], request: Request) 
     numbered = list(row[len(row) > 1 and row[0] in ("", '""') :])
     if numbered == [str(number) for number in range(len(numbered))]:
         if all(fits([cell], kind) for cell, kind in typed):
-            raise GramcError(
-                f"{grid.name}, {grid.unit} {grid.numbers[index]}: {shown(','.join(row))} could be "
-                "a row of data, or the header that pandas gives to unnamed columns",
-                hint="write the columns' names above it if it is data, or in its place if not",
-            )
+            cause = "could be a row of data, or the header that pandas gives to unnamed columns"
+            hint = "write the columns' names above it if it is data, or in its place if not"
+            raise grid.error(grid.numbers[index], f"{shown(','.join(row))} {cause}", hint)
         return True
     if request.hits(row) >= len(request.fields.keys() - set(request.optional)) > 0:
         return True
@@ -272,10 +268,8 @@ def _refuse_second_table(
             return
         is_title = not any(row[1:]) and (number - 1 in grid.empty or (len(row) == 1 and not kind))
         if is_title and row[0][0].isalpha() and any(any(each[1:]) for each in rows[index:]):
-            raise GramcError(
-                f"{grid.name}, {grid.unit} {number}: {shown(row[0])} may start another table",
-                hint="delete the rows from there on, or this row alone if the rest are data",
-            )
+            hint = "delete the rows from there on, or this row alone if the rest are data"
+            raise grid.error(number, f"{shown(row[0])} may start another table", hint)
 
 
 def _is_footer(rows: Sequence[Sequence[str]], kind: Type | None, width: int) -> bool:
@@ -347,5 +341,4 @@ def _require_width(
                 hint = "--columns must name every column: write `_` for one to skip, as in _,x,y"
             if len(row) < width:
                 hint = "spaces cannot show which cell is missing, so write NA there"
-            fault = f"{grid.name}, line {number}: {len(row)} cells, but there are {width} columns"
-            raise GramcError(fault, hint=hint)
+            raise grid.error(number, f"{len(row)} cells, but there are {width} columns", hint)

@@ -22,6 +22,8 @@ _INT_LIMIT = 2**63
 class Numeral(str):
     """The text of what a workbook or JSON stores as a number, whose mark is always a point."""
 
+    __slots__ = ()  # a large file has millions
+
 
 def _exact(cell: object, mark: str) -> Decimal:
     if isinstance(cell, str):

@@ -62,15 +62,12 @@ def write_csv(
         file.write(",".join(map(_written, row)) + "\n")
 
 
-def read_csv(file: TextIO | str | os.PathLike[str]) -> Iterator[list[str]]:
+def read_csv(path: str | os.PathLike[str]) -> Iterator[list[str]]:
     """The rows that `write_csv` was given, header first, as text."""
-    if isinstance(file, str | os.PathLike):
-        with open(file, encoding="utf-8-sig", newline="") as opened:
-            yield from read_csv(opened)
-        return
     allow_long_cells()
-    for row in csv.reader(file):
-        yield [unguard(cell) for cell in row] or [""]
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        for row in csv.reader(file):
+            yield [unguard(cell) for cell in row] or [""]
 
 
 def allow_long_cells() -> None:

@@ -35,13 +35,10 @@ def read_tables(
                 f"the table `{table.name}` has {count} rows, but a Set allows {SET_CAPACITY}",
                 hint="use a List in place of the Set, or fewer rows",
             )
-        rows[table.name] = tuple(
-            row
-            for frame in frames[table.name]
-            for row in zip(
-                *(filled_column(frame, each, keys) for each in table.columns), strict=True
-            )
-        )
+        rows[table.name] = ()
+        for frame in frames[table.name]:
+            values = [filled_column(frame, column, keys) for column in table.columns]
+            rows[table.name] += tuple(zip(*values, strict=True))
     return rows, keys
 
 

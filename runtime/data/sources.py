@@ -65,11 +65,10 @@ def _read_files(paths: Sequence[Path], request: Request) -> dict[str, Frame]:
         if path.resolve() in seen:
             raise GramcError(f"{printable(str(path))} is given twice")
         seen.add(path.resolve())
-    if lacking and [error.name for error in lacking] != [lacking[0].name] * len(paths):
-        # A caller may do without a column that every file lacks, but not one that only some do.
-        raise GramcError(lacking[0].title, hint=lacking[0].hint)
     if lacking:
-        raise lacking[0]
+        # A caller may do without a column that every file lacks, but not one that only some do.
+        everywhere = [error.name for error in lacking] == [lacking[0].name] * len(paths)
+        raise lacking[0] if everywhere else GramcError(lacking[0].title, hint=lacking[0].hint)
     return frames
 
 

@@ -1,7 +1,7 @@
 """From a source to tasks: the whole pipeline."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from types import MappingProxyType
@@ -53,22 +53,19 @@ def read_tasks(
     whole = next(iter(frames)) if len(frames) == 1 else "data"
     drafts: dict[tuple[str, ...], _Draft] = {}
     spellings: dict[str, dict[Value, str]] = {name: {} for name in by}
-    dates: dict[str, list[Value]] = {c.name: [] for c in schema.columns if required(c.type) == DATE}
+    first_dates: dict[str, datetime] = {}
     for stem, frame in frames.items():
         values = {column.name: filled_column(frame, column, keys) for column in schema.columns}
         _gather(drafts, frame, stem, values, spellings, schema, keys)
-        for name, moments in dates.items():
-            moments += values[name]
-    for name, moments in dates.items():
-        _require_alike_offsets(frames.values(), name, moments)
+        for name in (column.name for column in schema.columns if required(column.type) == DATE):
+            _require_alike_offsets(frame, name, values[name], first_dates)
     check_size("the data", sum(map(len, frames.values())) + ahead * len(drafts), MAX_ROWS, "rows")
     tasks: dict[str, Task] = {}
     for labels, draft in drafts.items():
         name = "/".join(labels) or whole
         if name in tasks:
-            raise GramcError(
-                f"{draft.frame.place(draft.row)}: a second task is named {shown(name)}"
-            )
+            place = draft.frame.place(draft.row)
+            raise GramcError(f"{place}: a second task is named {shown(name)}")
         fields = tuple(
             draft.fields[column.name]
             if column.name in draft.fields
@@ -122,15 +119,6 @@ def _task_labels(
     return labels
 
 
-def _groups(parts: Sequence[list[str]], rows: int) -> Mapping[tuple[str, ...], Sequence[int]]:
-    if not parts:
-        return {(): range(rows)}
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for row, labels in enumerate(zip(*parts, strict=True)):
-        groups.setdefault(labels, []).append(row)
-    return groups
-
-
 def _gather(
     drafts: dict[tuple[str, ...], _Draft],
     frame: Frame,
@@ -150,7 +138,9 @@ def _gather(
         else [stem] * len(frame)
         for name, seen in spellings.items()
     ]
-    groups = _groups(parts, len(frame))
+    groups: dict[tuple[str, ...], list[int]] = {} if parts else {(): [*range(len(frame))]}
+    for row, labels in enumerate(zip(*parts, strict=True)):
+        groups.setdefault(labels, []).append(row)
     trial = schema.trial_column
     trial_labels = trial and (values.get(trial) or _labels(frame, trial))
     for labels, members in groups.items():
@@ -175,13 +165,13 @@ def _varies(frame: Frame, row: int, column: Column, first: Value, by: Sequence[s
     return frame.error(row, column.name, cause, f"{hint}, for a task with each value")
 
 
-def _require_alike_offsets(frames: Iterable[Frame], name: str, dates: Iterable[Value]) -> None:
+def _require_alike_offsets(
+    frame: Frame, name: str, dates: Sequence[Value], firsts: dict[str, datetime]
+) -> None:
     """A time without an offset could be in any zone, so it cannot be placed among ones with."""
-    first = None
-    places = ((frame, row) for frame in frames for row in range(len(frame)))
-    for (frame, row), moment in zip(places, dates, strict=True):
+    for row, moment in enumerate(dates):
         if isinstance(moment, datetime):
-            first = first or moment
+            first = firsts.setdefault(name, moment)
             if (moment.tzinfo is None) != (first.tzinfo is None):
                 has = "no offset" if first.tzinfo else "an offset"
                 earlier = shown(format_value(first, DATE))

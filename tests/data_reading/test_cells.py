@@ -186,11 +186,10 @@ def test_any_object_gives_a_value_or_a_message(obj, type):
 
 @seeded
 @given(st.lists(st.lists(TEXT, min_size=1, max_size=3), max_size=3))
-def test_our_csv_reads_back_exactly(rows):
-    file = io.StringIO(newline="")
-    write_csv(file, ["=a"], rows)
-    file.seek(0)
-    assert list(read_csv(file)) == [["=a"], *rows]
+def test_our_csv_reads_back_exactly(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    write_csv(path, ["=a"], rows)
+    assert list(read_csv(path)) == [["=a"], *rows]
 
 
 def test_text_is_no_formula_but_negative_numbers_stay_numbers():

@@ -100,6 +100,7 @@ PATTERNS = {  # the whole series, and how many of its rows are known
     "three times a day": (times(MONDAY, HOUR, 200, lambda m: m.hour in (8, 13, 20)), 10),
     "summers": (times(MONDAY, DAY, 2000, lambda m: m.day == 1 and 6 <= m.month <= 9), 12),
     "a missing day": (times(MONDAY, DAY, 30, lambda m: m.day != 4), 9),
+    "a missing Saturday": (times(MONDAY, DAY, 30, lambda m: m.day != 6), 9),
     "an outage": (times(MONDAY, DAY, 80, lambda m: not 10 < (m - MONDAY).days < 40), 21),
     "a holiday": (times(MONDAY, DAY, 30, lambda m: m.weekday() < 5 and m.day != 3), 6),
 }
@@ -130,6 +131,7 @@ def test_office_hours_follow_the_clock_change(rows):
     ("dates", "doubt"),
     [
         (times(MONDAY, DAY, 13, lambda m: m.weekday() < 6), "2024-01-14"),
+        (times(MONDAY, DAY, 11, lambda m: m.weekday() not in (4, 5)), "2024-01-12"),
         (times(MONDAY, HOUR, 48, office), "2024-01-02T17:00:00"),
         (times(MONDAY, DAY, 54, lambda m: m.weekday() < 5 or m.day == 6), "2024-02-24"),
     ],
