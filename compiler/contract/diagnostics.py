@@ -1,6 +1,5 @@
 """The one kind of error that users see, and its one renderer."""
 
-import copy
 import difflib
 import enum
 from collections.abc import Callable, Iterable
@@ -104,8 +103,9 @@ class GramcError(Exception):
         return len(codes) >= MOST_ERRORS or Code.TOO_LARGE in codes
 
     def but(self, **changes: object) -> "GramcError":
-        changed = copy.copy(self)
-        vars(changed).update(changes)
+        """Once Dask is loaded, `copy.copy` of an exception shares its attributes with it."""
+        changed = type(self).__new__(type(self), *self.args)
+        vars(changed).update(vars(self), **changes)
         return changed
 
     def __str__(self) -> str:

@@ -1,6 +1,5 @@
 """The memory that a model's code runs on: its globals, its rows and its arena."""
 
-import copy
 import ctypes
 import weakref
 from typing import Any
@@ -121,7 +120,7 @@ class Context:
             error, self._error = self._error, None
             if error is None and self.fields.fault < 0:  # see `_commit` in `core.gram`
                 raise lack_of_memory(self._arena.size)
-            raise error or copy.copy(self._model.native.faults[self.fields.fault])
+            raise error or self._model.native.faults[self.fields.fault].but()
 
     def _call_python(self, machine: int, number: int, arguments: int, result: int) -> int:
         """An exception cannot cross native code, so it waits for `raise_fault`."""

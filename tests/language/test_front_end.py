@@ -143,3 +143,8 @@ def test_a_prior_and_the_rows_see_each_others_changes(lines, log_prior, seen_by_
     model {{ {lines}; for row in data {{ observe row.y ~ exactly(c) }} }}
     """
     assert Bound(text, [(seen_by_rows,)]).score() == (log_prior, 0)
+
+
+def test_errors_stay_apart_once_dask_has_changed_how_they_are_copied():
+    pytest.importorskip("tblib.pickling_support").install(gramc.GramcError("any"))
+    assert [each.code for each in errors_in(TWO_ERRORS).errors] == ["duplicate", "unknown-name"]
