@@ -47,7 +47,7 @@ class Context:
         fields.recursion_limit, fields.epoch = limits.recursion, first_epoch
         fields.true_row = -1
         self._paths: Buffer | None = None
-        if inputs.gaps.starts:
+        if inputs.gaps.lie_among_data:  # now, so that no budget pays for compiling
             self.make_room_for_paths()
         if model.native.callbacks:
             itself = weakref.proxy(self)  # a circle of references would keep the arena mapped
@@ -70,6 +70,8 @@ class Context:
             title = f"a top-level `let` or `given` failed after {trials} trials: {cause}"
             hint = "it must work on any amount of data, even with `seen` empty"
             raise GramcError(title, span, hint)
+        if self._inputs.gaps.starts and trials:
+            self.make_room_for_paths()
         if self._inputs.gaps.starts:
             self._leg_ends = self._inputs.gaps.cut_into_legs(self.fields)
         self._trials = trials

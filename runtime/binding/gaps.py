@@ -24,7 +24,10 @@ class Gaps:
     """`fields` is always a `_Machine` record. It points into what a method gives, so keep that."""
 
     def __init__(self, task: Task, columns: Sequence[Column], offsets: Sequence[int]) -> None:
-        self.starts = list(_gap_starts(task, sum(column.observed for column in columns)))
+        observed = [at for at, column in enumerate(columns) if column.observed]
+        self.starts = list(_gap_starts(task, len(observed)))
+        known = (row[at] is not BLANK for row in task.rows for at in observed)
+        self.lie_among_data = bool(self.starts) and any(known)
         reals = [at for at, column in enumerate(columns) if column.type == REAL]
         self._joined = _joined(task, self.starts, reals)
         self._offsets = np.array(offsets, np.int64)
