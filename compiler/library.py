@@ -41,6 +41,14 @@ _PLAIN = """
     _block_of _draw_rules_in _rules_log_prior_in _describe_move_in _make_move_in
 """
 
+# Externs that take a constant's nonterminal, each with what it calls on the distribution.
+CONSTANT_EXTERNS = {
+    "_draw_constant": "_draw_from",
+    "_constant_log_density": "_log_density_in",
+    "_constant_spread": "_spread_of",
+    "_constant_support": "_support_of",
+}
+
 FUNCTIONS = dict.fromkeys(_PLAIN.split(), Facts()) | {
     "_random_bits": Facts(Effect.DRAWS),
     "_complete_rows": Facts(Effect.READS_DATA),

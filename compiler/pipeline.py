@@ -1,4 +1,4 @@
-"""The whole compiler: text -> modules -> names resolved -> typed tree -> LLVM IR -> object code."""
+"""The whole compiler: text -> modules -> names resolved -> typed tree -> passes -> IR -> code."""
 
 import contextlib
 import dataclasses
@@ -13,6 +13,10 @@ from gramc.compiler.contract.diagnostics import Code, Errors, Source
 from gramc.compiler.llvm import jit
 from gramc.compiler.llvm.module_writer import emit_module
 from gramc.compiler.llvm.plan import global_offsets
+from gramc.compiler.passes.model_facts import answer_questions, describe
+from gramc.compiler.passes.model_rules import breaches
+from gramc.compiler.passes.prior_slicing import slice_model
+from gramc.compiler.passes.vectorising import vectorise
 from gramc.compiler.program import Program
 from gramc.compiler.resolve.modules import STDLIB, Given, Loader
 from gramc.compiler.resolve.names import unknown_names
@@ -72,9 +76,15 @@ def _checked(
         modules = [root, *loader.modules]
         for error in () if interface else unknown_names(modules, INTRINSICS):
             errors.add(error)
-        checked = check_model(root, library, modules)
+        model = check_model(root, library, modules)
+        slice_model(model)
+        for error in breaches(model):
+            model.errors.add(error)
+        model.errors.raise_any()
     errors.raise_any()
-    return checked
+    vectorise(model)
+    answer_questions(model)
+    return model.program, describe(model)
 
 
 def _native(program: Program, *, has_long_loops: bool) -> Native:

@@ -1,12 +1,12 @@
 """What the checker hands to the passes and the emitter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from gramc.compiler import typed as t
-from gramc.compiler.contract.description import Callback
-from gramc.compiler.contract.diagnostics import GramcError, Span
-from gramc.compiler.contract.types import RecordType
+from gramc.compiler.contract.description import Callback, Description
+from gramc.compiler.contract.diagnostics import Errors, GramcError, Span
+from gramc.compiler.contract.types import RecordType, Type
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,20 +16,6 @@ class Observation:
     span: Span
     scoring: t.Expression = t.NOTHING
     occasional: tuple[t.Expression, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelCode:
-    """The parts of a model, before they are joined to the library's entry points."""
-
-    likelihood: t.Function
-    prior: t.Function | None
-    given: t.Function
-    carrying: t.Function | None
-    globals: Mapping[t.Global, t.Function | None]
-    observations: Sequence[Observation]
-    # In the order drawn: each constant's distribution, and what reads it if the model names it.
-    constants: Sequence[tuple[t.Function, t.Function | None]]
 
 
 @dataclass(frozen=True)
@@ -55,3 +41,25 @@ class Program:
     faults: tuple[GramcError, ...]
     callbacks: tuple[Callback, ...]
     size_limit: int = 0  # of an expression, and so the deepest that productions can nest
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedModel:
+    """A program and its parts. The passes finish it by setting the bodies of its functions."""
+
+    program: Program
+    description: Description  # but for what `passes/model_facts.py` adds
+    errors: Errors  # those that left the typed code whole
+    statements: Sequence[t.Expression]  # of the `model` block
+    terms: Collection[t.Expression]  # its `prior` and `require` statements
+    likelihood: t.Function  # this and the next are bodiless until the statements are sliced
+    prior: t.Function | None
+    given: t.Function
+    observations: Sequence[Observation]
+    # In the order drawn: each constant's distribution, and what reads it if the model names it.
+    constants: Sequence[tuple[t.Function, t.Function | None]]
+    process_variables: Collection[t.Global]
+    queries: Sequence[tuple[t.Expression, t.Function]]  # as `DataUse.query_code`
+    externs: Mapping[str, t.Function]
+    answers: Mapping[str, t.Expression]  # for the externs that ask what the checker knows
+    vector_library: Mapping[tuple[str, tuple[Type, ...]], t.Function]  # by name and arguments

@@ -11,6 +11,7 @@ from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import (
     BOOL,
+    INT,
     NEVER,
     UNIT,
     ListType,
@@ -163,6 +164,9 @@ class Switch(Expression):
     cases: tuple[Expression, ...]
 
 
+INTERLEAVE = 4  # of a `Batch`. LLVM would choose 1 for a long formula, and wait on each step of it
+
+
 class Loop(Expression):
     """`while condition { body; step }`, where `continue` goes to `step`."""
 
@@ -170,6 +174,25 @@ class Loop(Expression):
     body: Expression
     step: Expression
     interleave: int = 0  # vectors in flight at once, if it vectorises; 0 leaves that to LLVM
+
+
+class RowLoop(Loop):
+    """A loop over the data. Its body is a block, whose last statement sees `row`, at `index`."""
+
+    row: Local = field(kw_only=True)
+    index: Local = field(kw_only=True)
+
+
+class Batch(Block):
+    """An `each_lane` that evaluates `tree` on `arguments`, a tuple made of `context` and `lane`."""
+
+    evaluator: Function
+    tree: Local
+    context: Local
+    count: Local
+    out: Local
+    lane: Local
+    arguments: Expression
 
 
 class Jump(Expression):
@@ -249,6 +272,17 @@ def negation(value: Expression) -> Expression:
 
 def when(condition: Expression, *statements: Expression) -> Expression:
     return If(UNIT, condition, sequence(*statements, NOTHING), NOTHING)
+
+
+def each_lane(
+    count: Expression, out: Expression, value: Callable[[Local], Expression], interleave: int = 0
+) -> Expression:
+    """`for lane in 0..<count { out[lane] = value(lane) }`"""
+    lane = Local(INT, "lane", True)
+    body = Assign(UNIT, element(out, lane), value(lane))
+    step = Assign(UNIT, lane, operate(Op.ADD, lane, Constant(INT, 1)))
+    loop = Loop(UNIT, operate(Op.LESS, lane, count), body, step, interleave)
+    return sequence(Let(UNIT, lane, Constant(INT, 0)), loop)
 
 
 def operands(expression: Expression) -> list[Expression]:

@@ -9,8 +9,8 @@ from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.values import Meaning, declare, initial_value, meaning_of, require_settled
 from gramc.compiler.contract.diagnostics import Code
 from gramc.compiler.contract.types import UNIT
+from gramc.compiler.effects import Graph, effects_of
 from gramc.compiler.library import Effect
-from gramc.compiler.passes.effects import Graph, effects_of
 from gramc.compiler.syntax import declarations as d
 
 

@@ -11,7 +11,7 @@ from gramc.compiler.contract import description
 from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, ListType, Type
-from gramc.compiler.passes.effects import is_fixed
+from gramc.compiler.effects import is_fixed
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 

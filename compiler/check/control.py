@@ -7,7 +7,7 @@ from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
 from gramc.compiler.check.conversions import check_as, convert, unite, widen
 from gramc.compiler.check.expressions import check_place, position
-from gramc.compiler.check.functions import failure, library_at, lower
+from gramc.compiler.check.functions import failure, lower
 from gramc.compiler.check.observations import check_observe
 from gramc.compiler.check.operators import apply
 from gramc.compiler.check.patterns import destructure, try_pattern
@@ -17,7 +17,6 @@ from gramc.compiler.check.values import initial_value, require_settled
 from gramc.compiler.contract.diagnostics import Code, Errors, GramcError, Span, each_of
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL, INT, NEVER, UNIT, EnumType, ListType, SetType, Type
-from gramc.compiler.passes.vectorising import vectorise_rows
 from gramc.compiler.primitives import Op
 from gramc.compiler.resolve.names import methods_asked_for
 from gramc.compiler.syntax import nodes as s
@@ -290,7 +289,7 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         position(node.by, data_declarations.column_names(checker), "the data")
         if (
             checker.data.trial_column not in (None, node.by.text)
-            or node.by.text in checker.data.observed
+            or node.by.text in checker.observed
         ):
             raise Code.MISPLACED(
                 "trials are grouped by one column, which is not observed", node.by.span
@@ -309,19 +308,15 @@ def _over_data(node: s.For, scope: Scope) -> t.Expression:
         and t.root(assign.place) not in inner
         for assign in t.walk(body)
     )
-    library = library_at(scope, span)
-    setup, body = (t.NOTHING, body) if node.by else vectorise_rows(body, held, index, library)
     step = t.sequence(
         t.Assign(UNIT, index, t.operate(Op.ADD, index, length)),
         t.NOTHING if keeps_lists else lower("_release", scope, span, mark),
     )
     more = lower("_has_row", scope, span, index)
     marking = t.Let(UNIT, mark, lower("_mark", scope, span))
-    return t.sequence(
-        t.Let(UNIT, index, lower("_first_row", scope, span)),
-        setup,
-        t.Loop(UNIT, more, t.sequence(marking, t.Let(UNIT, held, item), body), step),
-    )
+    parts = UNIT, more, t.sequence(marking, t.Let(UNIT, held, item), body), step
+    loop = t.Loop(*parts) if node.by else t.RowLoop(*parts, row=held, index=index)
+    return t.sequence(t.Let(UNIT, index, lower("_first_row", scope, span)), loop)
 
 
 @checks

@@ -60,7 +60,7 @@ def schema(checker: Checker) -> Schema:
     rows = columns(checker.root.fields("data"), checker)
     tables = [node for node in checker.root.declarations if isinstance(node, d.Table)]
     return Schema(
-        tuple(Column(c.name, c.type, c.name in checker.data.observed) for c in rows),
+        tuple(Column(c.name, c.type, c.name in checker.observed) for c in rows),
         columns(checker.root.fields("task"), checker),
         tuple(
             Table(

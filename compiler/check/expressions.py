@@ -197,7 +197,7 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
     kind = target.type
     if kind == ROW:
         column = position(name, data_declarations.column_names(checker), "the data")
-        if name.text not in checker.data.observed:
+        if name.text not in checker.observed:
             return data_declarations.cell(target, column, checker)
         return t.once(target, lambda row: _observed_cell(row, column, name, scope))
     names = [field for field, _ in kind.fields] if isinstance(kind, RecordType) else []

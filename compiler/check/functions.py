@@ -39,7 +39,6 @@ from gramc.compiler.contract.types import (
     Type,
     is_data,
 )
-from gramc.compiler.passes.vectorising import Library
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -98,10 +97,6 @@ def call_library(
     assert name in library.FUNCTIONS, name
     actuals = [value if isinstance(value, Actual) else Actual(value, span) for value in values]
     return call_named(name, actuals, home, span, result)
-
-
-def library_at(scope: Scope, span: Span) -> Library:
-    return lambda name, *values: lower(name, scope, span, *values)
 
 
 def failure(cause: str, scope: Scope, span: Span) -> t.Expression:

@@ -7,7 +7,7 @@ from gramc.compiler import typed as t
 from gramc.compiler.check.closures import call_closure
 from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.evaluators import call_tree, evaluator
-from gramc.compiler.check.functions import Actual, failure, find_method, library_at, lower
+from gramc.compiler.check.functions import Actual, failure, find_method, lower
 from gramc.compiler.check.reflection import first_parameter_type, unknowns_in
 from gramc.compiler.check.rule_lists import no_rules
 from gramc.compiler.check.scope import Scope, check
@@ -26,14 +26,11 @@ from gramc.compiler.contract.types import (
     Type,
     is_data,
 )
-from gramc.compiler.passes.vectorising import Vectoriser, can_vectorise, each_lane
 from gramc.compiler.primitives import Op
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
 Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
-
-_INTERLEAVE = 4  # LLVM would choose 1 for a long formula, and wait on each step of it
 
 
 def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
@@ -182,8 +179,8 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
     assert isinstance(out.type, PointerType)
     result = out.type.target
 
-    def given(closure: t.Expression, lane: t.Expression) -> t.Expression:
-        value = call_closure(closure, [Actual(lane, span)], scope, span)
+    def given(lane: t.Expression) -> t.Expression:
+        value = call_closure(source, [Actual(lane, span)], scope, span)
         return (
             value
             if isinstance(value.type, TupleType)
@@ -195,16 +192,14 @@ def _evaluate_each(node: s.Call, scope: Scope, expected: Type | None) -> t.Expre
         caller = call_tree if isinstance(function.type, TreeType) else call_closure
         return convert(caller(function, actuals, scope, span), result, span)
 
-    work = each_lane(count, out, lambda lane: t.once(given(source, lane), call), _INTERLEAVE)
+    work = t.each_lane(count, out, lambda lane: t.once(given(lane), call), t.INTERLEAVE)
     if isinstance(function.type, TreeType):
         target = evaluator(function.type, scope, span)[1]
         wanted = TupleType(tuple(parameter.type for parameter in target.parameters[1:]))
-        if can_vectorise(target) and target.result == result:
-            library = library_at(scope, span)
-            vectoriser = Vectoriser(
-                source.type, lambda *at: convert(given(*at), wanted, span), library, _INTERLEAVE
-            )
-            work = vectoriser.evaluate(target, (function, source, count, out))
+        if target.result == result:
+            lane = t.Local(INT, "lane")
+            arguments = convert(given(lane), wanted, span)
+            work = t.Batch(UNIT, (work,), target, function, source, count, out, lane, arguments)
     return t.sequence(*(t.Let(UNIT, *pair) for pair in zip(held, values, strict=True)), work)
 
 

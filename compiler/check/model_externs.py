@@ -10,104 +10,62 @@ from gramc.compiler.check.functions import call_library, lower
 from gramc.compiler.check.observations import call_process
 from gramc.compiler.check.scope import Checker, GrammarSoFar, ProcessInstance, Scope, Site
 from gramc.compiler.contract.diagnostics import Span
-from gramc.compiler.contract.layout import holds_lists, layout_of
+from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import BOOL, INT, REAL, UNIT, ListType, Type
-from gramc.compiler.library import Effect, Role
-from gramc.compiler.passes.effects import (
-    Graph,
-    affects_later_code,
-    effects_of,
-    recursive_calls,
-    role_of,
-)
+from gramc.compiler.library import CONSTANT_EXTERNS
 from gramc.compiler.primitives import Op
-from gramc.compiler.program import ModelCode
 
-Maker = Callable[[t.Function], t.Expression]
-
-_FOR_CONSTANTS = {
-    "_draw_constant": "_draw_from",
-    "_constant_log_density": "_log_density_in",
-    "_constant_spread": "_spread_of",
-    "_constant_support": "_support_of",
-}
 _FOR_RULES = ("_draw_rules", "_rules_log_prior", "_describe_move", "_make_move")
 
 
-def fill_externs(checker: Checker, model: ModelCode) -> None:
-    likelihood, prior, carrying = model.likelihood, model.prior, model.carrying
-
-    def fill(makers: dict[str, Maker]) -> None:
-        for name, maker in makers.items():
-            if (extern := checker.links.externs.get(name)) is not None:
-                extern.body, extern.external = maker(extern), False
-
+def fill_externs(checker: Checker, parts: Mapping[str, t.Function | None]) -> None:
+    """Those that run the model's code. `parts` has the function that each of some calls, if any."""
     sites, library = checker.data.sites, Scope(checker, checker.library)
     processes = {site.process: site.span for site in sites if site.process}
-    stops_early = _can_stop_early(sites)
-    ceilings = [site.ceiling for site in sites if site.ceiling]
-    names = data_declarations.column_names(checker)
-    observed = sum(1 << names.index(name) for name in checker.data.observed)
-    # These may check more code, so they come before any that must know the whole program.
-    fill(
-        {
-            "_run_model": lambda _: t.Call(UNIT, likelihood),
-            "_run_prior_terms": lambda _: t.Call(UNIT, prior) if prior else t.NOTHING,
-            "_carry_on": lambda _: t.Call(UNIT, carrying) if carrying else t.NOTHING,
-            "_given_rows": lambda _: t.Call(INT, model.given),
-            "_log_marginals": lambda _: _log_marginals(processes, library),
-            "_log_bounds": lambda _: _ask_each(processes if stops_early else [], "log_bound"),
-            "_row_ceiling": lambda _: _total(ceilings),
-            **dict.fromkeys(_FOR_CONSTANTS, lambda extern: _over_constants(extern, checker)),
-            **dict.fromkeys(_FOR_RULES, lambda extern: _over_rules(extern, checker)),
-        }
-    )
-    for code, has_effects in checker.data.query_code:
-        has_effects.body = t.Constant(BOOL, int(affects_later_code(code)))
-    resets_processes = lower("_absorbs", library, checker.library.declarations[0].span)
-    graph = Graph(checker.globals)
-    priors = [*filter(None, [prior]), *(c.distribution for c in checker.grammar.constants.values())]
-    drawing = filter(None, map(checker.links.externs.get, _FOR_CONSTANTS))
-    reached = graph.functions([likelihood, *checker.globals, *priors, *drawing])
-    roles = set(map(role_of, reached))
-    scoring = graph.reach(
-        [likelihood], avoiding=lambda g: isinstance(g, t.Global) and g.kind == "let"
-    )
-    setters = set(checker.globals.values())
-    keeps_lists = any(
-        isinstance(node, t.Assign)
-        and isinstance(t.root(node.place), t.Global)
-        and holds_lists(node.place.type)
-        for function in reached
-        if function not in setters
-        for node in graph.nodes(function)
-    )
-    facts = {
-        "_stops_early": stops_early,
-        "_scores_masses": Role.MULTIPLIES_MASS in roles,
-        "_has_residuals": any(site.has_residual for site in sites),
-        "_takes_rows": Effect.TAKES_ROW in effects_of(reached),
-        "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached, graph)),
-        "_reads_cells": Role.READS_CELL in map(role_of, scoring),
-        "_keeps_lists": keeps_lists,
-        "_has_carries": carrying is not None,
+    bounded = processes if _can_stop_early(sites) else {}
+
+    def run_part(extern: t.Function) -> t.Expression:
+        return t.Call(part.result, part) if (part := parts[extern.name]) else t.NOTHING
+
+    makers: dict[str, Callable[[t.Function], t.Expression]] = {
+        **dict.fromkeys(parts, run_part),
+        "_log_marginals": lambda _: _log_marginals(processes, library),
+        "_log_bounds": lambda _: _ask_each(bounded, "log_bound"),
+        "_row_ceiling": lambda _: _total(site.ceiling for site in sites if site.ceiling),
+        **dict.fromkeys(CONSTANT_EXTERNS, lambda extern: _over_constants(extern, checker)),
+        **dict.fromkeys(_FOR_RULES, lambda extern: _over_rules(extern, checker)),
     }
-    fill({name: _constant(BOOL, truth) for name, truth in facts.items()})
-    fill(
-        {
-            "_row_size": _constant(INT, layout_of(data_declarations.row_type(checker)).size),
-            "_observed_columns": _constant(INT, observed),
-            "_set_lets": lambda _: _set_globals("let", checker, resets_processes),
-            "_set_states": lambda _: _set_globals("state", checker, resets_processes),
-            "_production_name": lambda extern: _production_name(
-                extern.parameters[0], checker.grammar
-            ),
-        }
-    )
+    for name, maker in makers.items():
+        if (extern := checker.links.externs.get(name)) is not None:
+            extern.body, extern.external = maker(extern), False
 
 
-def _constant(kind: Type, value: int) -> Maker:
-    return lambda _: t.Constant(kind, int(value))
+def answers(checker: Checker, *, has_carries: bool) -> dict[str, t.Expression]:
+    """The bodies of those that must know the whole program, once all of it has been checked."""
+    sites, names = checker.data.sites, data_declarations.column_names(checker)
+    bodies = {
+        "_stops_early": t.Constant(BOOL, int(_can_stop_early(sites))),
+        "_has_residuals": t.Constant(BOOL, int(any(site.has_residual for site in sites))),
+        "_has_carries": t.Constant(BOOL, int(has_carries)),
+        "_row_size": t.Constant(INT, layout_of(data_declarations.row_type(checker)).size),
+        "_observed_columns": t.Constant(INT, sum(1 << names.index(n) for n in checker.observed)),
+        "_set_lets": _set_globals("let", checker),
+        "_set_states": _set_globals("state", checker),
+    }
+    if extern := checker.links.externs.get("_production_name"):
+        bodies[extern.name] = _production_name(extern.parameters[0], checker.grammar)
+    return bodies
+
+
+def vector_library(checker: Checker) -> dict[tuple[str, tuple[Type, ...]], t.Function]:
+    """The functions that vectorised code may call, checked here since a pass checks nothing."""
+    library, span = Scope(checker, checker.library), checker.library.declarations[0].span
+    trees = [kind for kind, (_, f) in checker.grammar.evaluators.items() if f.parameters[1:]]
+    wanted: list[tuple[str, tuple[Type, ...]]] = [("_nodes_in", (kind,)) for kind in trees]
+    wanted += [("_block_end", (INT,) * 4), ("_row_in", (INT, INT)), ("_row_at", (INT,))]
+    calls = (lower(f, library, span, *(t.Constant(k, None) for k in kinds)) for f, kinds in wanted)
+    functions = (call.function for call in calls if isinstance(call, t.Call))
+    return dict(zip(wanted, functions, strict=True))
 
 
 def _can_stop_early(sites: Sequence[Site]) -> bool:
@@ -155,7 +113,7 @@ def _ask_each(processes: Iterable[ProcessInstance], method: str) -> t.Expression
 def _over_constants(extern: t.Function, checker: Checker) -> t.Expression:
     """A switch on the nonterminal. The second parameter, if any, is a constant's stored bits."""
     scope = Scope(checker, checker.library)
-    helper, (subject, *rest) = _FOR_CONSTANTS[extern.name], extern.parameters
+    helper, (subject, *rest) = CONSTANT_EXTERNS[extern.name], extern.parameters
     cases: dict[int, t.Expression] = {-1: t.Constant(extern.result, None)}
     for constant in list(checker.grammar.constants.values()):
         distribution = t.Call(constant.distribution.result, constant.distribution)
@@ -174,11 +132,13 @@ def _over_rules(extern: t.Function, checker: Checker) -> t.Expression:
     return t.Switch(extern.result, subject, tuple(cases), tuple(cases.values()))
 
 
-def _set_globals(kind: str, checker: Checker, resets_processes: t.Expression) -> t.Expression:
+def _set_globals(kind: str, checker: Checker) -> t.Expression:
+    library, of_processes = Scope(checker, checker.library), checker.declared.process_variables()
+    resets_processes = lower("_absorbs", library, checker.library.declarations[0].span)
     return t.sequence(
         *(
             t.when(resets_processes, t.Call(UNIT, setter))
-            if variable in checker.data.process_variables
+            if variable in of_processes
             else t.Call(UNIT, setter)
             for variable, setter in checker.globals.items()
             if setter and variable.kind == kind

@@ -14,7 +14,7 @@ from gramc.compiler.check.scope import Method, ProcessInstance, Scope, Site, che
 from gramc.compiler.check.unknowns import find_process
 from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import BOOL, INT, REAL, ROW, UNIT, TupleType, Type, is_data
-from gramc.compiler.passes.effects import is_invariant
+from gramc.compiler.effects import is_invariant
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 

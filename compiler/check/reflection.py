@@ -7,7 +7,7 @@ from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import INT, REAL, ClosureType, TreeType, TupleType, Type
-from gramc.compiler.passes.effects import Graph
+from gramc.compiler.effects import Graph
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 

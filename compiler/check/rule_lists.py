@@ -12,8 +12,8 @@ from gramc.compiler.contract.diagnostics import Code, Span, did_you_mean
 from gramc.compiler.contract.rule_reading import require_definable
 from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
+from gramc.compiler.effects import Graph, effects_of
 from gramc.compiler.library import Effect
-from gramc.compiler.passes.effects import Graph, effects_of
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.rewriting.expansion import blocks_of, find_signature
 from gramc.compiler.rewriting.node_builder import NodeBuilder

@@ -132,6 +132,10 @@ class Declared:
     grammars: dict[str, tuple[d.Grammar, Module]] = field(default_factory=dict)
     params: dict[str, description.Param] = field(default_factory=dict)
 
+    def process_variables(self) -> set[t.Global]:
+        scopes = (each.scope for each in self.values.values() if isinstance(each, ProcessInstance))
+        return {v for scope in scopes for v in scope.names.values() if isinstance(v, t.Global)}
+
 
 def remembered(
     table: dict[Hashable, T | GramcError | None], key: Hashable, make: Callable[[], T]
@@ -194,14 +198,12 @@ class GrammarSoFar:
 class DataUse:
     """What the model does with its rows and tables."""
 
-    observed: frozenset[str] = frozenset()
     tables_in_sets: set[str] = field(default_factory=set)
     trial_column: str | None = None
     sites: list[Site] = field(default_factory=list)
     queries: dict[str, Type] = field(default_factory=dict)
     # Each `predict`'s code, and the function that will tell whether it has effects.
     query_code: list[tuple[t.Expression, t.Function]] = field(default_factory=list)
-    process_variables: set[t.Global] = field(default_factory=set)
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,6 +213,7 @@ class Checker:
     root: Module
     library: Module
     modules: Sequence[Module]
+    observed: frozenset[str] = frozenset()  # the columns that some `observe` names
     errors: Errors = field(default_factory=Errors)  # those that no caller has to hear of
     effort: Effort = field(default_factory=Effort)
     declared: Declared = field(default_factory=Declared)

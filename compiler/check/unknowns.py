@@ -35,7 +35,7 @@ def constant_draws(checker: Checker) -> list[s.Draw]:
     return [n for n in draws(checker) if type(n) is s.Draw and not _is_process(n, home)]
 
 
-def reader_of(node: s.Draw, checker: Checker) -> t.Function:
+def _reader_of(node: s.Draw, checker: Checker) -> t.Function:
     read = checker.declared.values[node]
     assert isinstance(read, t.Call)
     return read.function
@@ -43,7 +43,7 @@ def reader_of(node: s.Draw, checker: Checker) -> t.Function:
 
 def constants_in_order(checker: Checker) -> list[tuple[t.Function, t.Function | None]]:
     """The constants of grammars first, since they may read no unknown at all."""
-    readers = {node: reader_of(node, checker) for node in constant_draws(checker)}
+    readers = {node: _reader_of(node, checker) for node in constant_draws(checker)}
     kinds = checker.grammar.constants
     stored = [(kind.distribution, None) for key, kind in kinds.items() if key not in readers]
     return [*stored, *((kinds[node].distribution, reader) for node, reader in readers.items())]
@@ -146,7 +146,6 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
             names[member.pattern.text] = checker.define(
                 label, "state", value, span, mutable=mutable
             )
-    checker.data.process_variables |= {v for v in names.values() if isinstance(v, t.Global)}
     scope = methods_scope(declaration, chosen.home, names)
     return ProcessInstance(declaration, resolve_type(declaration.result, scope), scope)
 

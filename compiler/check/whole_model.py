@@ -10,7 +10,7 @@ from gramc.compiler.check.control import check_statements
 from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.evaluators import evaluator
 from gramc.compiler.check.functions import find_method, instantiate, lower
-from gramc.compiler.check.model_externs import fill_externs
+from gramc.compiler.check.model_externs import answers, fill_externs, vector_library
 from gramc.compiler.check.scope import Checker, Frame, Scope, check, checks
 from gramc.compiler.check.type_names import library_record, resolve_type
 from gramc.compiler.check.values import meaning_of, python_value
@@ -18,11 +18,7 @@ from gramc.compiler.contract.description import Column, Description, Grammar, La
 from gramc.compiler.contract.diagnostics import Code, GramcError, did_you_mean, each_of
 from gramc.compiler.contract.grammar_statistics import require_proper
 from gramc.compiler.contract.types import INT, REAL, UNIT, TermType, TreeType
-from gramc.compiler.passes import model_rules
-from gramc.compiler.passes.effects import Graph
-from gramc.compiler.passes.prior_outline import prior_outline
-from gramc.compiler.passes.prior_slicing import likelihood_slice, prior_slice
-from gramc.compiler.program import Guards, ModelCode, Program
+from gramc.compiler.program import CheckedModel, Guards, Program
 from gramc.compiler.resolve.modules import Module
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
@@ -44,24 +40,23 @@ def check_library(module: Module, modules: list[Module]) -> Program:
     return _program(checker, _entries(checker))
 
 
-def check_model(
-    root: Module, library: Module, modules: list[Module]
-) -> tuple[Program, Description]:
-    checker = Checker(root, library, modules)
+def check_model(root: Module, library: Module, modules: list[Module]) -> CheckedModel:
+    """Raises unless the typed code is whole. Other errors are kept, for the passes to add to."""
     own = [module for module in modules if not module.source.trusted]
-    columns = frozenset(data_declarations.column_names(checker))
-    checker.data.observed = columns.intersection(_observed_names(own))
+    observed = frozenset(f.name.text for f in root.fields("data")) & {*_observed_names(own)}
+    checker, checked = Checker(root, library, modules, observed), None
     with checker.errors:
         checked = _reached(checker, own)
     for module in own:  # last, so that it adds nothing to the program
         for node in module.declarations:
             with checker.errors:
                 _check_unused(node, Scope(checker, module))
-    checker.errors.raise_any()
+    if checked is None:
+        raise checker.errors.joined()
     return checked
 
 
-def _reached(checker: Checker, own: Sequence[Module]) -> tuple[Program, Description]:
+def _reached(checker: Checker, own: Sequence[Module]) -> CheckedModel:
     root, errors, home = checker.root, checker.errors, Scope(checker, checker.root)
     model = _model_block(root, own)
     for module in own:  # params come first and in the file's order, whether or not they are read
@@ -75,7 +70,7 @@ def _reached(checker: Checker, own: Sequence[Module]) -> tuple[Program, Descript
             if isinstance(node, s.DrawTree):
                 evaluator(unknowns.tree_type(node, home), home, node.source.span)
     with errors:
-        likelihood, prior = _model_functions(model, home)
+        statements, terms = _model_statements(model, home)
     with errors:
         given = _given(home)
     with errors:
@@ -86,36 +81,52 @@ def _reached(checker: Checker, own: Sequence[Module]) -> tuple[Program, Descript
         defaults = each_of(_settings("defaults", root), lambda each: _default(each, home))
     errors.raise_any()  # what follows needs the whole of the typed code
     entries = _entries(checker)
-    code = ModelCode(
+    likelihood = t.Function("model", (), UNIT, model.span)
+    prior = t.Function("prior", (), UNIT, model.span) if terms else None
+    parts = {"_run_model": likelihood, "_run_prior_terms": prior}
+    fill_externs(checker, parts | {"_carry_on": carrying, "_given_rows": given})
+    for_vectors, bodies = vector_library(checker), answers(checker, has_carries=bool(carrying))
+    for error in _unreached_observations(checker):
+        errors.add(error)
+    description = _description(checker, limits, defaults, bool(prior), bool(carrying))
+    return CheckedModel(
+        program=dataclasses.replace(_program(checker, entries), size_limit=limits.size),
+        description=description,
+        errors=errors,
+        statements=statements,
+        terms=terms,
         likelihood=likelihood,
         prior=prior,
         given=given,
-        carrying=carrying,
-        globals=checker.globals,
-        observations=checker.data.sites,
+        observations=tuple(checker.data.sites),
         constants=unknowns.constants_in_order(checker),
+        process_variables=checker.declared.process_variables(),
+        queries=tuple(checker.data.query_code),
+        externs=dict(checker.links.externs),
+        answers=bodies,
+        vector_library=for_vectors,
     )
-    fill_externs(checker, code)
-    for error in (*model_rules.breaches(code), *_unreached_observations(checker)):
-        errors.add(error)
-    description = _description(checker, code, limits, defaults)
-    return dataclasses.replace(_program(checker, entries), size_limit=limits.size), description
 
 
 def _description(
-    checker: Checker, code: ModelCode, limits: Limits, defaults: Iterable[tuple[str, Any]]
+    checker: Checker,
+    limits: Limits,
+    defaults: Iterable[tuple[str, Any]],
+    has_prior_terms: bool,
+    has_carries: bool,
 ) -> Description:
     root, home = checker.root, Scope(checker, checker.root)
     space, data, declared = checker.grammar, checker.data, checker.declared
     grammar = Grammar(
         tuple(space.nonterminals),
         tuple(space.productions.values()),
-        tuple(_latents(checker, code.likelihood)),
+        tuple(_latents(checker)),
         tuple(map(str, space.variable_stacks)),
     )
     declares_size = any(setting.name.text == "size" for setting in _settings("limits", root))
     weights = {param.name: param.default for param in declared.params.values()}
-    require_proper(grammar, weights, space.production_spans, is_limited=declares_size)
+    with checker.errors:
+        require_proper(grammar, weights, space.production_spans, is_limited=declares_size)
     return Description(
         name=root.source.name,
         summary=_summary(root.source.text),
@@ -126,9 +137,9 @@ def _description(
         limits=dataclasses.replace(limits, declares_size=declares_size),
         grammar=grammar,
         defaults=tuple(defaults),
-        has_prior_terms=code.prior is not None,
+        has_prior_terms=has_prior_terms,
         has_reals=any(constant.type == REAL for constant in space.constants.values()),
-        carries=code.carrying is not None,
+        carries=has_carries,
         signatures=tuple(kind.signature for kind in declared.records if isinstance(kind, TermType)),
         has_residuals=any(site.has_residual for site in data.sites),
         observes_task=any(site.column is None for site in data.sites),
@@ -136,7 +147,6 @@ def _description(
             find_method(constant.distribution.result, "relative_spread", home)
             for constant in space.constants.values()
         ),
-        prior_outline=prior_outline(code.prior) if code.prior else 0.0,
         observe_spans=tuple(
             next((site.target for site in data.sites if site.column == column), None)
             for column in range(len(data_declarations.column_names(checker)))
@@ -168,13 +178,13 @@ def _observed_names(modules: Sequence[Module]) -> Iterator[str]:
 def _unreached_observations(checker: Checker) -> Iterator[GramcError]:
     scored = {site.column for site in checker.data.sites}
     for column, field in enumerate(checker.root.fields("data")):
-        if field.name.text in checker.data.observed and column not in scored:
+        if field.name.text in checker.observed and column not in scored:
             title = f"the model never reaches the `observe` of `{field.name.text}`"
             yield Code.INCOMPLETE(title, field.span, "call the function that observes it")
 
 
-def _model_functions(model: d.Model, home: Scope) -> tuple[t.Function, t.Function | None]:
-    """The model's block as two functions: its likelihood, and its own terms of the prior."""
+def _model_statements(model: d.Model, home: Scope) -> tuple[list[t.Expression], list[t.Expression]]:
+    """All that the model's block runs, and those of them that are terms of the prior."""
     nodes = [
         _Term(node.span, node.term) if isinstance(node, s.Prior) else node
         for node in model.body.statements
@@ -185,13 +195,7 @@ def _model_functions(model: d.Model, home: Scope) -> tuple[t.Function, t.Functio
     if nodes:
         statements[-1] = convert(statements[-1], UNIT, nodes[-1].span)
     pairs = zip(nodes, statements, strict=True)
-    terms = [statement for node, statement in pairs if isinstance(node, _Term | s.Require)]
-
-    def function(name: str, body: Iterable[t.Expression]) -> t.Function:
-        return t.Function(name, (), UNIT, model.span, t.sequence(*body))
-
-    likelihood = function("model", likelihood_slice(statements, terms))
-    return likelihood, function("prior", prior_slice(statements, terms)) if terms else None
+    return statements, [typed for node, typed in pairs if isinstance(node, _Term | s.Require)]
 
 
 class _Term(s.Node):
@@ -244,16 +248,10 @@ def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
     return Program(entries, machine, globals_, Guards(*guards), records, faults, callbacks)
 
 
-def _latents(checker: Checker, likelihood: t.Function) -> Iterator[Latent]:
-    home, graph = Scope(checker, checker.root), Graph(checker.globals)
-    directly = graph.reach([likelihood], avoiding=checker.data.process_variables.__contains__)
-    at_all = graph.reach([likelihood, *(g for g in checker.globals if g.kind == "state")])
-    constants = checker.grammar.constants
-    by_priors = graph.reach(constant.distribution for constant in constants.values())
+def _latents(checker: Checker) -> Iterator[Latent]:
+    home = Scope(checker, checker.root)
     for node in unknowns.constant_draws(checker):
-        reader = unknowns.reader_of(node, checker)
-        role = "likelihood" if reader in directly else "process" if reader in at_all else "prior"
-        yield Latent(node.name.text, constants[node].nonterminal, role, reader in by_priors)
+        yield Latent(node.name.text, checker.grammar.constants[node].nonterminal)
     for draw in unknowns.draws(checker):
         if isinstance(draw, s.DrawTree):
             number = checker.grammar.evaluators[unknowns.tree_type(draw, home)][0]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import BOOL, INT, NEVER, ListType, TreeType
+from gramc.compiler.effects import known_truth
 from gramc.compiler.llvm import operations
 from gramc.compiler.llvm.ir import Body, Value, constant, type_of
 from gramc.compiler.llvm.jit import SYMBOL_PREFIX
 from gramc.compiler.llvm.plan import Copy, Plan
-from gramc.compiler.passes.effects import known_truth
 from gramc.compiler.primitives import Op
 
 _MACHINE = Value("ptr", "%machine")

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeGuard
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import layout_of, round_up
 from gramc.compiler.contract.types import PointerType
-from gramc.compiler.passes.effects import Graph, live_operands, recursive_calls, spread_to_callers
+from gramc.compiler.effects import Graph, live_operands, recursive_calls, spread_to_callers
 from gramc.compiler.primitives import Op
 from gramc.compiler.program import Program
 

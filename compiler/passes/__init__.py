@@ -1,1 +1,1 @@
-"""Analyses and rewrites of typed code."""
+"""What `pipeline.py` runs on a checked model."""

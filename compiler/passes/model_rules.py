@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterator
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.diagnostics import Code, GramcError, Label
+from gramc.compiler.effects import Graph, Reachable, effects_of, role_of, variables_changed
 from gramc.compiler.library import Effect, Role
-from gramc.compiler.passes.effects import Graph, Reachable, effects_of, role_of, variables_changed
 from gramc.compiler.passes.prior_slicing import OF_A_PRIOR
-from gramc.compiler.program import ModelCode, Observation
+from gramc.compiler.program import CheckedModel, Observation
 
 _OF_STARTING_VALUES = OF_A_PRIOR | {Effect.READS_DATA, Effect.COUNTS_ROWS}
 
 
-def breaches(model: ModelCode) -> Iterator[GramcError]:
-    graph = Graph(model.globals)
+def breaches(model: CheckedModel) -> Iterator[GramcError]:
+    graph = Graph(model.program.globals)
 
     def allow(
         root: t.Function, allowed: Collection[Effect], subject: str, hint: str
@@ -21,11 +21,11 @@ def breaches(model: ModelCode) -> Iterator[GramcError]:
         return _barred(graph.reach([root]), {*Effect} - {*allowed}, subject + " {}", root, hint)
 
     # Values for open cells are drawn from streams of their own, which every score shares.
-    roots: list[Reachable] = [model.likelihood, *model.globals]
+    roots: list[Reachable] = [model.likelihood, *model.program.globals]
     scoring = graph.reach(roots, avoiding=lambda item: role_of(item) is Role.FILLS_CELL)
     hint = "declare an unknown with `~`, or sum over coins with `flip` and `outcomes`"
     yield from _barred(scoring, {Effect.DRAWS}, "the model {} as it scores", model.likelihood, hint)
-    for variable, setter in model.globals.items():
+    for variable, setter in model.program.globals.items():
         if setter is not None and variable.kind == "let":
             hint = "it is computed once for all hypotheses; use `state` or `fn`"
             yield from allow(setter, {Effect.READS_DATA}, f"`{variable.name}`", hint)

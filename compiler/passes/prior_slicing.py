@@ -6,21 +6,28 @@ The two run apart, so each takes along whatever it needs of the other.
 from collections.abc import Collection, Sequence
 
 from gramc.compiler import typed as t
-from gramc.compiler.library import Effect, Role
-from gramc.compiler.passes.effects import (
+from gramc.compiler.effects import (
     Graph,
     effects_of,
     is_state,
     variables_changed,
     variables_read,
 )
+from gramc.compiler.library import Effect, Role
+from gramc.compiler.program import CheckedModel
 
 Statements = Sequence[t.Expression]
 
 OF_A_PRIOR = frozenset([Effect.READS_UNKNOWN, Effect.READS_STATE])
 
 
-def likelihood_slice(statements: Statements, terms: Collection[t.Expression]) -> Statements:
+def slice_model(model: CheckedModel) -> None:
+    model.likelihood.body = t.sequence(*_likelihood_slice(model.statements, model.terms))
+    if model.prior:
+        model.prior.body = t.sequence(*_prior_slice(model.statements, model.terms))
+
+
+def _likelihood_slice(statements: Statements, terms: Collection[t.Expression]) -> Statements:
     """All but the terms of the prior. One that changes what later code reads is run, unscored."""
     kept: list[t.Expression] = []
     for statement in reversed(statements):
@@ -37,7 +44,7 @@ def likelihood_slice(statements: Statements, terms: Collection[t.Expression]) ->
     return kept
 
 
-def prior_slice(statements: Statements, terms: Collection[t.Expression]) -> Statements:
+def _prior_slice(statements: Statements, terms: Collection[t.Expression]) -> Statements:
     """The terms, with each earlier statement that sets or changes a variable that they read.
 
     `state` that a term changes itself may be its scratch space, so what the rows do to it is not

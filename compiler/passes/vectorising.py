@@ -6,47 +6,48 @@ are those of evaluating each input by itself.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import INT, UNIT, PointerType, TupleType, Type
-from gramc.compiler.passes.effects import is_fixed, is_pure
+from gramc.compiler.effects import Graph, is_fixed, is_pure
 from gramc.compiler.primitives import Op
+from gramc.compiler.program import CheckedModel
 
 LANES = 256
 _FIRST_BLOCK = 8  # most proposals are rejected on their first few rows, so blocks start small
 _LARGEST_TREE = 250
 _MOST_BUFFERS = 2_000  # on the stack at once; each level of an expression holds some
-_ZERO, _ONE = t.Constant(INT, 0), t.Constant(INT, 1)
 
 
-class Library(Protocol):
-    def __call__(self, name: str, /, *arguments: t.Expression) -> t.Expression:
-        """A call of one of `library.FUNCTIONS`, specialised to these arguments."""
-
+Library = Callable[..., t.Expression]
+"""From the name of a library function and its arguments, the call."""
 
 Arguments = Callable[[t.Expression, t.Expression], t.Expression]
 """From some context and a lane's number, the tuple of that lane's arguments."""
 
 
-def can_vectorise(evaluator: t.Function) -> bool:
+def vectorise(model: CheckedModel) -> None:
+    """Rewrite each `RowLoop` and `Batch`, in the functions that hold them."""
+
+    def library(name: str, *arguments: t.Expression) -> t.Expression:
+        function = model.vector_library[name, tuple(value.type for value in arguments)]
+        return t.Call(function.result, function, arguments)
+
+    graph = Graph(model.program.globals)
+    for function in graph.functions([*model.program.entries, *model.program.globals]):
+        rewritten: dict[t.Expression, t.Expression] = {
+            node: _rows(node, library) if isinstance(node, t.RowLoop) else _batch(node, library)
+            for node in graph.nodes(function)
+            if isinstance(node, t.RowLoop | t.Batch)
+        }
+        if function.body and rewritten:
+            function.body = t.substitute(function.body, rewritten)
+
+
+def _can_vectorise(evaluator: t.Function) -> bool:
     return parts_of(evaluator.result) is None and is_pure(t.Call(evaluator.result, evaluator))
-
-
-def each_lane(
-    count: t.Expression,
-    out: t.Expression,
-    value: Callable[[t.Local], t.Expression],
-    interleave: int = 0,
-) -> t.Expression:
-    """`for lane in 0..<count { out[lane] = value(lane) }`"""
-    lane = t.Local(INT, "lane", True)
-    body = t.Assign(UNIT, t.element(out, lane), value(lane))
-    step = t.Assign(UNIT, lane, t.operate(Op.ADD, lane, _ONE))
-    loop = t.Loop(UNIT, t.operate(Op.LESS, lane, count), body, step, interleave)
-    return t.sequence(t.Let(UNIT, lane, _ZERO), loop)
 
 
 def _new_buffer(kind: Type) -> t.Let:
@@ -55,7 +56,7 @@ def _new_buffer(kind: Type) -> t.Let:
 
 
 @dataclass
-class Vectoriser:
+class _Vectoriser:
     """Evaluators as loops over many lanes, for one way of getting the arguments."""
 
     context: Type
@@ -73,7 +74,7 @@ class Vectoriser:
         together = t.Call(UNIT, self._vectorised(evaluator), tuple(held))
         largest = min(_LARGEST_TREE, _MOST_BUFFERS // self.most_buffers)
         is_small = t.operate(Op.AT_MOST, size, t.Constant(INT, largest))
-        plain = each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
+        plain = t.each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
         lets = (t.Let(UNIT, *pair) for pair in zip(held, operands, strict=True))
         return t.sequence(*lets, t.If(UNIT, is_small, together, plain))
 
@@ -114,7 +115,9 @@ class Vectoriser:
         node, context, count, out = function.parameters
         parameters = evaluator.parameters[1:]
         if any(isinstance(inner, t.Return) for inner in t.walk(body)):
-            return each_lane(count, out, lambda lane: self._singly(evaluator, node, context, lane))
+            return t.each_lane(
+                count, out, lambda lane: self._singly(evaluator, node, context, lane)
+            )
         calls = [
             call
             for call in t.walk(body)
@@ -139,22 +142,33 @@ class Vectoriser:
 
             return t.once(self.arguments(context, lane), inside)
 
-        return t.sequence(*opening, each_lane(count, out, value, self.interleave))
+        return t.sequence(*opening, t.each_lane(count, out, value, self.interleave))
 
 
-def vectorise_rows(
-    body: t.Expression, row: t.Local, index: t.Local, library: Library
-) -> tuple[t.Expression, t.Expression]:
-    """What to run before a loop over the data, and a body with rows evaluated a block at a time.
+def _batch(batch: t.Batch, library: Library) -> t.Expression:
+    if not _can_vectorise(batch.evaluator):
+        return t.sequence(*batch.statements)
+
+    def arguments(context: t.Expression, lane: t.Expression) -> t.Expression:
+        return t.substitute(batch.arguments, {batch.context: context, batch.lane: lane})
+
+    vectoriser = _Vectoriser(batch.context.type, arguments, library, t.INTERLEAVE)
+    return vectoriser.evaluate(batch.evaluator, (batch.tree, batch.context, batch.count, batch.out))
+
+
+def _rows(loop: t.RowLoop, library: Library) -> t.Expression:
+    """The loop, with rows evaluated a block at a time.
 
     That is done for each call of a pure hypothesis whose arguments depend on the row alone. The
     careful copy of the model stays as written.
     """
+    *opening, body = t.operands(loop.body)
+    row, index = loop.row, loop.index
     nodes = list(t.walk(body))
     row = next((n.variable for n in nodes if isinstance(n, t.Let) and n.value is row), row)
     calls = [node for node in nodes if isinstance(node, t.Evaluate) and _suits(node, row)]
     if not calls:
-        return t.NOTHING, body
+        return loop
     start, end = t.Local(INT, "start", True), t.Local(INT, "end", True)
     setup: list[t.Expression] = [t.Let(UNIT, start, index), t.Let(UNIT, end, index)]
     sizes = (t.Constant(INT, _FIRST_BLOCK), t.Constant(INT, LANES))
@@ -176,12 +190,13 @@ def vectorise_rows(
         setup.append(buffer := _new_buffer(call.type))
         first = t.reinterpret(library("_row_at", start), INT)
         operands = (tree, first, t.operate(Op.SUBTRACT, end, start), buffer.variable)
-        refill.append(Vectoriser(INT, arguments, library).evaluate(call.function, operands))
+        refill.append(_Vectoriser(INT, arguments, library).evaluate(call.function, operands))
         buffered = t.element(buffer.variable, t.operate(Op.SUBTRACT, index, start))
         replacements[call] = t.If(call.type, t.CAREFUL, call, buffered)
     is_due = t.operate(Op.EQUAL, index, end)
     fill = t.If(UNIT, t.CAREFUL, t.NOTHING, t.when(is_due, *refill))
-    return t.sequence(*setup), t.sequence(fill, t.substitute(body, replacements))
+    body = t.sequence(*opening, fill, t.substitute(body, replacements))
+    return t.sequence(*setup, replace(loop, body=body))
 
 
 def _suits(call: t.Evaluate, row: t.Local) -> bool:
@@ -192,5 +207,5 @@ def _suits(call: t.Evaluate, row: t.Local) -> bool:
     return (
         all(variable is row for variable in variables)
         and all(is_pure(value) and is_fixed(value) for value in given)
-        and can_vectorise(call.function)
+        and _can_vectorise(call.function)
     )

@@ -15,7 +15,6 @@ from gramc.compiler import typed as t
 from gramc.compiler.check import check_model
 from gramc.compiler.contract.diagnostics import MOST_ERRORS, Code, Source
 from gramc.compiler.contract.types import BOOL, INT, REAL, PointerType
-from gramc.compiler.passes.effects import Graph
 from gramc.compiler.primitives import Op
 from gramc.compiler.resolve.modules import STDLIB, Loader
 
@@ -96,8 +95,8 @@ def test_typed_expressions_keep_their_spans():
     text = "fn f(x: Real) = sqrt(x) * 2.5\nmodel { prior f(1.0) }"
     root = loader.load(Source("test.gram", text))
     engine = loader.bundled(STDLIB / "internal" / "entry_points.gram")
-    program, _ = check_model(root, engine, [root, *loader.modules])
-    (function,) = (f for f in Graph({}).functions(program.entries) if f.name == "f")
+    (term,) = check_model(root, engine, [root, *loader.modules]).terms
+    function = term.arguments[0].function
     found = {node.span.text: node.type for node in t.walk(function.body)}
     assert found == dict.fromkeys(["sqrt(x) * 2.5", "sqrt(x)", "x", "2.5"], REAL)
     assert t.TRUE.span is t.NOTHING.span is None
