@@ -82,7 +82,8 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
 def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Type:
     from gramc.compiler.rewriting.expansion import term_type
 
-    kind = term_type(node, declaration)
+    home = next(module for module in scope.checker.modules if declaration in module.declarations)
+    kind = term_type(node, declaration, home)
     stand_in = d.Record(declaration.span, declaration.name, (), ())
     scope.checker.declared.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))
     return kind

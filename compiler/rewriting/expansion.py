@@ -38,16 +38,23 @@ def expand(loader: Loader, own: Sequence[Module]) -> None:
             module = loader.assemble(Source("signatures", "", True), nodes)
             module.by_name[_TERM] = [declaration]
             for reader in readers:
-                reader.imports.insert(0, module)
+                at = len(reader.imports) if _is_hidden(declaration, reader) else 0
+                reader.imports.insert(at, module)
     for module in own:
         module.imports += [other for other in library if other not in module.imports]
+
+
+def _is_hidden(declaration: d.Signature, reader: Module) -> bool:
+    """Whether its name means another signature there, whose operators then come first."""
+    nearest = next(reader.find(declaration.name.text), (None,))[0]
+    return isinstance(nearest, d.Signature) and nearest is not declaration
 
 
 def signature_of(declaration: d.Signature) -> Signature:
     return read_signature(declaration.name.text, declaration.body)
 
 
-def term_type(written: s.TypeSyntax, declaration: d.Signature) -> TermType:
+def term_type(written: s.TypeSyntax, declaration: d.Signature, home: Module) -> TermType:
     """`Name` is any term of the signature, and `Name<Sort>` one of that sort."""
     signature = signature_of(declaration)
     arities = sort_arities(signature)
@@ -63,7 +70,7 @@ def term_type(written: s.TypeSyntax, declaration: d.Signature) -> TermType:
     if len(written.arguments) > 1:
         raise Code.TYPE("a term has one sort", written.arguments[1].span)
     sort = next(map(sort_of, written.arguments), ANY)
-    return TermType(signature.name, (("symbols", ListType(INT)),), "", signature, sort)
+    return TermType(signature.name, (("symbols", ListType(INT)),), home.name, signature, sort)
 
 
 def find_signature(name: Span, module: Module) -> d.Signature:

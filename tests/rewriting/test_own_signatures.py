@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import gramc
+from gramc.compiler import pipeline
 
 HERE = Path(__file__).parent
 BITS = [{"input": "nil", "output": "push(on nil)"}, {"input": "push(off nil)", "output": "nil"}]
@@ -60,3 +61,17 @@ def test_polymorphic_rules_beside_other_unknowns_pass_the_checks():
 def test_a_cell_of_the_wrong_sort_is_refused():
     with pytest.raises(gramc.GramcError, match=r"(?s)input.*expected Bit, found Seq"):
         gramc.run(HERE / "mixed.gram", [{"input": "push(nil nil)", "output": "on"}])
+
+
+def test_alike_signatures_in_two_files_are_two_types():
+    signature = "signature Peano { zero -> Nat; next(Nat) -> Nat }\n"
+    other = {"other.gram": signature + "fn theirs() -> Peano = next(zero())"}
+
+    def compiled(value):
+        text = f'import "other.gram"\n{signature}fn ours() -> Peano = {value}\n'
+        text += "model { require ours() == ours() && theirs() == theirs() }"
+        return pipeline.compile_model(text, "test.gram", None, imports=other)
+
+    assert len(compiled("next(zero())").description.signatures) == 2
+    with pytest.raises(gramc.GramcError, match="two types with one name"):
+        compiled("theirs()")
