@@ -19,7 +19,7 @@ from gramc.compiler.passes.prior_slicing import slice_model
 from gramc.compiler.passes.vectorising import vectorise
 from gramc.compiler.program import Program
 from gramc.compiler.resolve.modules import STDLIB, Given, Loader
-from gramc.compiler.resolve.names import unknown_names
+from gramc.compiler.resolve.names import resolve_names
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 from gramc.compiler.syntax.parser import parse
@@ -74,8 +74,8 @@ def _checked(
 
             expand(loader, own)
         modules = [root, *loader.modules]
-        for error in () if interface else unknown_names(modules, INTRINSICS):
-            errors.add(error)
+        if not interface:
+            resolve_names(modules, INTRINSICS, errors)
         model = check_model(root, library, modules)
         slice_model(model)
         for error in breaches(model):

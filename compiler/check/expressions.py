@@ -50,8 +50,8 @@ from gramc.compiler.contract.types import (
     Type,
 )
 from gramc.compiler.primitives import Op
-from gramc.compiler.resolve.modules import Module
-from gramc.compiler.resolve.names import unknown_name
+from gramc.compiler.resolve.modules import type_declared
+from gramc.compiler.resolve.names import declarations_of, unknown_name
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -118,12 +118,11 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
         return t.CAREFUL if name == "careful" else t.operate(Op.MACHINE, result=kind)
     if isinstance(expected, EnumType) and name in expected.variants:
         return t.Constant(expected, expected.variants.index(name))
-    for declaration, module in _declarations(node, scope):
+    for declaration, module in declarations_of(node, scope.module, scope.checker.root):
         home = scope.top(module)
         if isinstance(declaration, d.Enum) and name != declaration.name.text:
             return _variant(node, scope)
-        if isinstance(declaration, d.Enum | d.Table):
-            written = declaration.fields[0].type.name if isinstance(declaration, d.Table) else name
+        if isinstance(declaration, d.Enum | d.Table) and (written := type_declared(declaration)):
             kind = resolve_type(s.TypeSyntax(node.span, written), home)
             return all_values(kind, scope, node.span) or t.NOTHING
         if isinstance(declaration, _VARIABLES):
@@ -134,20 +133,6 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
             return meaning
         return make_closure(node, scope)
     raise _unknown(node, "name", scope)
-
-
-def _declarations(node: s.Name, scope: Scope) -> list[tuple[s.Node, Module]]:
-    found = list(scope.module.find(node.text))
-    root = scope.checker.root
-    if found or node.text != "self":
-        return found
-    trees = [n for nodes in root.by_name.values() for n in nodes if isinstance(n, s.DrawTree)]
-    if len(trees) != 1:
-        hint = "call the one you mean by the name that the model gives it"
-        raise Code.NEEDS_TYPE(
-            f"`self` needs one expression to mean, not {len(trees)}", node.span, hint
-        )
-    return [(trees[0], root)]
 
 
 def _variant(node: s.Name, scope: Scope) -> t.Expression:
@@ -173,8 +158,8 @@ def check_place(node: s.Node, scope: Scope) -> t.Expression:
 def _member(node: s.Member, scope: Scope, expected: Type | None = None) -> t.Expression:
     target, name = node.target, node.name
     if isinstance(target, s.Name) and target.text not in scope.names:
-        for declaration, module in scope.module.find(target.text):
-            if isinstance(declaration, d.Enum) and declaration.name.text == target.text:
+        match scope.module.find_type(target.text):
+            case d.Enum() as declaration, module:
                 kind = enum_type(declaration, module)
                 return t.Constant(kind, position(name, kind.variants, kind, "variant"))
     return widen(_member_of(check(target, scope), name, scope))
@@ -282,7 +267,7 @@ def _names_function_value(name: s.Name, scope: Scope) -> bool:
     """Whether to call a variable. One that is no function does not hide a function's name."""
     value = scope.names.get(name.text)
     if not isinstance(value, t.Expression):
-        found = _declarations(name, scope)
+        found = declarations_of(name, scope.module, scope.checker.root)
         if not found or not isinstance(found[0][0], _VARIABLES):
             return False
         if isinstance(found[0][0], d.Global | d.Field) and candidates(name.text, scope):

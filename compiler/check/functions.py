@@ -42,11 +42,6 @@ from gramc.compiler.contract.types import (
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
-# The only functions of the user's that the library's own code calls in place of its own.
-_OVERLOADABLE = frozenset(
-    ["plus", "minus", "times", "divide", "floor_divide", "modulo", "power", "concat", "contains"]
-)
-
 
 @dataclass(frozen=True)
 class Actual:
@@ -136,23 +131,8 @@ def candidates(
     """What the name may call: from here outwards, and beside the records among its arguments."""
     records = scope.checker.declared.records
     homes = [records[kind][1].module for kind in kinds if isinstance(kind, RecordType)]
-    found = [(node, home) for home in homes for node in home.by_name.get(name, ())]
-    names = {str(kind) for kind in kinds}
-    found = [
-        (node, home)
-        for node, home in found
-        if isinstance(node, d.Function)
-        and not home.source.trusted
-        and not name.startswith("_")
-        and (name in _OVERLOADABLE or not scope.module.source.trusted)
-        and any(p.type and p.type.name in names for p in node.parameters)
-    ]
-    nearby = list(scope.module.find(name))
-    ordered = nearby + found if not scope.module.source.trusted else found + nearby
-    unique = dict(ordered)
-    return [
-        (node, scope.top(home)) for node, home in unique.items() if isinstance(node, d.Callable)
-    ]
+    found = scope.module.find_callables(name, set(map(str, kinds)), homes)
+    return [(node, scope.top(home)) for node, home in found]
 
 
 def choose(

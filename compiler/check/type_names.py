@@ -31,7 +31,6 @@ from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
 _RAW: dict[str, Type] = {str(kind): kind for kind in (UINT16, UINT32, VECTOR)}
-_TYPE_DECLARATIONS = (d.Enum, d.Record, d.Grammar, d.Table)
 
 
 def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
@@ -53,18 +52,17 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
     if s.is_pattern(node):
         hint = "leave the type out: it follows from the value"
         raise Code.MISPLACED("only a function's parameter can have this type", node.span, hint)
-    nearest = next(scope.module.find(node.name), (None,))[0]
-    if isinstance(nearest, d.Signature) and node.name not in scope.types:
-        return _term_type(node, nearest, scope)
+    found = None if node.name in scope.types else scope.module.find_type(node.name)
+    if found and isinstance(found[0], d.Signature):
+        return _term_type(node, found[0], scope)
     arguments = tuple(resolve_type(argument, scope) for argument in node.arguments)
     trusted = scope.module.source.trusted
     if node.name == s.TUPLE:
         return TupleType(arguments)
     if node.name in scope.types:
         return _expect_arguments(node, 0, scope.types[node.name])
-    for declaration, module in scope.module.find(node.name):
-        if _declares_type(declaration, node.name):
-            return _declared(node, declaration, arguments, scope.top(module))
+    if found:
+        return _declared(node, found[0], arguments, scope.top(found[1]))
     if node.name in PLAIN_TYPES or (trusted and node.name in _RAW):
         return _expect_arguments(node, 0, (PLAIN_TYPES | _RAW)[node.name])
     if node.name in ("List", "Set", s.OPTIONAL) or (trusted and node.name == "Pointer"):
@@ -87,12 +85,6 @@ def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Ty
     stand_in = d.Record(declaration.span, declaration.name, (), ())
     scope.checker.declared.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))
     return kind
-
-
-def _declares_type(declaration: s.Node, name: str) -> bool:
-    if isinstance(declaration, d.Table):
-        return declaration.fields[0].type.name == name
-    return isinstance(declaration, _TYPE_DECLARATIONS) and declaration.name.text == name
 
 
 def _expect_arguments(node: s.TypeSyntax, count: int, kind: Type) -> Type:

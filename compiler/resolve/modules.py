@@ -3,7 +3,7 @@
 import functools
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,6 +22,11 @@ from gramc.compiler.syntax.parser import parse
 
 STDLIB = Path(__file__).parents[2] / "stdlib"
 PRELUDE = ("core", "math", "lists", "sets", "random", "distributions", "noise", "rows")
+
+# The only functions of the user's that the library's own code calls in place of its own.
+_OVERLOADABLE = frozenset(
+    ["plus", "minus", "times", "divide", "floor_divide", "modulo", "power", "concat", "contains"]
+)
 
 Given = Imports | Mapping[str, str]
 
@@ -46,6 +51,28 @@ class Module:
                     raise module.duplicates[name]
                 for declaration in module.by_name[name]:
                     yield declaration, module
+
+    def find_type(self, name: str) -> tuple[s.Node, "Module"] | None:
+        for node, module in self.find(name):
+            if isinstance(node, d.Signature) or type_declared(node) == name:  # under any name
+                return node, module
+        return None
+
+    def find_callables(
+        self, name: str, types: Collection[str], homes: Iterable["Module"]
+    ) -> list[tuple[d.Callable, "Module"]]:
+        """As `find`, with those in the `homes` of a call's records that take one of its `types`."""
+        beside = [
+            (node, home)
+            for home in homes
+            if not home.source.trusted and not name.startswith("_")
+            for node in home.by_name.get(name, ())
+            if isinstance(node, d.Function)
+            and (name in _OVERLOADABLE or not self.source.trusted)
+            and any(p.type and p.type.name in types for p in node.parameters)
+        ]
+        nearby = [(node, home) for node, home in self.find(name) if isinstance(node, d.Callable)]
+        return list(dict([*beside, *nearby] if self.source.trusted else [*nearby, *beside]).items())
 
     def fields(self, keyword: str) -> tuple[d.Field, ...]:
         """Those of its `data` or its `task`."""
@@ -142,6 +169,12 @@ class Loader:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
             raise Code.IMPORT(f"cannot import {node.target}: {cause}", node.span) from None
+
+
+def type_declared(node: s.Node) -> str | None:
+    if isinstance(node, d.Table):
+        return node.fields[0].type.name
+    return node.name.text if isinstance(node, d.Enum | d.Record | d.Grammar) else None
 
 
 def module_declaring(name: str) -> str | None:

@@ -46,8 +46,8 @@ def expand(loader: Loader, own: Sequence[Module]) -> None:
 
 def _is_hidden(declaration: d.Signature, reader: Module) -> bool:
     """Whether its name means another signature there, whose operators then come first."""
-    nearest = next(reader.find(declaration.name.text), (None,))[0]
-    return isinstance(nearest, d.Signature) and nearest is not declaration
+    found = reader.find_type(declaration.name.text)
+    return found is not None and isinstance(found[0], d.Signature) and found[0] is not declaration
 
 
 def signature_of(declaration: d.Signature) -> Signature:
@@ -74,9 +74,8 @@ def term_type(written: s.TypeSyntax, declaration: d.Signature, home: Module) -> 
 
 
 def find_signature(name: Span, module: Module) -> d.Signature:
-    for declaration, _ in module.find(name.text):
-        if isinstance(declaration, d.Signature):
-            return declaration
+    if (found := module.find_type(name.text)) and isinstance(found[0], d.Signature):
+        return found[0]
     hint = did_you_mean(name.text, module.visible_names(), "declare it: `signature Name { ... }`")
     raise Code.UNKNOWN_NAME(f"there is no signature `{name.text}`", name, hint)
 

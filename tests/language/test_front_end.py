@@ -12,11 +12,12 @@ import gramc
 from gramc.cli import main
 from gramc.compiler import library, pipeline
 from gramc.compiler import typed as t
-from gramc.compiler.check import check_model
-from gramc.compiler.contract.diagnostics import MOST_ERRORS, Code, Source
+from gramc.compiler.check import INTRINSICS, check_model
+from gramc.compiler.contract.diagnostics import MOST_ERRORS, Code, Errors, Source
 from gramc.compiler.contract.types import BOOL, INT, REAL, PointerType
 from gramc.compiler.primitives import Op
 from gramc.compiler.resolve.modules import STDLIB, Loader
+from gramc.compiler.resolve.names import resolve_names
 
 TWO_ERRORS = "let a = 1\nlet a = 2\nmodel { let b = missing }\n"
 
@@ -69,6 +70,35 @@ def test_names_that_only_types_can_resolve_are_no_errors():
     model { prior real(made().unboxed() + paint(red)) }
     """
     assert "define" in pipeline.emit(text, "test.gram", None, "ir", texts)
+
+
+def test_each_name_leads_to_the_lines_that_may_declare_it():
+    text = """import "other.gram"
+    let n = 1
+    fn half(x: Int) = n
+    fn half(x: Box) =
+      match x.twice() { some(n) =>
+        some(half(n)), _ => red }
+    """
+    loader = Loader(None, {"other.gram": "record Box { }\nenum Color { red }\nfn twice(b) = 2"})
+    root, errors = loader.load(Source("test.gram", text)), Errors()
+    references = resolve_names([root, *loader.modules], INTRINSICS, errors)
+    errors.raise_any()
+    found = {
+        (use.span.text, use.span.line): [(n.span.source.name[:-5], n.span.line) for n in nodes]
+        for use, nodes in references.items()
+    }
+    assert found == {
+        ("Int", 3): [],
+        ("n", 3): [("test", 2)],
+        ("Box", 4): [("other", 1)],
+        ("x", 5): [("test", 4)],
+        ("twice", 5): [("other", 3)],
+        ("some", 6): [],
+        ("half", 6): [("test", 3), ("test", 4)],
+        ("n", 6): [("test", 5)],
+        ("red", 6): [("other", 2)],
+    }
 
 
 def test_a_helper_of_respond_may_use_its_params():
