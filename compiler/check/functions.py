@@ -204,13 +204,11 @@ def _match(
     pairs: list[tuple[s.TypeSyntax | None, Actual]] = []
     for parameter in declaration.parameters:
         actual = placed.get(parameter.name.text)
-        if actual is None and parameter.default is None:
-            return Code.ARGUMENTS(
-                f"`{parameter.name.text}` is missing", span, f"the form is {form}"
-            )
-        if actual is None and parameter.default is not None:
+        if actual is None:
+            if parameter.default is None:
+                title = f"`{parameter.name.text}` is missing"
+                return Code.ARGUMENTS(title, span, f"the form is {form}")
             actual = Actual(check(parameter.default, home.top()), parameter.default.span)
-        assert actual is not None
         pairs.append((parameter.type, actual))
 
     free = [name.text for name in declaration.type_parameters]

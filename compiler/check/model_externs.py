@@ -40,13 +40,11 @@ def fill_externs(checker: Checker, parts: Mapping[str, t.Function | None]) -> No
             extern.body, extern.external = maker(extern), False
 
 
-def answers(checker: Checker, *, has_carries: bool) -> dict[str, t.Expression]:
+def answers(checker: Checker) -> dict[str, t.Expression]:
     """The bodies of those that must know the whole program, once all of it has been checked."""
     sites, names = checker.data.sites, data_declarations.column_names(checker)
     bodies = {
         "_stops_early": t.Constant(BOOL, int(_can_stop_early(sites))),
-        "_has_residuals": t.Constant(BOOL, int(any(site.has_residual for site in sites))),
-        "_has_carries": t.Constant(BOOL, int(has_carries)),
         "_row_size": t.Constant(INT, layout_of(data_declarations.row_type(checker)).size),
         "_observed_columns": t.Constant(INT, sum(1 << names.index(n) for n in checker.observed)),
         "_set_lets": _set_globals("let", checker),

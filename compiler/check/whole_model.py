@@ -85,7 +85,7 @@ def _reached(checker: Checker, own: Sequence[Module]) -> CheckedModel:
     prior = t.Function("prior", (), UNIT, model.span) if terms else None
     parts = {"_run_model": likelihood, "_run_prior_terms": prior}
     fill_externs(checker, parts | {"_carry_on": carrying, "_given_rows": given})
-    for_vectors, bodies = vector_library(checker), answers(checker, has_carries=bool(carrying))
+    for_vectors, bodies = vector_library(checker), answers(checker)
     for error in _unreached_observations(checker):
         errors.add(error)
     description = _description(checker, limits, defaults, bool(prior), bool(carrying))

@@ -33,6 +33,8 @@ def _facts(model: CheckedModel) -> dict[str, bool]:
         [model.likelihood], avoiding=lambda g: isinstance(g, t.Global) and g.kind == "let"
     )
     return {
+        "_has_residuals": model.description.has_residuals,
+        "_has_carries": model.description.carries,
         "_scores_masses": Role.MULTIPLIES_MASS in roles,
         "_takes_rows": Effect.TAKES_ROW in effects_of(reached),
         "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached, graph)),

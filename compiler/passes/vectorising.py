@@ -24,9 +24,6 @@ _MOST_BUFFERS = 2_000  # on the stack at once; each level of an expression holds
 Library = Callable[..., t.Expression]
 """From the name of a library function and its arguments, the call."""
 
-Arguments = Callable[[t.Expression, t.Expression], t.Expression]
-"""From some context and a lane's number, the tuple of that lane's arguments."""
-
 
 def vectorise(model: CheckedModel) -> None:
     """Rewrite each `RowLoop` and `Batch`, in the functions that hold them."""
@@ -57,10 +54,11 @@ def _new_buffer(kind: Type) -> t.Let:
 
 @dataclass
 class _Vectoriser:
-    """Evaluators as loops over many lanes, for one way of getting the arguments."""
+    """Evaluators as loops over many lanes. `arguments` is a tuple, made of `context` and `lane`."""
 
-    context: Type
-    arguments: Arguments
+    arguments: t.Expression
+    context: t.Local
+    lane: t.Local
     library: Library
     interleave: int = 0
     made: dict[t.Function, t.Function] = field(default_factory=dict)
@@ -69,28 +67,29 @@ class _Vectoriser:
     def evaluate(self, evaluator: t.Function, operands: Sequence[t.Expression]) -> t.Expression:
         """Fill a buffer. The operands are the expression, the context, the count and the buffer."""
         held = [t.Local(operand.type, "operand") for operand in operands]
-        tree, context, count, out = held
-        size = t.parts_in(self.library("_nodes_in", tree))[1]
+        size = t.parts_in(self.library("_nodes_in", held[0]))[1]
         together = t.Call(UNIT, self._vectorised(evaluator), tuple(held))
         largest = min(_LARGEST_TREE, _MOST_BUFFERS // self.most_buffers)
         is_small = t.operate(Op.AT_MOST, size, t.Constant(INT, largest))
-        plain = t.each_lane(count, out, lambda lane: self._singly(evaluator, tree, context, lane))
         lets = (t.Let(UNIT, *pair) for pair in zip(held, operands, strict=True))
-        return t.sequence(*lets, t.If(UNIT, is_small, together, plain))
+        return t.sequence(*lets, t.If(UNIT, is_small, together, self._singly(evaluator, held)))
 
-    def _singly(
-        self, evaluator: t.Function, tree: t.Expression, context: t.Expression, lane: t.Local
-    ) -> t.Expression:
-        return t.once(
-            self.arguments(context, lane),
-            lambda given: t.Evaluate(evaluator.result, evaluator, (tree, *t.parts_in(given)), True),
-        )
+    def _arguments(self, context: t.Local, lane: t.Local) -> t.Expression:
+        return t.substitute(self.arguments, {self.context: context, self.lane: lane})
+
+    def _singly(self, evaluator: t.Function, operands: Sequence[t.Local]) -> t.Expression:
+        tree, context, count, out = operands
+
+        def call(given: t.Expression) -> t.Expression:
+            return t.Evaluate(evaluator.result, evaluator, (tree, *t.parts_in(given)), True)
+
+        return t.each_lane(count, out, lambda lane: t.once(self._arguments(context, lane), call))
 
     def _vectorised(self, evaluator: t.Function) -> t.Function:
         if evaluator not in self.made:
             node, switch = evaluator.parameters[0], evaluator.body
             assert isinstance(switch, t.Switch)
-            context, count = t.Local(self.context, "context"), t.Local(INT, "count")
+            context, count = t.Local(self.context.type, "context"), t.Local(INT, "count")
             out = t.Local(PointerType(evaluator.result), "out")
             name = evaluator.name.replace("evaluate", "vectorised", 1)
             function = t.Function(name, (node, context, count, out), UNIT, unsafe=True)
@@ -112,12 +111,10 @@ class _Vectoriser:
         """Children that take the current arguments run first; any other runs lane by lane."""
         assert isinstance(case, t.Block)
         *opening, body = case.statements
-        node, context, count, out = function.parameters
+        _, context, count, out = function.parameters
         parameters = evaluator.parameters[1:]
         if any(isinstance(inner, t.Return) for inner in t.walk(body)):
-            return t.each_lane(
-                count, out, lambda lane: self._singly(evaluator, node, context, lane)
-            )
+            return self._singly(evaluator, function.parameters)
         calls = [
             call
             for call in t.walk(body)
@@ -140,7 +137,7 @@ class _Vectoriser:
                 pairs += [(child, t.element(buffer, lane)) for buffer, child in children.values()]
                 return t.sequence(*(t.Let(UNIT, *pair) for pair in pairs), body)
 
-            return t.once(self.arguments(context, lane), inside)
+            return t.once(self._arguments(context, lane), inside)
 
         return t.sequence(*opening, t.each_lane(count, out, value, self.interleave))
 
@@ -148,11 +145,7 @@ class _Vectoriser:
 def _batch(batch: t.Batch, library: Library) -> t.Expression:
     if not _can_vectorise(batch.evaluator):
         return t.sequence(*batch.statements)
-
-    def arguments(context: t.Expression, lane: t.Expression) -> t.Expression:
-        return t.substitute(batch.arguments, {batch.context: context, batch.lane: lane})
-
-    vectoriser = _Vectoriser(batch.context.type, arguments, library, t.INTERLEAVE)
+    vectoriser = _Vectoriser(batch.arguments, batch.context, batch.lane, library, t.INTERLEAVE)
     return vectoriser.evaluate(batch.evaluator, (batch.tree, batch.context, batch.count, batch.out))
 
 
@@ -176,21 +169,17 @@ def _rows(loop: t.RowLoop, library: Library) -> t.Expression:
         t.Assign(UNIT, end, library("_block_end", start, end, *sizes)),
         t.Assign(UNIT, start, index),
     ]
+    rows, lane, other = t.Local(INT, "rows"), t.Local(INT, "lane"), t.Local(row.type, "held")
     replacements: dict[t.Expression, t.Expression] = {}
     for call in calls:
         tree, *given = call.arguments
         packed = t.Make(TupleType(tuple(value.type for value in given)), tuple(given))
-
-        def arguments(
-            rows: t.Expression, lane: t.Expression, of_row: t.Make = packed
-        ) -> t.Expression:
-            other = library("_row_in", rows, lane)
-            return t.once(other, lambda held: t.substitute(of_row, {row: held}))
-
+        found = t.Let(UNIT, other, library("_row_in", rows, lane))
+        arguments = t.sequence(found, t.substitute(packed, {row: other}))
         setup.append(buffer := _new_buffer(call.type))
         first = t.reinterpret(library("_row_at", start), INT)
         operands = (tree, first, t.operate(Op.SUBTRACT, end, start), buffer.variable)
-        refill.append(_Vectoriser(INT, arguments, library).evaluate(call.function, operands))
+        refill.append(_Vectoriser(arguments, rows, lane, library).evaluate(call.function, operands))
         buffered = t.element(buffer.variable, t.operate(Op.SUBTRACT, index, start))
         replacements[call] = t.If(call.type, t.CAREFUL, call, buffered)
     is_due = t.operate(Op.EQUAL, index, end)
