@@ -7,9 +7,9 @@ from typing import Any
 from gramc.compiler.contract.diagnostics import GramcError, Span
 from gramc.compiler.contract.layout import layout_of
 from gramc.runtime.binding.buffers import Arena, Buffer, lack_of_memory
-from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
+from gramc.runtime.binding.task_inputs import Inputs
 
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
 _LIMIT_WORDS = {

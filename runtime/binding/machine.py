@@ -15,12 +15,12 @@ from gramc.compiler.contract.types import INT, REAL, Value
 from gramc.runtime.binding.buffers import Buffer
 from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.enumeration import NativeEnumeration
-from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.inspector import NativeInspector
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.predictor import NativePredictor
 from gramc.runtime.binding.sampler_calls import SamplerCalls
+from gramc.runtime.binding.task_inputs import Inputs
 from gramc.runtime.hypothesis.notation import Notation
 from gramc.runtime.hypothesis.tree import NODE
 from gramc.runtime.interface import (

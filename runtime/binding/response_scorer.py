@@ -17,9 +17,9 @@ from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Type, Value
 from gramc.compiler.syntax.respond_blocks import names_read
 from gramc.runtime.binding.context import Context
-from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.native_model import NativeModel
+from gramc.runtime.binding.task_inputs import Inputs
 from gramc.runtime.data import format_value
 from gramc.runtime.response_interface import CaseLines, Outcomes
 from gramc.runtime.task import BLANK, Row, Task

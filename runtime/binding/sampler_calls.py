@@ -4,9 +4,9 @@ import ctypes
 from typing import Any, NamedTuple
 
 from gramc.runtime.binding.context import Context
-from gramc.runtime.binding.inputs import Inputs
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.binding.task_inputs import Inputs
 from gramc.runtime.interface import Hypothesis, Population
 
 
