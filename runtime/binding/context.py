@@ -63,8 +63,7 @@ class Context:
             return
         self._trials = None
         self.fields.trials, self.fields.conditioned = trials, self._inputs.task.trial_starts[trials]
-        status = self._model.entries.prepare(self.address)
-        self.raise_fault()
+        status = self.call(self._model.entries.prepare)
         if status:
             cause, span, _ = self.latest_failure()
             title = f"a top-level `let` or `given` failed after {trials} trials: {cause}"
@@ -95,9 +94,7 @@ class Context:
         fields = self.fields
         fields.hypothesis, fields.mode = nodes, self._modes.index(mode)
         fields.legs.length, fields.columns_used, fields.is_chained = 0, 0, False
-        log_likelihood = self._model.entries.run_carefully(self.address, last)
-        self.raise_fault()
-        return float(log_likelihood)
+        return float(self.call(self._model.entries.run_carefully, last))
 
     def require_all_observed(self) -> None:
         """After `run`: a model that came to its end must have observed every observed cell."""
@@ -115,6 +112,12 @@ class Context:
                         self._model.description.observe_spans[at],
                         "observe it on every path, or say `fail` to rule the hypothesis out",
                     )
+
+    def call(self, entry: Any, *arguments: object) -> Any:
+        """Run an entry point on this machine, and raise any fault that it leaves."""
+        result = entry(self.address, *arguments)
+        self.raise_fault()
+        return result
 
     def raise_fault(self) -> None:
         if self.fields.status == self._faulted:

@@ -61,8 +61,7 @@ class NativeEnumeration:
     def _call(self, entry: Any, *arguments: object) -> int:
         context = self._context
         context.fields.status = 0
-        result = entry(context.address, ctypes.addressof(self._state), *arguments)
-        context.raise_fault()
+        result = context.call(entry, ctypes.addressof(self._state), *arguments)
         if context.fields.limit:
             raise GramcError(
                 "listing the values of a constant met the limit on fuel or memory",

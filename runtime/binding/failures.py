@@ -27,8 +27,7 @@ def prior_failure(
                 cause = f"its prior gives the value of `{production.name}` no probability"
             return Failure(cause, description.production_spans[number])
     context.fields.hypothesis = nodes
-    log_terms = model.entries.log_prior_terms(context.address)
-    context.raise_fault()
+    log_terms = context.call(model.entries.log_prior_terms)
     return _latest(context, None, 0) if log_terms == -math.inf else None
 
 

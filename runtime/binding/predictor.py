@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class NativePredictor:
                 return iter([(1.0, self._predictions(trials))])
         self._aim(seed)
         bounds = (ctypes.c_int64 * 2)()
-        self._call(self._model.paths[0].find_paths, last, paths, bounds)
+        self._context.call(self._model.paths[0].find_paths, last, paths, bounds)
         found = [self._follow(index, trials) for index in range(*bounds)]
         self._count_limit()
         total = math.fsum(weight for weight, _ in found) if trials else 1.0
@@ -87,7 +87,7 @@ class NativePredictor:
                 self._scratch[0] = hypothesis
                 self._aim(seed + number)
                 shares = (math.ceil(weight * paths), math.ceil(weight * points), weight)
-                self._call(self._model.paths[0].scatter, last, *shares)
+                self._context.call(self._model.paths[0].scatter, last, *shares)
             wanted, fields.cloud_room = fields.points_wanted, 0
             if wanted <= room:
                 return cloud[:wanted]
@@ -98,7 +98,7 @@ class NativePredictor:
         first, last = self._starts[trials.start], self._starts[trials.stop]
         found = np.zeros((len(population), last - first), np.int64)
         self._context.condition(trials.start)
-        self._call(
+        self._context.call(
             self._model.entries.digest, population.handle, len(population), last, found.ctypes.data
         )
         return found
@@ -121,7 +121,7 @@ class NativePredictor:
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
         context, rows = self._context, self._rows
         context.condition(0)
-        context.fields.random = seed % 2**63
+        context.fields.random = seed % _SEED_RANGE
         if context.run(self._calls.loaded(hypothesis), "simulating", len(rows)) == -math.inf:
             return None
         kind, memory = self._calls.inputs.row_type, self._calls.inputs.memory
@@ -170,18 +170,13 @@ class NativePredictor:
         fields = self._context.fields
         fields.hypothesis, fields.seed = self._scratch.nodes_at(0), seed % _SEED_RANGE
 
-    def _call(self, entry: Callable[..., Any], *arguments: object) -> Any:
-        result = entry(self._context.address, *arguments)
-        self._context.raise_fault()
-        return result
-
     def _count_limit(self) -> None:
         if limit := self._context.fields.limit:
             self._limits[limit] += 1
 
     def _follow(self, index: int, trials: range) -> tuple[float, list[Prediction]]:
         fields, follow = self._context.fields, self._model.paths[0].follow_path
-        weight = self._call(follow, index, self._starts[trials.stop])
+        weight = self._context.call(follow, index, self._starts[trials.stop])
         predictions = self._predictions(trials) if weight > 0 else []
         if not (fields.is_chained and trials):
             return weight, predictions
@@ -190,7 +185,7 @@ class NativePredictor:
         try:
             for row in {each.row for each in predictions if not math.isnan(each.log_density)}:
                 fields.true_row = row
-                self._call(follow, index, self._starts[trials.stop])
+                self._context.call(follow, index, self._starts[trials.stop])
                 found = (each for each in self._predictions(trials) if each.row == row)
                 densities |= {(row, each.field): each.log_density for each in found}
         finally:

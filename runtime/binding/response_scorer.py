@@ -115,8 +115,7 @@ class NativeScorer:
         for name, value in params.items():
             self._set(f"param {name}", value)
         context = self._context
-        failed = self._model.entries.prepare(context.address)  # a `let` may read the params
-        context.raise_fault()
+        failed = context.call(self._model.entries.prepare)  # a `let` may read the params
         if not failed:
             context.run(0, "scoring", 0)
         if failed or not context.fields.forecasts:

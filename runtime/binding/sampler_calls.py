@@ -19,9 +19,7 @@ class SamplerCalls(NamedTuple):
     memory: list[object]  # all that the record points to
 
     def call(self, entry: Any, *arguments: object) -> Any:
-        result = entry(self.context.address, ctypes.addressof(self.sampler), *arguments)
-        self.context.raise_fault()
-        return result
+        return self.context.call(entry, ctypes.addressof(self.sampler), *arguments)
 
     def on(self, entry: Any, population: Population, which: range, *rest: int) -> Any:
         assert isinstance(population, NativePopulation)
