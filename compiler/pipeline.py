@@ -19,7 +19,7 @@ from gramc.compiler.passes.prior_slicing import slice_model
 from gramc.compiler.passes.vectorising import vectorise
 from gramc.compiler.program import Program
 from gramc.compiler.resolve.modules import STDLIB, Given, Loader
-from gramc.compiler.resolve.names import resolve_names
+from gramc.compiler.resolve.names import Names
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 from gramc.compiler.syntax.parser import parse
@@ -46,8 +46,8 @@ def compile_library(path: Path) -> Native:
     """A module of gramc's own that is the same for every model."""
     with _room_to_recur():
         loader = Loader()
-        module = loader.bundled(path)
-        return _native(check_library(module, loader.modules), has_long_loops=False)
+        names = Names([loader.bundled(path), *loader.modules])
+        return _native(check_library(names), has_long_loops=False)
 
 
 def emit(
@@ -73,10 +73,10 @@ def _checked(
             from gramc.compiler.rewriting.expansion import expand
 
             expand(loader, own)
-        modules = [root, *loader.modules]
-        if not interface:
-            resolve_names(modules, INTRINSICS, errors)
-        model = check_model(root, library, modules)
+        names = Names([root, *loader.modules])
+        for error in () if interface else names.resolve_own(INTRINSICS):
+            errors.add(error)
+        model = check_model(names, library)
         slice_model(model)
         for error in breaches(model):
             model.errors.add(error)

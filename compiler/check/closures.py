@@ -7,7 +7,7 @@ from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import convert
 from gramc.compiler.check.functions import Actual, call_named, define_function
 from gramc.compiler.check.patterns import destructure
-from gramc.compiler.check.scope import Child, Frame, Method, Scope, check
+from gramc.compiler.check.scope import Binding, Child, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import UNIT, ClosureType
@@ -28,7 +28,7 @@ def call_closure(
     assert isinstance(closure.type, ClosureType)
     node, home = caller.checker.declared.closures[closure.type.identity]
     if isinstance(node, s.Name):
-        return call_named(node.text, actuals, home, node.span)
+        return call_named(home.reference(node), actuals, home, node.span)
     if len(actuals) != len(node.parameters) or any(actual.name for actual in actuals):
         wanted = f"{len(node.parameters)} argument{'s' * (len(node.parameters) != 1)}"
         title = f"this function takes {wanted}, and is given {len(actuals)}"
@@ -65,12 +65,11 @@ def call_closure(
 def _captured(node: s.Lambda | s.Name, scope: Scope) -> tuple[t.Local, ...]:
     if isinstance(node, s.Name):
         return ()
-    names = sorted(s.names_in(node.body) & scope.names.keys())
-    return tuple(dict.fromkeys(v for name in names for v in _variables(name, scope)))
+    named = sorted(scope.checker.names.mentioned_in(node, scope.module), key=lambda each: each.text)
+    return tuple(dict.fromkeys(v for each in named for v in _variables(scope.binding(each))))
 
 
-def _variables(name: str, scope: Scope) -> Iterator[t.Local]:
-    binding = scope.names[name]
+def _variables(binding: Binding | None) -> Iterator[t.Local]:
     if isinstance(binding, Child):
         yield from (binding.node, *binding.arguments.values())
     elif isinstance(binding, Method):

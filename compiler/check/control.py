@@ -211,7 +211,11 @@ def _while(node: s.While, scope: Scope, expected: Type | None = None) -> t.Expre
 @checks
 def _for(node: s.For, scope: Scope, expected: Type | None = None) -> t.Expression:
     source = node.source
-    if isinstance(source, s.Name) and source.text == "data" and "data" not in scope.names:
+    if (
+        isinstance(source, s.Name)
+        and source.text == "data"
+        and not scope.binding(scope.reference(source))
+    ):
         return _over_data(node, scope)
     if node.by is not None:
         raise Code.MISPLACED("only `data` can be grouped with `by`", node.by.span)

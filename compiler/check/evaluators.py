@@ -68,10 +68,11 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
         spans[key] = written.span
         productions[key] = description.Production("", number, 1.0, 1 / counts[written])
     arguments = dict(zip(names, parameters, strict=True))
+    bound = dict(zip((each.name for each in grammar.parameters), parameters, strict=True))
     cases: dict[int, t.Expression] = {}
     # The evaluator's types are written out, so its callers can go on whatever its productions hold.
     for key, (written, inner) in zip(keys, versions, strict=True):
-        inner = replace(inner, frame=Frame(result)).bind(arguments)
+        inner = replace(inner, frame=Frame(result)).bind(bound)
         with checker.errors:
             productions[key] = replace(productions[key], weight=_weight(written.weight, inner))
         with checker.errors:
@@ -132,7 +133,7 @@ def _versions(written: Written, grammar: d.Grammar, result: Type, home: Scope) -
 def _weight(written: float | s.Name, scope: Scope) -> float | str:
     if not isinstance(written, s.Name):
         return written
-    for declaration, module in scope.module.find(written.text):
+    for declaration, module in scope.reference(written).declarations():
         if isinstance(declaration, d.Global) and declaration.keyword == "param":
             meaning = meaning_of(declaration, scope.top(module), written.span)
             if isinstance(meaning, t.Expression) and meaning.type == REAL:
@@ -183,7 +184,7 @@ def _production(
     key: int, written: d.Production, node: t.Local, arguments: Mapping[str, t.Local], scope: Scope
 ) -> t.Expression:
     checker, span = scope.checker, written.span
-    names: dict[str, Binding] = {}
+    bound: dict[s.Name, Binding] = {}
     opening: list[t.Expression] = []
     children = []
     previous, is_leaf = node, True
@@ -198,15 +199,15 @@ def _production(
             binders = tuple(zip(distinct_names(child.binders), kinds, strict=True))
             binds = tuple(variable_stack(k, checker, child.span)[0] for k in kinds)
             children.append(description.Child(name, evaluator(kind, scope, child.span)[0], binds))
-            names[name] = Child(place, binders, arguments)
+            bound[child.name] = Child(place, binders, arguments)
         else:
             constant = constant_kind(child, scope)
             children.append(description.Child(name, constant.nonterminal))
-            names[name] = value = t.Local(constant.type, name)
+            bound[child.name] = value = t.Local(constant.type, name)
             stored = t.reinterpret(lower("_value_of", scope, span, place), constant.type)
             opening.append(t.Let(UNIT, value, stored))
     if written.print_form is not None:
-        check_form(written.print_form.text, list(names), written.print_form.span)
+        check_form(written.print_form.text, [name.text for name in bound], written.print_form.span)
     checker.grammar.productions[key] = replace(
         checker.grammar.productions[key],
         name=written.name.text,
@@ -216,10 +217,10 @@ def _production(
     )
     # A child that can run twice outside any loop makes nesting take exponential time.
     runs = _most_runs(written.body)
-    if any(runs[name] > 1 for name, binding in names.items() if isinstance(binding, Child)):
+    if any(runs[name.text] > 1 for name, binding in bound.items() if isinstance(binding, Child)):
         opening.append(lower("_spend", scope, span, t.Constant(INT, 1)))
     assert scope.frame.result is not None
-    body = check_as(written.body, scope.bind(names), scope.frame.result)
+    body = check_as(written.body, scope.bind(bound), scope.frame.result)
     return t.Block(body.type, (*opening, body))
 
 

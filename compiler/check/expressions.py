@@ -19,6 +19,7 @@ from gramc.compiler.check.functions import (
 )
 from gramc.compiler.check.intrinsics import find_intrinsic
 from gramc.compiler.check.scope import (
+    Checked,
     Child,
     Method,
     ProcessInstance,
@@ -27,7 +28,7 @@ from gramc.compiler.check.scope import (
     check_all,
     checks,
 )
-from gramc.compiler.check.type_names import enum_type, library_record, resolve_type
+from gramc.compiler.check.type_names import enum_type, library_record, resolve_type, type_named
 from gramc.compiler.check.values import all_values, meaning_of, table_records
 from gramc.compiler.contract.diagnostics import Code, GramcError, Span, did_you_mean, each_of
 from gramc.compiler.contract.types import (
@@ -50,8 +51,8 @@ from gramc.compiler.contract.types import (
     Type,
 )
 from gramc.compiler.primitives import Op
-from gramc.compiler.resolve.modules import type_declared
-from gramc.compiler.resolve.names import declarations_of, unknown_name
+from gramc.compiler.resolve.modules import Reference, type_declared
+from gramc.compiler.resolve.names import unknown_name
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -96,13 +97,18 @@ def _lambda(node: s.Lambda, scope: Scope, expected: Type | None = None) -> t.Exp
 
 
 @checks
+def _checked(node: Checked, scope: Scope, expected: Type | None = None) -> t.Expression:
+    return widen(node.value)
+
+
+@checks
 def _name(node: s.Name, scope: Scope, expected: Type | None = None) -> t.Expression:
     return widen(_named(node, scope, expected))
 
 
 def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
-    name = node.text
-    match scope.names.get(name):
+    name, reference = node.text, scope.reference(node)
+    match scope.binding(reference):
         case t.Expression() as value:
             return value
         case Child() as child:
@@ -118,12 +124,12 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
         return t.CAREFUL if name == "careful" else t.operate(Op.MACHINE, result=kind)
     if isinstance(expected, EnumType) and name in expected.variants:
         return t.Constant(expected, expected.variants.index(name))
-    for declaration, module in declarations_of(node, scope.module, scope.checker.root):
+    for declaration, module in reference.declarations():
         home = scope.top(module)
         if isinstance(declaration, d.Enum) and name != declaration.name.text:
-            return _variant(node, scope)
+            return _variant(node, reference)
         if isinstance(declaration, d.Enum | d.Table) and (written := type_declared(declaration)):
-            kind = resolve_type(s.TypeSyntax(node.span, written), home)
+            kind = type_named(written, node.span, home)
             return all_values(kind, scope, node.span) or t.NOTHING
         if isinstance(declaration, _VARIABLES):
             meaning = meaning_of(declaration, home, node.span)
@@ -135,8 +141,8 @@ def _named(node: s.Name, scope: Scope, expected: Type | None) -> t.Expression:
     raise _unknown(node, "name", scope)
 
 
-def _variant(node: s.Name, scope: Scope) -> t.Expression:
-    enums = [enum_type(e, m) for e, m in scope.module.find(node.text) if isinstance(e, d.Enum)]
+def _variant(node: s.Name, reference: Reference) -> t.Expression:
+    enums = [enum_type(e, m) for e, m in reference.declarations() if isinstance(e, d.Enum)]
     if len(enums) > 1:
         title = f"`{node.text}` belongs to both {enums[0]} and {enums[1]}"
         raise Code.NEEDS_TYPE(title, node.span, f"write `{enums[0]}.{node.text}`")
@@ -144,7 +150,8 @@ def _variant(node: s.Name, scope: Scope) -> t.Expression:
 
 
 def _unknown(node: s.Name, what: str, scope: Scope) -> GramcError:
-    return unknown_name(node, what, scope.module, scope.names, scope.checker.root)
+    local = (binder.text for binder in scope.bound)
+    return unknown_name(node, what, scope.module, local, scope.checker.root)
 
 
 def check_place(node: s.Node, scope: Scope) -> t.Expression:
@@ -157,8 +164,8 @@ def check_place(node: s.Node, scope: Scope) -> t.Expression:
 @checks
 def _member(node: s.Member, scope: Scope, expected: Type | None = None) -> t.Expression:
     target, name = node.target, node.name
-    if isinstance(target, s.Name) and target.text not in scope.names:
-        match scope.module.find_type(target.text):
+    if isinstance(target, s.Name) and not scope.binding(reference := scope.reference(target)):
+        match reference.as_type():
             case d.Enum() as declaration, module:
                 kind = enum_type(declaration, module)
                 return t.Constant(kind, position(name, kind.variants, kind, "variant"))
@@ -189,7 +196,7 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
     if _is_sealed(kind) and not scope.module.source.trusted:
         names = []
     names += map(str, range(len(kind.items))) if isinstance(kind, TupleType) else ()
-    if not names and candidates(name.text, scope):
+    if not names and candidates(scope.implied(name.text), scope):
         raise Code.TYPE(f"`{name.text}` is a function", name.span, f"call it: `{name.text}()`")
     if isinstance(kind, ListType | SetType):
         hint = "for its length, write `len(...)`; for a field of each item, use `map`"
@@ -249,7 +256,7 @@ def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Express
             first = Actual(target, callee.target.span)
             return _call_function(callee.name, [first], node, scope, expected)
     elif isinstance(callee, s.Name):
-        match scope.names.get(callee.text):
+        match scope.binding(reference := scope.reference(callee)):
             case GramcError() as error:
                 raise error
             case Child() as child:
@@ -257,7 +264,7 @@ def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Express
             case Method() as method if len(node.arguments) <= len(method.declaration.parameters):
                 return call_method(method, method.receiver, actuals_of(node, scope), span)
         if not _names_function_value(callee, scope):
-            if intrinsic := find_intrinsic(callee.text, scope):
+            if intrinsic := find_intrinsic(reference, scope):
                 return intrinsic(node, scope, expected)
             return _call_function(callee, [], node, scope, expected)
     return _call_value(check(callee, scope), actuals_of(node, scope), scope, callee.span)
@@ -265,21 +272,23 @@ def _call(node: s.Call, scope: Scope, expected: Type | None = None) -> t.Express
 
 def _names_function_value(name: s.Name, scope: Scope) -> bool:
     """Whether to call a variable. One that is no function does not hide a function's name."""
-    value = scope.names.get(name.text)
+    reference = scope.reference(name)
+    value = scope.binding(reference)
     if not isinstance(value, t.Expression):
-        found = declarations_of(name, scope.module, scope.checker.root)
-        if not found or not isinstance(found[0][0], _VARIABLES):
+        found = [node for node, _ in reference.declarations()]
+        if not found or not isinstance(found[0], _VARIABLES):
             return False
-        if isinstance(found[0][0], d.Global | d.Field) and candidates(name.text, scope):
+        if isinstance(found[0], d.Global | d.Field) and candidates(reference, scope):
             return False
         value = check(name, scope)
-    return isinstance(value.type, ClosureType | TreeType) or not candidates(name.text, scope)
+    return isinstance(value.type, ClosureType | TreeType) or not candidates(reference, scope)
 
 
 def _call_function(
     name: s.Name, leading: list[Actual], node: s.Call, scope: Scope, expected: Type | None
 ) -> t.Expression:
-    options = candidates(name.text, scope)
+    callee = scope.reference(name)
+    options = candidates(callee, scope)
     if not options and not leading:
         raise _unknown(name, "function", scope)
     hints: dict[str | int, Type] = {}
@@ -291,11 +300,9 @@ def _call_function(
                 hints[index - len(leading)] = hints[parameter.name.text] = kind
     actuals = [*leading, *actuals_of(node, scope, hints)]
     kinds = [actual.value.type for actual in actuals]
-    if not (
-        options or candidates(name.text, scope, kinds) or find_method(kinds[0], name.text, scope)
-    ):
+    if not (options or candidates(callee, scope, kinds) or find_method(kinds[0], name.text, scope)):
         raise _unknown(name, "function", scope)
-    return call_named(name.text, actuals, scope, node.span, expected)
+    return call_named(callee, actuals, scope, node.span, expected)
 
 
 def _call_value(

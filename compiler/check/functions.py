@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gramc.compiler import library
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as, convert, last_span
-from gramc.compiler.check.scope import Binding, Frame, Method, Scope, check
+from gramc.compiler.check.scope import Binding, Checked, Frame, Method, Scope, check
 from gramc.compiler.check.type_names import (
     bind_types,
     described_type,
@@ -39,6 +39,7 @@ from gramc.compiler.contract.types import (
     Type,
     is_data,
 )
+from gramc.compiler.resolve.modules import Reference
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -91,7 +92,7 @@ def call_library(
 ) -> t.Expression:
     assert name in library.FUNCTIONS, name
     actuals = [value if isinstance(value, Actual) else Actual(value, span) for value in values]
-    return call_named(name, actuals, home, span, result)
+    return call_named(home.implied(name), actuals, home, span, result)
 
 
 def failure(cause: str, scope: Scope, span: Span) -> t.Expression:
@@ -100,12 +101,17 @@ def failure(cause: str, scope: Scope, span: Span) -> t.Expression:
 
 
 def call_named(
-    name: str, actuals: Sequence[Actual], scope: Scope, span: Span, expected: Type | None = None
+    callee: Reference,
+    actuals: Sequence[Actual],
+    scope: Scope,
+    span: Span,
+    expected: Type | None = None,
 ) -> t.Expression:
+    name = callee.text
     method = find_method(actuals[0].value.type, name, scope) if actuals else None
     if method is not None:
         return call_method(method, actuals[0].value, actuals[1:], span)
-    options = candidates(name, scope, [actual.value.type for actual in actuals])
+    options = candidates(callee, scope, [actual.value.type for actual in actuals])
     if not options:
         hint = did_you_mean(name, scope.module.visible_names(), "declare it with `fn`")
         raise Code.UNKNOWN_NAME(f"unknown function `{name}`", span, hint)
@@ -126,12 +132,12 @@ def call_named(
 
 
 def candidates(
-    name: str, scope: Scope, kinds: Sequence[Type] = ()
+    callee: Reference, scope: Scope, kinds: Sequence[Type] = ()
 ) -> list[tuple[d.Callable, Scope]]:
     """What the name may call: from here outwards, and beside the records among its arguments."""
     records = scope.checker.declared.records
     homes = [records[kind][1].module for kind in kinds if isinstance(kind, RecordType)]
-    found = scope.module.find_callables(name, set(map(str, kinds)), homes)
+    found = callee.callables(set(map(str, kinds)), homes)
     return [(node, scope.top(home)) for node, home in found]
 
 
@@ -274,10 +280,9 @@ def _distribution_hint(found: Type, wanted: Type) -> str:
 def _result(pattern: s.TypeSyntax, function: Actual, scope: Scope) -> Type:
     """What a function value returns when it is called as `pattern` says."""
     kinds = [resolve_type(argument, scope) for argument in pattern.arguments[:-1]]
-    names = {str(i): t.Local(kind, "probe") for i, kind in enumerate([function.value.type, *kinds])}
-    callee, *rest = (s.Name(function.span, name) for name in names)
-    call = s.Call(function.span, callee, tuple(s.Argument(n.span, None, n) for n in rest))
-    return check(call, scope.bind(names)).type
+    span = function.span
+    callee, *rest = (Checked(span, t.Local(k, "probe")) for k in (function.value.type, *kinds))
+    return check(s.Call(span, callee, tuple(s.Argument(span, None, n) for n in rest)), scope).type
 
 
 def instantiate(
@@ -290,15 +295,15 @@ def instantiate(
 ) -> t.Function:
     if declaration.unsafe and not home.module.source.trusted:
         raise Code.MISPLACED("only the standard library is `unsafe`", declaration.name.span)
-    names = [parameter.name.text for parameter in declaration.parameters]
-    owner = receiver.type if receiver else tuple(map(id, home.names.values()))
+    names = [parameter.name for parameter in declaration.parameters]
+    owner = receiver.type if receiver else tuple(map(id, home.bound.values()))
 
     result = resolve_type(declaration.result, home) if declaration.result else None
-    parameters = [t.Local(kind, name) for name, kind in zip(names, kinds, strict=True)]
+    parameters = [t.Local(kind, name.text) for name, kind in zip(names, kinds, strict=True)]
 
     def body(frame: Frame) -> t.Expression:
         scope = replace(home, frame=frame).bind(dict(zip(names, parameters, strict=True)))
-        if result is None or declaration.is_generic or home.names or home.module.source.trusted:
+        if result is None or declaration.is_generic or home.bound or home.module.source.trusted:
             return check(declaration.body, scope, result)
         try:
             return check_as(declaration.body, scope, result)
@@ -413,21 +418,22 @@ def find_method(kind: Type, name: str, scope: Scope) -> Method | None:
         return None
     assert isinstance(declaration, d.Distribution)
     receiver = t.Local(kind, "self")
-    names: dict[str, Binding] = dict(zip(dict(kind.fields), t.parts_in(receiver), strict=True))
-    return Method(function, methods_scope(declaration, home, names, receiver), receiver)
+    binders = (parameter.name for parameter in declaration.parameters)
+    bound: dict[s.Name, Binding] = dict(zip(binders, t.parts_in(receiver), strict=True))
+    return Method(function, methods_scope(declaration, home, bound, receiver), receiver)
 
 
 def methods_scope(
     declaration: d.WithMethods,
     home: Scope,
-    names: dict[str, Binding],
+    bound: dict[s.Name, Binding],
     receiver: t.Local | None = None,
 ) -> Scope:
-    """A scope with `names`, in which the declaration's methods can call each other."""
-    scope = replace(home, names=names)
+    """A scope with `bound`, in which the declaration's methods can call each other."""
+    scope = replace(home, bound=bound)
     for member in declaration.members:
         if isinstance(member, d.Function):
-            names.setdefault(member.name.text, Method(member, scope, receiver))
+            bound[member.name] = Method(member, scope, receiver)
     return scope
 
 

@@ -27,14 +27,15 @@ from gramc.compiler.contract.types import (
     is_data,
 )
 from gramc.compiler.primitives import Op
-from gramc.compiler.syntax import declarations as d
+from gramc.compiler.resolve.modules import Reference
 from gramc.compiler.syntax import nodes as s
 
 Intrinsic = Callable[[s.Call, Scope, Type | None], t.Expression]
 
 
-def find_intrinsic(name: str, scope: Scope) -> Intrinsic | None:
-    if any(scope.module.find(name)):
+def find_intrinsic(callee: Reference, scope: Scope) -> Intrinsic | None:
+    name = callee.text
+    if any(callee.declarations()):
         return None
     if name == "ensure" and scope.module.source.trusted:
         return _ensure
@@ -96,15 +97,11 @@ def _known(truth: bool) -> t.Expression:
 def _uses(node: s.Call, scope: Scope, expected: Type | None) -> t.Expression:
     """`uses(expression, production)` counts the nodes of that name."""
     tree, name = _arguments(node, 2)
-    grammars = [
-        g for m in scope.checker.modules for g in m.declarations if isinstance(g, d.Grammar)
-    ]
-    known = [p.name.text for g in grammars for p in g.productions if isinstance(p, d.Production)]
+    known = list(scope.checker.names.productions)
     if name.span.text not in known:
         hint = did_you_mean(name.span.text, known, "name one, as in `uses(concept, and)`")
         raise Code.UNKNOWN_NAME(f"there is no production `{name.span.text}`", name.span, hint)
-    numbers = scope.checker.grammar.production_names
-    number = t.Constant(INT, numbers.setdefault(name.span.text, len(numbers)))
+    number = t.Constant(INT, known.index(name.span.text))
     return lower("_uses", scope, node.span, expect_tree(check(tree, scope), tree.span), number)
 
 

@@ -8,7 +8,8 @@ from gramc.compiler.check import data_declarations
 from gramc.compiler.check.conversions import convert
 from gramc.compiler.check.functions import call_library, lower
 from gramc.compiler.check.observations import call_process
-from gramc.compiler.check.scope import Checker, GrammarSoFar, ProcessInstance, Scope, Site
+from gramc.compiler.check.rule_lists import rules_library
+from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, Site
 from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import BOOL, INT, REAL, UNIT, ListType, Type
@@ -51,7 +52,7 @@ def answers(checker: Checker) -> dict[str, t.Expression]:
         "_set_states": _set_globals("state", checker),
     }
     if extern := checker.links.externs.get("_production_name"):
-        bodies[extern.name] = _production_name(extern.parameters[0], checker.grammar)
+        bodies[extern.name] = _production_name(extern.parameters[0], checker)
     return bodies
 
 
@@ -124,9 +125,11 @@ def _over_rules(extern: t.Function, checker: Checker) -> t.Expression:
     """A switch on the production, to the library function named as the extern is, plus `_in`."""
     subject, *rest = extern.parameters
     cases: dict[int, t.Expression] = {-1: t.Constant(extern.result, None)}
-    for production, (space, library) in checker.grammar.rule_spaces.items():
+    for production, space in checker.grammar.rule_spaces.items():
         span = checker.grammar.production_spans[production]
-        cases[production] = call_library(f"{extern.name}_in", (space, *rest), library, span)
+        cases[production] = call_library(
+            f"{extern.name}_in", (space, *rest), rules_library(checker), span
+        )
     return t.Switch(extern.result, subject, tuple(cases), tuple(cases.values()))
 
 
@@ -144,9 +147,12 @@ def _set_globals(kind: str, checker: Checker) -> t.Expression:
     )
 
 
-def _production_name(production: t.Local, grammar: GrammarSoFar) -> t.Expression:
+def _production_name(production: t.Local, checker: Checker) -> t.Expression:
     """The number that `uses` has for a production's name; -1 for a constant."""
-    known = grammar.production_names
+    grammar, known = (
+        checker.grammar,
+        {name: at for at, name in enumerate(checker.names.productions)},
+    )
     numbers = (
         -1 if grammar.nonterminals[p.nonterminal].constant else known.get(p.name, len(known))
         for p in grammar.productions.values()

@@ -114,7 +114,7 @@ def _by_name(
     name: str, operator: str, values: list[t.Expression], scope: Scope, span: Span
 ) -> t.Expression:
     try:
-        return call_named(name, [Actual(value, span) for value in values], scope, span)
+        return call_named(scope.implied(name), [Actual(v, span) for v in values], scope, span)
     except GramcError as error:
         if error.span != span:
             raise

@@ -3,7 +3,7 @@
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import failure, lower
-from gramc.compiler.check.scope import Scope, check
+from gramc.compiler.check.scope import Checked, Scope, check
 from gramc.compiler.contract.diagnostics import Code, did_you_mean, duplicate
 from gramc.compiler.contract.types import INT, UNIT, EnumType, ListType, OptionalType, TupleType
 from gramc.compiler.primitives import Op
@@ -17,7 +17,7 @@ def destructure(
     if isinstance(pattern, s.Name):
         variable = t.Local(value.type, pattern.text, mutable)
         t.located(variable, pattern.span)
-        return t.Let(UNIT, variable, value), scope.bind({pattern.text: variable})
+        return t.Let(UNIT, variable, value), scope.bind({pattern: variable})
     whole = t.Local(value.type, "whole")
     matcher = _Matcher(scope, mutable=mutable, names_are_values=False)
     test = matcher.test(pattern, whole)
@@ -25,7 +25,7 @@ def destructure(
         test = t.when(
             t.negation(test), failure("the value does not fit this pattern", scope, pattern.span)
         )
-    return t.sequence(t.Let(UNIT, whole, value), test, t.NOTHING), scope.bind(matcher.names)
+    return t.sequence(t.Let(UNIT, whole, value), test, t.NOTHING), scope.bind(matcher.bound)
 
 
 def try_pattern(
@@ -34,7 +34,7 @@ def try_pattern(
     """The test of one arm of a `match`, the scope inside it, and whether it can fail."""
     matcher = _Matcher(scope, mutable=False, names_are_values=True)
     test = matcher.test(pattern, subject)
-    return test, scope.bind(matcher.names), matcher.can_fail
+    return test, scope.bind(matcher.bound), matcher.can_fail
 
 
 class _Matcher:
@@ -42,7 +42,7 @@ class _Matcher:
         self.scope = scope
         self.mutable = mutable
         self.names_are_values = names_are_values
-        self.names: dict[str, t.Local] = {}
+        self.bound: dict[s.Name, t.Local] = {}
         self.can_fail = False
 
     def test(self, pattern: s.Node, subject: t.Expression) -> t.Expression:
@@ -61,10 +61,9 @@ class _Matcher:
                 return self._list(items, subject, kind)
             case s.Name() | s.Literal() | s.Character() | s.Member():
                 self.can_fail = True
-                value = check_as(pattern, self.scope.top(), kind)
-                names = self.scope.top().bind({"subject": subject, "value": value})
-                left, right = s.Name(pattern.span, "subject"), s.Name(pattern.span, "value")
-                return check(s.Binary(pattern.span, left, "==", right), names)
+                top, span = self.scope.top(), pattern.span
+                value = Checked(span, check_as(pattern, top, kind))
+                return check(s.Binary(span, Checked(span, subject), "==", value), top)
         raise Code.PATTERN(f"this pattern cannot match {kind}", pattern.span)
 
     def _is_value(self, name: str, subject: t.Expression) -> bool:
@@ -74,14 +73,14 @@ class _Matcher:
     def _bind(self, name: s.Name, subject: t.Expression) -> t.Expression:
         if name.text == "_":
             return t.TRUE
-        if (first := self.names.get(name.text)) and first.span:
+        if first := next((other for other in self.bound if other.text == name.text), None):
             title = f"`{name.text}` is bound twice"
             raise duplicate(title, name.span, first.span, "compare them with `if`")
         kind = subject.type
         variants = kind.variants if self.names_are_values and isinstance(kind, EnumType) else ()
         if len(name.text) > 2 and (hint := did_you_mean(name.text, variants)):
             raise Code.UNKNOWN_NAME(f"{kind} has no `{name.text}`", name.span, hint)
-        self.names[name.text] = variable = t.Local(subject.type, name.text, self.mutable, True)
+        self.bound[name] = variable = t.Local(subject.type, name.text, self.mutable, True)
         t.located(variable, name.span)
         return t.sequence(t.Let(UNIT, variable, subject), t.TRUE)
 

@@ -21,7 +21,9 @@ def first_parameter_type(function: Type, scope: Scope, span: Span) -> Type:
         raise Code.TYPE(f"expected a function, found {function}", span, "write one as `|p, q| ...`")
     node, home = scope.checker.declared.closures[function.identity]
     source: s.Lambda | d.Callable
-    source, home = candidates(node.text, home)[0] if isinstance(node, s.Name) else (node, home)
+    source, home = (
+        candidates(home.reference(node), home)[0] if isinstance(node, s.Name) else (node, home)
+    )
     written = source.parameters[0].type if source.parameters else None
     return resolve_type(written, home) if written else REAL
 

@@ -3,8 +3,8 @@
 from gramc.compiler import typed as t
 from gramc.compiler.check.conversions import check_as
 from gramc.compiler.check.functions import Actual, call_library
-from gramc.compiler.check.scope import Scope, check
-from gramc.compiler.check.type_names import resolve_type
+from gramc.compiler.check.scope import Checker, Scope, check
+from gramc.compiler.check.type_names import type_named
 from gramc.compiler.check.unknowns import root_of
 from gramc.compiler.check.values import Meaning, declare
 from gramc.compiler.contract import description
@@ -14,7 +14,6 @@ from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
 from gramc.compiler.effects import Graph, effects_of
 from gramc.compiler.library import Effect
-from gramc.compiler.resolve.modules import Module
 from gramc.compiler.rewriting.expansion import blocks_of, find_signature
 from gramc.compiler.rewriting.node_builder import NodeBuilder
 from gramc.compiler.rewriting.signature_tables import bits, splits_table
@@ -32,10 +31,9 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
     if len(plain) < 2:
         raise Code.ARGUMENTS("`rules_for` needs a signature and an operator", span, _FORM)
     declaration = find_signature(plain[0].span, home.module)
-    kind, library = _term_type(plain[0], home), _library(home)
+    kind, library = _term_type(plain[0], home), rules_library(checker)
     heads = tuple(dict.fromkeys(_head(name, kind.signature) for name in plain[1:]))
     space = RuleSpace(kind.signature, heads)
-    own = [module for module in checker.modules if not module.source.trusted]
 
     def call(name: str, *values: t.Expression | Actual) -> t.Expression:
         return call_library(name, values, library, span)
@@ -60,7 +58,9 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
             _require_no_data(value, argument.span, home)
             settings[name] = Actual(value, argument.span, argument.name)
 
-    splits = check(splits_table(NodeBuilder(span), space, blocks_of(declaration, own)), library)
+    table = splits_table(NodeBuilder(span), space, blocks_of(declaration, checker.names.own))
+    checker.names.resolve(library.module, table)
+    splits = check(table, library)
     prior = call("_rule_space", t.Constant(INT, bits(heads)), splits, *settings.values())
     prior = checker.define("rules_for", "let", prior, span)
     examples = call("_example_rules", examples, t.Constant(kind, None))
@@ -69,29 +69,26 @@ def _rules_for(node: s.DrawRules, home: Scope) -> Meaning:
     name = node.name.text
     _, production = checker.grammar.add_leaf(description.Nonterminal(name, rules=space), span)
     context = t.Make(TupleType((prior.type, examples.type)), (prior, examples))
-    checker.grammar.rule_spaces[production] = context, library
+    checker.grammar.rule_spaces[production] = context
     return checker.define(name, "state", call("_rules_at", prior, root_of(node, home)), span)
 
 
 def no_rules(name: s.Node, scope: Scope) -> t.Expression:
     """`no_rules(Signature)`, the empty list of rules."""
     values = (t.Constant(INT, 0), t.Constant(_term_type(name, scope), None))
-    return call_library("_block_of", values, _library(scope), name.span)
+    return call_library("_block_of", values, rules_library(scope.checker), name.span)
 
 
 def _term_type(name: s.Node, scope: Scope) -> TermType:
-    kind = resolve_type(s.TypeSyntax(name.span, name.span.text), scope)
+    kind = type_named(name.span.text, name.span, scope)
     if not isinstance(kind, TermType):
         raise Code.TYPE(f"`{name.span.text}` is not a signature", name.span)
     return kind
 
 
-def _library(scope: Scope) -> Scope:
-    return scope.top(next(m for m in scope.module.imports if _is_library(m)))
-
-
-def _is_library(module: Module) -> bool:
-    return module.source.trusted and module.name == "rule_moves"
+def rules_library(checker: Checker) -> Scope:
+    bundled = (module for module in checker.names.modules if module.source.trusted)
+    return Scope(checker, next(module for module in bundled if module.name == "rule_moves"))
 
 
 def _head(node: s.Node, signature: Signature) -> int:

@@ -11,7 +11,8 @@ from gramc.compiler.contract.diagnostics import Code, Errors, GramcError, Span, 
 from gramc.compiler.contract.program_limits import MAX_TOTAL_NESTING, MAX_WORK, require_small
 from gramc.compiler.contract.types import INT, RecordType, TreeType, Type
 from gramc.compiler.program import Observation
-from gramc.compiler.resolve.modules import Module
+from gramc.compiler.resolve.modules import Module, Reference
+from gramc.compiler.resolve.names import Names
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -56,15 +57,29 @@ class Scope:
     checker: "Checker"
     module: Module
     frame: Frame = field(default_factory=lambda: Frame(can_return=False))
-    names: Mapping[str, Binding] = field(default_factory=dict)
+    bound: Mapping[s.Name, Binding] = field(default_factory=dict)  # by the name that binds it
     types: Mapping[str, Type] = field(default_factory=dict)
     in_loop: bool = False
 
-    def bind(self, names: Mapping[str, Binding]) -> "Scope":
-        return replace(self, names={**self.names, **names})
+    def bind(self, bound: Mapping[s.Name, Binding]) -> "Scope":
+        return replace(self, bound={**self.bound, **bound})
 
     def spoil(self, pattern: s.Node, error: GramcError) -> "Scope":
-        return self.bind(dict.fromkeys(s.names_in(pattern), error))
+        return self.bind({name: error for name in s.walk(pattern) if isinstance(name, s.Name)})
+
+    def reference(self, node: s.Name | s.TypeSyntax) -> Reference:
+        return self.checker.names.of(node, self.module)
+
+    def implied(self, name: str) -> Reference:
+        """For a name that the text does not spell, such as that of an operator's function."""
+        return self.checker.names.at_top(self.module, name)
+
+    def binding(self, reference: Reference) -> Binding | None:
+        """Of the nearest binder that has proved to be a variable or a method here."""
+        for binder in reference.binders:
+            if binder in self.bound:
+                return self.bound[binder]
+        return None
 
     def top(self, module: Module | None = None) -> "Scope":
         """The scope at the top of this module, or of another."""
@@ -134,7 +149,7 @@ class Declared:
 
     def process_variables(self) -> set[t.Global]:
         scopes = (each.scope for each in self.values.values() if isinstance(each, ProcessInstance))
-        return {v for scope in scopes for v in scope.names.values() if isinstance(v, t.Global)}
+        return {v for scope in scopes for v in scope.bound.values() if isinstance(v, t.Global)}
 
 
 def remembered(
@@ -179,11 +194,9 @@ class GrammarSoFar:
     nonterminals: list[description.Nonterminal] = field(default_factory=list)
     productions: dict[int, description.Production] = field(default_factory=dict)
     production_spans: dict[int, Span] = field(default_factory=dict)
-    production_names: dict[str, int] = field(default_factory=dict)
     constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
     variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
-    # By production: where a list of rules is drawn from, and the library's scope.
-    rule_spaces: dict[int, tuple[t.Expression, Scope]] = field(default_factory=dict)
+    rule_spaces: dict[int, t.Expression] = field(default_factory=dict)  # by production
 
     def add_leaf(self, nonterminal: description.Nonterminal, span: Span) -> tuple[int, int]:
         """The numbers of a new nonterminal, for constants or rules, and of its one production."""
@@ -210,9 +223,8 @@ class DataUse:
 class Checker:
     """All that has been checked so far. `library` is the module that lowered code calls into."""
 
-    root: Module
+    names: Names
     library: Module
-    modules: Sequence[Module]
     observed: frozenset[str] = frozenset()  # the columns that some `observe` names
     errors: Errors = field(default_factory=Errors)  # those that no caller has to hear of
     effort: Effort = field(default_factory=Effort)
@@ -223,12 +235,22 @@ class Checker:
     # In the order of their dependencies, each with the function that sets it, if any.
     globals: dict[t.Global, t.Function | None] = field(default_factory=dict)
 
+    @property
+    def root(self) -> Module:
+        return self.names.root
+
     def define(self, name: str, kind: t.GlobalKind, value: t.Expression, span: Span,
                *, mutable: bool = False) -> t.Global:  # fmt: skip
         variable = t.Global(value.type, name, kind, mutable)
         body = t.Assign(t.NOTHING.type, variable, value)
         self.globals[variable] = t.Function(f"set_{name}", (), body.type, span, body)
         return variable
+
+
+class Checked(s.Node):
+    """A typed expression, as a part of syntax that the checker makes."""
+
+    value: t.Expression
 
 
 @functools.singledispatch

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gramc.compiler.check.conversions import join
 from gramc.compiler.check.scope import Checker, Scope, remembered
-from gramc.compiler.contract.diagnostics import Code, duplicate, each_of
+from gramc.compiler.contract.diagnostics import Code, Span, duplicate, each_of
 from gramc.compiler.contract.program_limits import MAX_VARIANTS, require_small
 from gramc.compiler.contract.types import (
     INT,
@@ -40,10 +40,15 @@ def resolve_type(node: s.TypeSyntax, scope: Scope) -> Type:
     return kind
 
 
+def type_named(name: str, span: Span, scope: Scope) -> Type:
+    """For a type that the compiler names, or that the text names as it would a value."""
+    scope.checker.names.resolve(scope.module, written := s.TypeSyntax(span, name))
+    return resolve_type(written, scope)
+
+
 def library_record(name: str, checker: Checker) -> RecordType:
-    written = s.TypeSyntax(checker.library.declarations[0].span, name)
-    home = Scope(checker, checker.library)
-    kind = remembered(checker.declared.types, name, lambda: resolve_type(written, home))
+    home, span = Scope(checker, checker.library), checker.library.declarations[0].span
+    kind = remembered(checker.declared.types, name, lambda: type_named(name, span, home))
     assert isinstance(kind, RecordType)
     return kind
 
@@ -52,7 +57,7 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
     if s.is_pattern(node):
         hint = "leave the type out: it follows from the value"
         raise Code.MISPLACED("only a function's parameter can have this type", node.span, hint)
-    found = None if node.name in scope.types else scope.module.find_type(node.name)
+    found = None if node.name in scope.types else scope.reference(node).as_type()
     if found and isinstance(found[0], d.Signature):
         return _term_type(node, found[0], scope)
     arguments = tuple(resolve_type(argument, scope) for argument in node.arguments)
@@ -80,7 +85,7 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
 def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Type:
     from gramc.compiler.rewriting.expansion import term_type
 
-    home = next(module for module in scope.checker.modules if declaration in module.declarations)
+    home = next(module for module in scope.checker.names.own if declaration in module.declarations)
     kind = term_type(node, declaration, home)
     stand_in = d.Record(declaration.span, declaration.name, (), ())
     scope.checker.declared.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))

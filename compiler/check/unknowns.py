@@ -61,9 +61,8 @@ def words(node: s.DrawTree, home: Scope) -> tuple[str, ...] | None:
 
 
 def tree_type(node: s.DrawTree, home: Scope) -> TreeType:
-    if any(
-        not isinstance(c, d.Grammar | d.Record) for c, _ in candidates(node.source.name, home)[:1]
-    ):
+    options = candidates(home.reference(node.source), home)
+    if options and not isinstance(options[0][0], d.Grammar | d.Record):
         hint = f"write `{node.source.name}(...)`"
         raise Code.ARGUMENTS("a distribution needs its arguments", node.source.span, hint)
     kind = resolve_type(node.source, home)
@@ -73,8 +72,13 @@ def tree_type(node: s.DrawTree, home: Scope) -> TreeType:
     return kind
 
 
+def _sources(node: s.Draw, home: Scope) -> list[tuple[d.Callable, Scope]]:
+    assert isinstance(node.source.callee, s.Name)
+    return candidates(home.reference(node.source.callee), home)
+
+
 def _is_process(node: s.Draw, home: Scope) -> bool:
-    options = candidates(node.source.callee.span.text, home)
+    options = _sources(node, home)
     return bool(options) and isinstance(options[0][0], d.Process)
 
 
@@ -115,9 +119,7 @@ def _drawn(node: s.Draw, home: Scope) -> Meaning:
 def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
     """Every parameter and variable of a process becomes a global of its own."""
     checker, name, span = caller.checker, node.name.text, node.source.span
-    options = [
-        o for o in candidates(node.source.callee.span.text, caller) if isinstance(o[0], d.Process)
-    ]
+    options = [option for option in _sources(node, caller) if isinstance(option[0], d.Process)]
     chosen = choose(options, actuals_of(node.source, caller), span)
     declaration = chosen.declaration
     assert isinstance(declaration, d.Process)
@@ -125,36 +127,34 @@ def _process(node: s.Draw, caller: Scope) -> ProcessInstance:
         if declaration.method(method) is None:
             hint = f"a process has the functions {', '.join(_PROCESS_METHODS)}"
             raise Code.INCOMPLETE(f"this process has no `{method}`", declaration.name.span, hint)
-    names: dict[str, Binding] = {}
+    bound: dict[s.Name, Binding] = {}
     for parameter, value in zip(declaration.parameters, chosen.arguments, strict=True):
         is_constant = isinstance(value, t.Constant)
         label = f"{name} {parameter.name.text}"
-        names[parameter.name.text] = (
+        bound[parameter.name] = (
             value if is_constant else checker.define(label, "state", value, span)
         )
     for member in declaration.members:
         if isinstance(member, s.Let):
             if not isinstance(member.pattern, s.Name):
                 raise Code.PATTERN("a process's variable has a plain name", member.pattern.span)
-            scope = replace(chosen.home, frame=Frame(can_return=False), names=dict(names))
+            scope = replace(chosen.home, frame=Frame(can_return=False), bound=dict(bound))
             try:
                 value = initial_value(member.value, member.type, scope)
             except GramcError as error:
                 raise relocated(error, span, declaration.name.text) from None
             require_settled(value, member.pattern.span)
             label, mutable = f"{name} {member.pattern.text}", member.keyword.text == "var"
-            names[member.pattern.text] = checker.define(
-                label, "state", value, span, mutable=mutable
-            )
-    scope = methods_scope(declaration, chosen.home, names)
+            bound[member.pattern] = checker.define(label, "state", value, span, mutable=mutable)
+    scope = methods_scope(declaration, chosen.home, bound)
     return ProcessInstance(declaration, resolve_type(declaration.result, scope), scope)
 
 
 def find_process(node: s.Node, scope: Scope) -> ProcessInstance | None:
     """The process that `name` or `name(...)` observes from."""
     name = node.callee if isinstance(node, s.Call) else node
-    if isinstance(name, s.Name) and name.text not in scope.names:
-        for declaration, module in scope.module.find(name.text):
+    if isinstance(name, s.Name) and not scope.binding(reference := scope.reference(name)):
+        for declaration, module in reference.declarations():
             if isinstance(declaration, s.Draw):
                 meaning = meaning_of(declaration, scope.top(module), name.span)
                 return meaning if isinstance(meaning, ProcessInstance) else None

@@ -114,7 +114,7 @@ def _table(declaration: d.Table, home: Scope) -> Meaning:
 
 def table_records(key: KeyType, scope: Scope, span: Span) -> t.Expression:
     root = scope.checker.root
-    records = meaning_of(next(root.find(key.table))[0], scope.top(root), span)
+    records = meaning_of(next(root.refer(key.table).declarations())[0], scope.top(root), span)
     assert isinstance(records, t.Expression)
     return records
 

@@ -12,7 +12,7 @@ from gramc.compiler.check.evaluators import evaluator
 from gramc.compiler.check.functions import find_method, instantiate, lower
 from gramc.compiler.check.model_externs import answers, fill_externs, vector_library
 from gramc.compiler.check.scope import Checker, Frame, Scope, check, checks
-from gramc.compiler.check.type_names import library_record, resolve_type
+from gramc.compiler.check.type_names import library_record, resolve_type, type_named
 from gramc.compiler.check.values import meaning_of, python_value
 from gramc.compiler.contract.description import Column, Description, Grammar, Latent, Limits
 from gramc.compiler.contract.diagnostics import Code, GramcError, did_you_mean, each_of
@@ -20,6 +20,7 @@ from gramc.compiler.contract.grammar_statistics import require_proper
 from gramc.compiler.contract.types import INT, REAL, UNIT, TermType, TreeType
 from gramc.compiler.program import CheckedModel, Guards, Program
 from gramc.compiler.resolve.modules import Module
+from gramc.compiler.resolve.names import Names
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -34,17 +35,17 @@ _DEFAULTS: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
-def check_library(module: Module, modules: list[Module]) -> Program:
+def check_library(names: Names) -> Program:
     """A bundled module that stands alone. Its public functions are its entry points."""
-    checker = Checker(module, module, modules)
+    checker = Checker(names, names.root)
     return _program(checker, _entries(checker))
 
 
-def check_model(root: Module, library: Module, modules: list[Module]) -> CheckedModel:
+def check_model(names: Names, library: Module) -> CheckedModel:
     """Raises unless the typed code is whole. Other errors are kept, for the passes to add to."""
-    own = [module for module in modules if not module.source.trusted]
+    root, own = names.root, names.own
     observed = frozenset(f.name.text for f in root.fields("data")) & {*_observed_names(own)}
-    checker, checked = Checker(root, library, modules, observed), None
+    checker, checked = Checker(names, library, observed), None
     with checker.errors:
         checked = _reached(checker, own)
     for module in own:  # last, so that it adds nothing to the program
@@ -232,7 +233,7 @@ def _program(checker: Checker, entries: tuple[t.Function, ...]) -> Program:
     guards = [
         next(
             _instance(node, home.top(module))
-            for node, module in home.module.find(f"_{field.name}")
+            for node, module in home.implied(f"_{field.name}").declarations()
             if isinstance(node, d.Function)
         )
         for field in dataclasses.fields(Guards)
@@ -307,6 +308,6 @@ def _check_unused(node: s.Node, home: Scope) -> None:
         case d.Columns() | d.Table() if home.module is home.checker.root:
             data_declarations.columns(node.fields, home.checker)
         case d.Record(type_parameters=()) | d.Grammar(type_parameters=()):
-            kind = resolve_type(s.TypeSyntax(node.name.span, node.name.text), home)
+            kind = type_named(node.name.text, node.name.span, home)
             if isinstance(kind, TreeType):
                 evaluator(kind, home, node.name.span)

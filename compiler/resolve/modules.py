@@ -3,9 +3,10 @@
 import functools
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from gramc.compiler.contract.diagnostics import (
     Code,
@@ -43,36 +44,15 @@ class Module:
     imports: list["Module"] = field(default_factory=list)
     duplicates: dict[str, GramcError] = field(default_factory=dict)  # such a name has no meaning
 
-    def find(self, name: str) -> Iterator[tuple[s.Node, "Module"]]:
-        """What the name may mean here, nearest first. A leading `_` keeps a name private."""
+    def refer(self, name: str) -> "Reference":
+        """What the name may mean at the top of this file. A leading `_` keeps a name private."""
+        found: list[tuple[s.Node, Module]] = []
         for module in (self, *self.imports):
             if name in module.by_name and self._sees(name, module):
                 if name in module.duplicates:
-                    raise module.duplicates[name]
-                for declaration in module.by_name[name]:
-                    yield declaration, module
-
-    def find_type(self, name: str) -> tuple[s.Node, "Module"] | None:
-        for node, module in self.find(name):
-            if isinstance(node, d.Signature) or type_declared(node) == name:  # under any name
-                return node, module
-        return None
-
-    def find_callables(
-        self, name: str, types: Collection[str], homes: Iterable["Module"]
-    ) -> list[tuple[d.Callable, "Module"]]:
-        """As `find`, with those in the `homes` of a call's records that take one of its `types`."""
-        beside = [
-            (node, home)
-            for home in homes
-            if not home.source.trusted and not name.startswith("_")
-            for node in home.by_name.get(name, ())
-            if isinstance(node, d.Function)
-            and (name in _OVERLOADABLE or not self.source.trusted)
-            and any(p.type and p.type.name in types for p in node.parameters)
-        ]
-        nearby = [(node, home) for node, home in self.find(name) if isinstance(node, d.Callable)]
-        return list(dict([*beside, *nearby] if self.source.trusted else [*nearby, *beside]).items())
+                    return Reference(name, self, found, module.duplicates[name])
+                found += ((declaration, module) for declaration in module.by_name[name])
+        return Reference(name, self, found)
 
     def fields(self, keyword: str) -> tuple[d.Field, ...]:
         """Those of its `data` or its `task`."""
@@ -86,6 +66,45 @@ class Module:
     def _sees(self, name: str, module: "Module") -> bool:
         both_bundled = self.source.trusted and module.source.trusted
         return module is self or both_bundled or not name.startswith("_")
+
+
+class Reference(NamedTuple):
+    """All that a name may mean at one place in `module`, nearest first. Types decide among them."""
+
+    text: str
+    module: Module
+    found: Sequence[tuple[s.Node, Module]]  # at the top of a file
+    error: GramcError | None = None  # for whoever looks beyond those
+    binders: Sequence[s.Name] = ()  # the variables, methods and type parameters around the place
+    by_type: Sequence[s.Node] = ()  # the variants or methods, of any file, that a type may lead to
+
+    def declarations(self) -> Iterator[tuple[s.Node, Module]]:
+        yield from self.found
+        if self.error:
+            raise self.error
+
+    def as_type(self) -> tuple[s.Node, Module] | None:
+        for node, module in self.declarations():
+            if isinstance(node, d.Signature) or type_declared(node) == self.text:  # under any name
+                return node, module
+        return None
+
+    def callables(
+        self, types: Collection[str], homes: Iterable[Module]
+    ) -> list[tuple[d.Callable, Module]]:
+        """With those in the `homes` of a call's records that take one of its `types`."""
+        name, is_trusted = self.text, self.module.source.trusted
+        beside = [
+            (node, home)
+            for home in homes
+            if not home.source.trusted and not name.startswith("_")
+            for node in home.by_name.get(name, ())
+            if isinstance(node, d.Function)
+            and (name in _OVERLOADABLE or not is_trusted)
+            and any(p.type and p.type.name in types for p in node.parameters)
+        ]
+        nearby = [(n, home) for n, home in self.declarations() if isinstance(n, d.Callable)]
+        return list(dict([*beside, *nearby] if is_trusted else [*nearby, *beside]).items())
 
 
 class Loader:

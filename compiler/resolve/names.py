@@ -1,184 +1,256 @@
-"""What each name in the user's files may refer to, found before any type is known.
+"""What each name may refer to, found before any type is known. The checker looks up no name itself.
 
-So a function that is never called has its names checked too. Which of several declarations a name
-means can turn on types, and is left to the checker.
+The user's files are resolved whole, so a function that is never called has its names checked too.
+The library is resolved one declaration at a time, when a name in it is first asked about.
 """
 
+import bisect
 import functools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
-from gramc.compiler.contract.diagnostics import Code, Errors, GramcError, did_you_mean
+from gramc.compiler.contract.diagnostics import Code, GramcError, did_you_mean
 from gramc.compiler.contract.types import BOOL, CHAR, INT, NEVER, REAL, ROW, STRING, Type
-from gramc.compiler.resolve.modules import Module, module_declaring
+from gramc.compiler.resolve.modules import Module, Reference, module_declaring
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 from gramc.compiler.syntax.respond_blocks import helpers_of, respond_block
 
+T = TypeVar("T")
+
 PLAIN_TYPES: dict[str, Type] = {str(k): k for k in (INT, REAL, BOOL, CHAR, STRING, ROW, NEVER)}
 
-_TYPE_FORMS = ("List", "Set", s.TUPLE, s.OPTIONAL, s.FUNCTION, s.DISTRIBUTION)
+_TYPE_FORMS = {*PLAIN_TYPES, "List", "Set", s.TUPLE, s.OPTIONAL, s.FUNCTION, s.DISTRIBUTION}
 _CONSTANTS = ("true", "false", "none")
 _OUR_SPELLINGS = {"not": "!(...)", "float": "real(...)", "enumerate": "indexed(...)"}
-# Fields of the syntax tree in which a `Name` refers to no variable or function.
-_NOT_REFERENCES = {"name", "keyword", "by", "variants", "type_parameters", "print_form"}
+# Fields of the syntax tree that hold no reference.
+_NOT_REFERENCES = {"span", "name", "keyword", "by", "variants", "type_parameters", "print_form"}
 
-References = dict[s.Node, list[s.Node]]
-"""For each name or written type, what may declare it, nearest first. Empty if it is built in."""
-
-_Local = dict[str, s.Node]
+_Local = Mapping[str, tuple[s.Name, ...]]
+"""The binders of each name, nearest first. In a pattern, the nearest may prove to be a variant."""
 
 
-def resolve_names(
-    modules: Sequence[Module], intrinsics: Collection[str], errors: Errors
-) -> References:
-    """The main file comes first. `intrinsics` are the functions that no module declares."""
-    resolver = _Resolver(modules, intrinsics, errors)
-    for module in (module for module in modules if not module.source.trusted):
-        # What `respond` reaches sees other names, and is checked when it is compiled.
-        block = respond_block(module.declarations)
-        apart = [block, *helpers_of(block, module.declarations)] if block else []
-        resolver.resolve(module, [node for node in module.declarations if node not in apart])
-    return resolver.references
+class Names:
+    """The references of one program. The main file is the first of its `modules`."""
 
+    def __init__(self, modules: Sequence[Module]) -> None:
+        self.root, self.modules = modules[0], modules
+        self.own = [module for module in modules if not module.source.trusted]
+        self.references: dict[s.Node, Reference] = {}  # of each name and written type
+        self.mentions: dict[s.Node, list[Reference]] = {}  # the variables that each lambda names
+        self.at_top = functools.cache(Module.refer)
+        everything = [node for module in modules for node in module.declarations]
+        # Where an enum is expected its variants are in scope, even if its file is not imported.
+        enums = (node for node in everything if isinstance(node, d.Enum))
+        self.enums = _by_text((variant, node) for node in enums for variant in node.variants)
+        productions = (p for n in everything if isinstance(n, d.Grammar) for p in n.productions)
+        self.productions = _by_text((p.name, p) for p in productions if isinstance(p, d.Named))
+        # In `x.f()`, the type of `x` says where to look for `f`, so it may be in any file.
+        named = [node for node in everything if isinstance(node, d.Callable)]
+        fields = (p for n in named if isinstance(n, d.Record | d.WithMethods) for p in n.parameters)
+        members = (m for node in named if isinstance(node, d.WithMethods) for m in node.members)
+        by_dot = (node for node in (*named, *fields, *members) if isinstance(node, d.Named))
+        self.methods = _by_text((node.name, node) for node in by_dot)
 
-def declarations_of(name: s.Name, module: Module, root: Module) -> list[tuple[s.Node, Module]]:
-    """Those at the top of a file. Unless one is named so, `self` is the model's one expression."""
-    found = list(module.find(name.text))
-    if found or name.text != "self":
-        return found
-    trees = [n for nodes in root.by_name.values() for n in nodes if isinstance(n, s.DrawTree)]
-    if len(trees) != 1:
-        title = f"`self` needs one expression to mean, not {len(trees)}"
-        hint = "call the one you mean by the name that the model gives it"
-        raise Code.NEEDS_TYPE(title, name.span, hint)
-    return [(trees[0], root)]
+    def resolve_own(self, intrinsics: Collection[str]) -> Iterator[GramcError]:
+        """Resolves the user's files, and gives an error for each name that nothing declares."""
+        built_in = {*_CONSTANTS, "fail", "self", *intrinsics}
+        for module in self.own:
+            resolver, block = _Resolver(self, module), respond_block(module.declarations)
+            # What `respond` reaches sees other names, and is checked when it is compiled.
+            apart = [block, *helpers_of(block, module.declarations)] if block else []
+            params = _bind({}, (param.name for param in block.params)) if block else {}
+            resolver.visit_quietly(tuple(apart), params)
+            resolver.visit(tuple(node for node in module.declarations if node not in apart), {})
+            for node, what, local in resolver.unknown:
+                if isinstance(node, s.TypeSyntax):
+                    yield unknown_type(node, module, local)
+                elif node.text not in built_in:
+                    yield unknown_name(node, what, module, local, self.root)
+
+    def resolve(self, module: Module, *nodes: s.Node) -> None:
+        """Declarations of the module, or code that the compiler makes to stand at its top."""
+        _Resolver(self, module).visit(nodes, {})
+
+    def of(self, node: s.Name | s.TypeSyntax, module: Module) -> Reference:
+        return self.references.get(node) or self._once_resolved(self.references, node, module)
+
+    def mentioned_in(self, node: s.Lambda, module: Module) -> list[Reference]:
+        return self._once_resolved(self.mentions, node, module)
+
+    def _once_resolved(self, table: Mapping[s.Node, T], node: s.Node, module: Module) -> T:
+        if node not in table:
+            after = bisect.bisect(module.declarations, node.span.start, key=lambda n: n.span.start)
+            self.resolve(module, module.declarations[after - 1])
+        if node not in table:  # the spans of generated code are in no order
+            self.resolve(module, *module.declarations)
+        return table[node]
 
 
 class _Resolver:
-    def __init__(self, modules: Sequence[Module], intrinsics: Collection[str], errors: Errors):
-        self.references: References = {}
-        self._errors, self._built_in = errors, {*_CONSTANTS, "fail", "self", *intrinsics}
-        self._root = self._module = modules[0]
-        self._declarations = [node for module in modules for node in module.declarations]
-        # Where an enum is expected its variants are in scope, even if its file is not imported.
-        enums = (node for node in self._declarations if isinstance(node, d.Enum))
-        self._enums = _by_text((variant, node) for node in enums for variant in node.variants)
+    """Fills the tables of `names` from one module, and lists the names that are `unknown`."""
 
-    def resolve(self, module: Module, declarations: Iterable[s.Node]) -> None:
-        self._module = module
-        self._visit(tuple(declarations), {})
+    def __init__(self, names: Names, module: Module) -> None:
+        self._names, self._module = names, module
+        self._variables: list[Reference] = []
+        self.unknown: list[tuple[s.Name | s.TypeSyntax, str, _Local]] = []
 
-    @functools.cached_property
-    def _callable_by_dot(self) -> dict[str, list[s.Node]]:
-        """In `x.f()`, the type of `x` says where to look for `f`, so it may be in any file."""
-        named = [node for node in self._declarations if isinstance(node, d.Callable)]
-        fields = (p for node in named if isinstance(node, d.Record) for p in node.parameters)
-        members = (
-            m for n in named if isinstance(n, d.WithMethods) for m in (*n.parameters, *n.members)
-        )
-        return _by_text((n.name, n) for n in (*named, *fields, *members) if isinstance(n, d.Named))
+    def visit_quietly(self, node: object, local: _Local) -> None:
+        """For a place where the checker knows more names, or has the better message."""
+        count = len(self.unknown)
+        self.visit(node, local)
+        del self.unknown[count:]
 
-    def _visit(self, node: object, local: _Local) -> None:
+    def visit(self, node: object, local: _Local) -> None:
         match node:
+            case s.Name():
+                self._look_up(node, local, "name", self._names.enums)
             case tuple():
                 for item in node:
-                    self._visit(item, local)
-            case s.Name():
-                self._look_up(node, local, "name")
-            case s.TypeSyntax():
-                with self._errors:
-                    self._visit_type(node, local)
-            case s.Block():
-                for statement in node.statements:
-                    self._visit(statement, local)
-                    if isinstance(statement, s.Let):
-                        local = local | _bound_by(statement.pattern)
-            case s.Let() | s.LambdaParameter():
-                self._visit((node.type, getattr(node, "value", None)), local)
-            case s.For(source=source):
-                self._visit(None if source.span.text == "data" else source, local)
-                self._visit(node.body, local | _bound_by(node.pattern))
-            case s.Arm():
-                enums = tuple(n.target for n in s.walk(node.pattern) if isinstance(n, s.Member))
-                self._visit(enums, local)
-                self._visit((node.guard, node.body), local | _bound_by(node.pattern))
-            case s.If(condition=condition):
-                self._visit(condition, local)
-                asked = dict.fromkeys(methods_asked_for(condition), condition)
-                self._visit((node.then, node.otherwise), local | asked)
-            case s.DrawRules():  # its first arguments are a signature and its operators
-                self._visit(tuple(a for a in node.source.arguments if a.name), local)
+                    self.visit(item, local)
+            case None | str() | s.Literal() | d.Rules():  # the last has a syntax of its own
+                pass
+            case s.Argument():
+                self.visit(node.value, local)
+            case s.Binary():
+                self.visit((node.left, node.right), local)
             case s.Call():
                 self._visit_call(node, local)
-            case d.Rules() | d.Function(unsafe=True) | s.Predict(target=s.Name()):
-                pass  # the first has a syntax of its own, and the checker refuses the others
-            case s.Node():
-                skipped = (
-                    [node.weight] if isinstance(node, d.Production | d.VariableProduction) else []
+            case s.Member():
+                self.visit(node.target, local)
+            case s.TypeSyntax():
+                self._visit_type(node, local)
+            case s.Block():
+                for statement in node.statements:
+                    self.visit(statement, local)
+                    if isinstance(statement, s.Let):
+                        local = _bind(local, self._binders(statement.pattern, local))
+            case s.Let():
+                self.visit((node.type, node.value), local)
+            case s.If():
+                self.visit(node.condition, local)
+                asked = {name: local.get(name, ()) for name in methods_asked_for(node.condition)}
+                self.visit((node.then, node.otherwise), {**local, **asked})
+            case s.For(source=source):
+                (self.visit_quietly if source.span.text == "data" else self.visit)(source, local)
+                self.visit(node.body, _bind(local, self._binders(node.pattern, local)))
+            case s.Arm():
+                self.visit(
+                    (node.guard, node.body), _bind(local, self._binders(node.pattern, local))
                 )
-                parts = (v for k, v in vars(node).items() if k not in _NOT_REFERENCES)
-                self._visit(tuple(v for v in parts if v not in skipped), local | _declared_in(node))
+            case s.Lambda():
+                binders = [b for p in node.parameters for b in self._binders(p.pattern, local)]
+                count, types = len(self._variables), (p.type for p in node.parameters)
+                self.visit((*types, node.body), _bind(local, binders))
+                self._names.mentions[node] = self._variables[count:]
+            case s.DrawRules(source=source):  # its first arguments are a signature and operators
+                self.visit_quietly(source, local)
+                self.visit(tuple(a for a in source.arguments if a.name), local)
+            case s.Predict(target=s.Name()):  # which the checker refuses
+                self.visit_quietly((node.target, node.value), local)
+            case s.Node():
+                self._visit_parts(node, _bind(local, _declared_in(node)))
+
+    def _visit_parts(self, node: s.Node, local: _Local) -> None:
+        is_unsafe = isinstance(node, d.Function) and node.unsafe
+        for field, part in vars(node).items():
+            if field == "weight" and not isinstance(node, s.Observe):
+                self.visit_quietly(part, {})
+            elif field not in _NOT_REFERENCES:
+                (self.visit_quietly if is_unsafe else self.visit)(part, local)
 
     def _visit_call(self, node: s.Call, local: _Local) -> None:
         callee, arguments = node.callee, node.arguments
         if isinstance(callee, s.Name):
-            self._look_up(callee, local, "function")
+            self._look_up(callee, local, "function", self._names.enums)
             if callee.text == "uses":  # its second argument is a production
+                self.visit_quietly(arguments[1:], local)
                 arguments = arguments[:1]
         else:
-            self._visit(callee, local)
+            self.visit(callee, local)
         if isinstance(callee, s.Member):
-            self._look_up(callee.name, local, "function", self._callable_by_dot[callee.name.text])
-        self._visit(arguments, local)
+            # `x.f()` calls no variable `f`. Such a name is known all the same, for `defines`.
+            hidden = {**local, callee.name.text: ()} if callee.name.text in local else local
+            self._look_up(callee.name, hidden, "function", self._names.methods)
+        self.visit(arguments, local)
 
     def _visit_type(self, node: s.TypeSyntax, local: _Local) -> None:
+        reference = self._names.at_top(self._module, node.name)
+        if node.name in local:
+            reference = reference._replace(binders=local[node.name])
         # For a name that is declared and is no type, the checker has the better message.
-        found = self._module.find_type(node.name) or next(self._module.find(node.name), (None,))
-        nearest = local.get(node.name) or found[0]
-        if nearest is None and node.name not in (*PLAIN_TYPES, *_TYPE_FORMS):
-            raise unknown_type(node, self._module, local)
-        self.references[node] = [nearest] if isinstance(nearest, s.Node) else []
-        if not isinstance(nearest, d.Signature):  # whose arguments are sorts
-            self._visit(node.arguments, local)
+        elif not (reference.found or reference.error or node.name in _TYPE_FORMS):
+            self.unknown.append((node, "type", local))
+        self._names.references[node] = reference
+        has_sorts = any(isinstance(found, d.Signature) for found, _ in reference.found)
+        (self.visit_quietly if has_sorts else self.visit)(node.arguments, local)
 
-    def _look_up(self, name: s.Name, local: _Local, what: str, more: Sequence[s.Node] = ()) -> None:
-        """A variable hides what is outside it, unless it is called and proves to be no function."""
-        found = [local[name.text]] if name.text in local else []
-        with self._errors:
-            if not found or what == "function":
-                found += (node for node, _ in self._module.find(name.text))
-                found += self._enums[name.text]
-            if not (found or more or name.text in self._built_in):
-                raise unknown_name(name, what, self._module, local, self._root)
-            self.references[name] = list(dict.fromkeys([*found, *more]))
+    def _look_up(
+        self, name: s.Name, local: _Local, what: str, by_type: Mapping[str, Sequence[s.Node]]
+    ) -> None:
+        text, module, found, error, *_ = self._names.at_top(self._module, name.text)
+        if not (text in local or found or error or text in by_type):
+            self.unknown.append((name, what, local))
+        if text == "self" and not (found or error):
+            found, error = _sole_expression(name, self._names.root)
+        reference = Reference(
+            text, module, found, error, local.get(text, ()), by_type.get(text, ())
+        )
+        self._names.references[name] = reference
+        if reference.binders:
+            self._variables.append(reference)
+
+    def _binders(self, pattern: s.Node, local: _Local) -> Iterator[s.Name]:
+        """The names that a pattern may bind. Those that may be values are resolved on the way."""
+        match pattern:
+            case s.Name(text=text):
+                if text in self._names.enums or text in _CONSTANTS:
+                    self.visit_quietly(pattern, {})
+                yield pattern
+            case s.Member():
+                self.visit(pattern, local)
+            case s.TupleOf(items=parts) | s.ListOf(items=parts) | s.Call(arguments=parts):
+                for part in parts:
+                    yield from self._binders(part, local)
+            case s.Argument(value=inner) | s.Prefix(operand=inner):
+                yield from self._binders(inner, local)
 
 
 def _by_text(pairs: Iterable[tuple[s.Name, s.Node]]) -> dict[str, list[s.Node]]:
     found = defaultdict(list)
     for name, node in pairs:
         found[name.text].append(node)
-    return found
+    return dict(found)
 
 
-def _bound_by(*patterns: s.Node) -> _Local:
-    nodes = [node for pattern in patterns for node in s.walk(pattern)]
-    others = {node.callee for node in nodes if isinstance(node, s.Call)}
-    others.update(part for node in nodes if isinstance(node, s.Member) for part in s.walk(node))
-    return {node.text: node for node in nodes if isinstance(node, s.Name) and node not in others}
+def _bind(local: _Local, binders: Iterable[s.Name]) -> _Local:
+    for binder in binders:
+        local = {**local, binder.text: (binder, *local.get(binder.text, ()))}
+    return local
 
 
-def _declared_in(node: s.Node) -> _Local:
-    """The names that a node brings into scope for its own parts."""
-    names: list[s.Node] = []
+def _declared_in(node: s.Node) -> Iterator[s.Name]:
+    """The names that a declaration brings into scope for its own parts. Later ones hide earlier."""
+    members = node.members if isinstance(node, d.WithMethods) else ()
+    yield from (member.name for member in reversed(members) if isinstance(member, d.Function))
     if isinstance(node, d.Callable | d.Production):
         named = node.children if isinstance(node, d.Production) else node.parameters
-        names += [*node.type_parameters, *(each.name for each in named)]
-    if isinstance(node, d.WithMethods):
-        names += (m.pattern if isinstance(m, s.Let) else m.name for m in node.members)
-    if isinstance(node, s.Lambda):
-        names += (parameter.pattern for parameter in node.parameters)
-    return _bound_by(*names)
+        yield from (*node.type_parameters, *(each.name for each in named))
+    patterns = (s.walk(member.pattern) for member in members if isinstance(member, s.Let))
+    yield from (name for parts in patterns for name in parts if isinstance(name, s.Name))
+
+
+def _sole_expression(
+    name: s.Name, root: Module
+) -> tuple[list[tuple[s.Node, Module]], GramcError | None]:
+    """Unless something is named so, `self` is the model's one expression."""
+    trees = [n for nodes in root.by_name.values() for n in nodes if isinstance(n, s.DrawTree)]
+    if len(trees) == 1:
+        return [(trees[0], root)], None
+    title = f"`self` needs one expression to mean, not {len(trees)}"
+    hint = "call the one you mean by the name that the model gives it"
+    return [], Code.NEEDS_TYPE(title, name.span, hint)
 
 
 def methods_asked_for(condition: s.Node) -> set[str]:

@@ -39,8 +39,11 @@ class CompiledRules(NodeBuilder):
             loop = s.While(
                 span, self.node(True), s.Block(span, (self.call("_descend"), *tries, stuck))
             )
-            variables = (s.Let(span, self.name("var"), slot, None, slot) for slot in slots)
             parameters = {slot.text: "Int" for slot in slots}
+            variables = (
+                s.Let(span, self.name("var"), self.name(each), None, self.name(each))
+                for each in parameters
+            )
             function = self.function(
                 self._function_of(operator), parameters, "Int", *variables, loop
             )

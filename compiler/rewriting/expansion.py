@@ -46,7 +46,7 @@ def expand(loader: Loader, own: Sequence[Module]) -> None:
 
 def _is_hidden(declaration: d.Signature, reader: Module) -> bool:
     """Whether its name means another signature there, whose operators then come first."""
-    found = reader.find_type(declaration.name.text)
+    found = reader.refer(declaration.name.text).as_type()
     return found is not None and isinstance(found[0], d.Signature) and found[0] is not declaration
 
 
@@ -74,7 +74,7 @@ def term_type(written: s.TypeSyntax, declaration: d.Signature, home: Module) -> 
 
 
 def find_signature(name: Span, module: Module) -> d.Signature:
-    if (found := module.find_type(name.text)) and isinstance(found[0], d.Signature):
+    if (found := module.refer(name.text).as_type()) and isinstance(found[0], d.Signature):
         return found[0]
     hint = did_you_mean(name.text, module.visible_names(), "declare it: `signature Name { ... }`")
     raise Code.UNKNOWN_NAME(f"there is no signature `{name.text}`", name, hint)

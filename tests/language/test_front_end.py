@@ -13,11 +13,12 @@ from gramc.cli import main
 from gramc.compiler import library, pipeline
 from gramc.compiler import typed as t
 from gramc.compiler.check import INTRINSICS, check_model
-from gramc.compiler.contract.diagnostics import MOST_ERRORS, Code, Errors, Source
+from gramc.compiler.contract.diagnostics import MOST_ERRORS, Code, Source
 from gramc.compiler.contract.types import BOOL, INT, REAL, PointerType
 from gramc.compiler.primitives import Op
 from gramc.compiler.resolve.modules import STDLIB, Loader
-from gramc.compiler.resolve.names import resolve_names
+from gramc.compiler.resolve.names import Names
+from gramc.compiler.syntax import nodes as s
 
 TWO_ERRORS = "let a = 1\nlet a = 2\nmodel { let b = missing }\n"
 
@@ -72,6 +73,12 @@ def test_names_that_only_types_can_resolve_are_no_errors():
     assert "define" in pipeline.emit(text, "test.gram", None, "ir", texts)
 
 
+def targets(names):
+    for use, each in names.references.items():
+        nodes = [*each.binders, *(node for node, _ in each.found), *each.by_type]
+        yield use, list(dict.fromkeys(nodes))
+
+
 def test_each_name_leads_to_the_lines_that_may_declare_it():
     text = """import "other.gram"
     let n = 1
@@ -81,12 +88,11 @@ def test_each_name_leads_to_the_lines_that_may_declare_it():
         some(half(n)), _ => red }
     """
     loader = Loader(None, {"other.gram": "record Box { }\nenum Color { red }\nfn twice(b) = 2"})
-    root, errors = loader.load(Source("test.gram", text)), Errors()
-    references = resolve_names([root, *loader.modules], INTRINSICS, errors)
-    errors.raise_any()
+    names = Names([loader.load(Source("test.gram", text)), *loader.modules])
+    assert not list(names.resolve_own(INTRINSICS))
     found = {
         (use.span.text, use.span.line): [(n.span.source.name[:-5], n.span.line) for n in nodes]
-        for use, nodes in references.items()
+        for use, nodes in targets(names)
     }
     assert found == {
         ("Int", 3): [],
@@ -96,9 +102,61 @@ def test_each_name_leads_to_the_lines_that_may_declare_it():
         ("twice", 5): [("other", 3)],
         ("some", 6): [],
         ("half", 6): [("test", 3), ("test", 4)],
-        ("n", 6): [("test", 5)],
+        ("n", 6): [("test", 5), ("test", 2)],
         ("red", 6): [("other", 2)],
     }
+
+
+def test_weights_patterns_and_respond_are_resolved():
+    text = """enum Color { red, blue }
+    param often = 2.0
+    grammar G(often: Int) -> Color { often: one = match blue { red => blue, Color.blue => red } }
+    respond(answer: Bool) {
+      param lapse = 0.1
+      observe response.answer ~ bernoulli(lapse)
+    }
+    """
+    loader = Loader()
+    names = Names([loader.load(Source("test.gram", text)), *loader.modules])
+    assert not list(names.resolve_own(INTRINSICS))
+    found = {use.span.start: nodes[0].span for use, nodes in targets(names) if nodes}
+    assert found[text.index("often: one")].line == 2
+    assert found[text.index("red =>")].line == found[text.index("Color.blue")].line == 1
+    assert found[text.index("lapse)")].line == 5
+    assert found[text.index("bernoulli")].source.name == "stdlib/distributions.gram"
+
+
+def test_the_library_is_resolved_only_where_it_is_asked_about():
+    loader = Loader()
+    names = Names([loader.load(Source("test.gram", "")), *loader.modules])
+    function, home = names.root.refer("filter").found[0]
+    first = function.parameters[0].name
+    use = next(n for n in s.walk(function.body) if getattr(n, "text", None) == first.text)
+    assert names.of(use, home).binders == (first,)
+    assert set(names.references) <= set(s.walk(function))
+
+
+@pytest.mark.parametrize(
+    ("lines", "log_prior"),
+    [
+        ("let red = -1.0; prior match Color.red { red => red, _ => 0.0 }", -1),
+        ("let red = -1.0; prior match -2.0 { red => red }", -2),
+        ("let x = -1.0; let f = || x; let x = -2.0; prior f() + 10 * x", -21),
+        ("let x = -1.0; let f = |x, x| x; prior f(-2.0, -3.0)", -3),
+        ("let abs = -3.0; prior -abs(abs) - 10 * abs.abs()", -33),
+        ("let n = -1.0; prior later(-2.0)", -7),
+        ("for data in [[-4.0]] { for x in data { require x < 0 } }", 0),
+    ],
+)
+def test_a_name_means_its_nearest_binder_that_binds(lines, log_prior):
+    text = f"""
+    enum Color {{ red, blue }}
+    let n = -5.0
+    fn later(n, m = n) = n + m
+    data {{ y: Int }}
+    model {{ {lines}; for row in data {{ observe row.y ~ exactly(0) }} }}
+    """
+    assert Bound(text, [(0,)]).score() == (log_prior, 0)
 
 
 def test_a_helper_of_respond_may_use_its_params():
@@ -125,7 +183,7 @@ def test_typed_expressions_keep_their_spans():
     text = "fn f(x: Real) = sqrt(x) * 2.5\nmodel { prior f(1.0) }"
     root = loader.load(Source("test.gram", text))
     engine = loader.bundled(STDLIB / "internal" / "entry_points.gram")
-    (term,) = check_model(root, engine, [root, *loader.modules]).terms
+    (term,) = check_model(Names([root, *loader.modules]), engine).terms
     function = term.arguments[0].function
     found = {node.span.text: node.type for node in t.walk(function.body)}
     assert found == dict.fromkeys(["sqrt(x) * 2.5", "sqrt(x)", "x", "2.5"], REAL)
