@@ -8,7 +8,7 @@ import math
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import lark
 
@@ -78,47 +78,29 @@ def _parser() -> lark.Lark:
     return parser
 
 
-# Rules whose children are the node's fields, in order.
-_DIRECT: dict[str, Any] = {
-    "argument": s.Argument,
-    "arm": s.Arm,
-    "call": s.Call,
-    "constant_child": d.ConstantChild,
-    "draw_tree": s.DrawTree,
-    "field": d.Field,
-    "for_": s.For,
-    "if_": s.If,
-    "jump": s.Jump,
-    "lambda_parameter": s.LambdaParameter,
-    "let": s.Let,
-    "member": s.Member,
-    "observe": s.Observe,
-    "parameter": d.Parameter,
-    "predict": s.Predict,
-    "prior": s.Prior,
-    "require": s.Require,
-    "return_": s.Return,
-    "setting": d.Setting,
-    "subscript": s.Subscript,
-    "try_": s.Try,
-    "variable_production": d.VariableProduction,
-    "while_": s.While,
+_NODES = {
+    name.lower(): kind
+    for name, kind in {**vars(d), **vars(s)}.items()
+    if isinstance(kind, type) and issubclass(kind, s.Node)
 }
-_SEQUENCES = {
-    "arguments",
-    "binders",
-    "children",
-    "fields",
-    "members",
-    "parameters",
-    "productions",
-    "type_parameters",
-    "types",
-}
+
+
+@functools.cache
+def _field_types(kind: Any) -> list[Any]:
+    return [get_origin(field.type) or field.type for field in dataclasses.fields(kind)]
+
+
+def _node(kind: Any, *parts: Any) -> Any:
+    """From its fields in order. A token may stand for its text, and an absent list is empty."""
+    pairs = zip(parts, _field_types(kind), strict=True)
+    return kind(*(p.text if to is str else (p or ()) if to is tuple else p for p, to in pairs))
 
 
 class _Builder:
-    """Turns Lark's tree into ours. Every token becomes a `Name`; a method serves each odd rule."""
+    """Turns Lark's tree into ours, in which every token is a `Name`.
+
+    A rule is built by the method of its name, or else is the node of its name, or else a tuple.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -128,15 +110,15 @@ class _Builder:
             return None
         if isinstance(tree, lark.Token):
             return s.Name(Span(self.source, tree.start_pos or 0, tree.end_pos or 0), str(tree))
-        rule = tree.data
-        if rule in _SEQUENCES:
+        method, kind = getattr(self, tree.data, None), _NODES.get(tree.data.replace("_", ""))
+        if not (method or kind):
             return tuple(self.build(child, depth + 1) for child in tree.children)
         span = Span(self.source, tree.meta.start_pos, tree.meta.end_pos)
         if depth > MAX_NESTING:
             title = f"this is nested more than {MAX_NESTING} deep"
             raise Code.TOO_LARGE(title, span, "split it with `let`")
         children = [self.build(child, depth + 1) for child in tree.children]
-        return (_DIRECT.get(rule) or getattr(self, rule))(span, *children)
+        return method(span, *children) if method else _node(kind, span, *children)
 
     def name(self, span: Span, name: s.Name) -> s.Name:
         return name
@@ -182,9 +164,6 @@ class _Builder:
 
     def wrapped_pattern(self, span: Span, name: s.Name, inner: s.Node) -> s.Node:
         return s.Call(span, name, (s.Argument(inner.span, None, inner),))
-
-    def binary(self, span: Span, left: s.Node, operator: s.Name, right: s.Node) -> s.Node:
-        return s.Binary(span, left, operator.text, right)
 
     def assign(self, span: Span, target: s.Node, operator: s.Name, value: s.Node) -> s.Node:
         return s.Assign(span, target, operator.text.removesuffix("="), value)
@@ -232,9 +211,8 @@ class _Builder:
         parameters = tuple(d.Parameter(f.span, f.name, f.type, None) for f in fields)
         return d.Record(span, name, generics or (), parameters)
 
-    def function(self, span: Span, unsafe: Any, name: s.Name, generics: Any, *rest: Any) -> s.Node:
-        parameters, result, body = rest
-        return d.Function(span, name, generics or (), parameters, result, body, bool(unsafe))
+    def function(self, span: Span, unsafe: Any, *parts: Any) -> Any:
+        return _node(d.Function, span, *parts, bool(unsafe))
 
     def extern(self, span: Span, name: s.Name, parameters: Any, result: Any) -> s.Node:
         return d.Extern(span, name, (), parameters, result)
@@ -243,9 +221,6 @@ class _Builder:
         parameters, result, members = rest
         members = tuple(_with_result(member, result) for member in members)
         return d.Distribution(span, name, generics or (), parameters, result, members)
-
-    def process(self, span: Span, name: s.Name, generics: Any, *rest: Any) -> s.Node:
-        return d.Process(span, name, generics or (), *rest)
 
     def global_(self, span: Span, keyword: s.Name, name: s.Name, *rest: Any) -> s.Node:
         kind, value = rest
@@ -276,9 +251,6 @@ class _Builder:
     def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
         return d.Settings(span, keyword.text, settings)
 
-    def columns(self, span: Span, keyword: s.Name, fields: Any) -> s.Node:
-        return d.Columns(span, keyword.text, fields)
-
     def table(self, span: Span, name: s.Name, *fields: d.Field) -> s.Node:
         if not fields:
             raise Code.INCOMPLETE("a table needs a key", span, "write `key name: Person`")
@@ -293,12 +265,6 @@ class _Builder:
     def type_set(self, span: Span, name: s.Name, *types: s.TypeSyntax) -> Any:
         return types
 
-    def grammar(self, span: Span, name: s.Name, *rest: Any) -> s.Node:
-        generics, parameters, result, type_set, productions = rest
-        return d.Grammar(
-            span, name, generics or (), parameters or (), result, type_set or (), productions
-        )
-
     def weight(self, span: Span, above: s.Name, below: s.Name | None) -> float:
         numbers = [float(self.number(n.span, n).value) for n in (above, below) if n is not None]
         if numbers[-1] <= 0 or numbers[0] <= 0:
@@ -312,9 +278,6 @@ class _Builder:
         generics, children, result, form, body = rest
         form = form and s.Name(form.span, _unescape(form))
         return d.Production(span, name, weight, generics or (), children or (), result, form, body)
-
-    def child(self, span: Span, name: s.Name, kind: s.TypeSyntax, binders: Any) -> s.Node:
-        return d.Child(span, name, kind, binders or ())
 
 
 def _written_number(node: s.Node) -> float:
