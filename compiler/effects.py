@@ -1,6 +1,6 @@
 """What typed code can reach and do."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from gramc.compiler import typed as t
@@ -8,6 +8,7 @@ from gramc.compiler.library import Effect, Role
 from gramc.compiler.primitives import Op
 
 Reachable = t.Function | t.Global
+Setters = Mapping[t.Global, t.Function | None]
 F = TypeVar("F")
 
 
@@ -29,54 +30,44 @@ def is_state(item: object) -> bool:
     return isinstance(item, t.Global) and item.kind == "state" and item.mutable
 
 
-class Graph:
-    """Who mentions whom. A global mentions the function that sets it."""
+def reach(
+    roots: Iterable[Reachable],
+    setters: Setters | None = None,
+    *,
+    avoiding: Callable[[Reachable], bool] = lambda _: False,
+) -> dict[Reachable, None]:
+    """The roots and all that they mention, in a repeatable order. A global mentions its setter."""
+    found = dict.fromkeys(roots)
+    pending = list(found)
+    while pending:
+        for other in _mentions(pending.pop(), setters or {}):
+            if other not in found and not avoiding(other):
+                found[other] = None
+                pending.append(other)
+    return found
 
-    def __init__(self, setters: Mapping[t.Global, t.Function | None]) -> None:
-        self._setters = setters
-        self._nodes: dict[t.Function, list[t.Expression]] = {}
 
-    def nodes(self, function: t.Function) -> list[t.Expression]:
-        if function not in self._nodes:
-            self._nodes[function] = list(t.walk(function.body)) if function.body else []
-        return self._nodes[function]
+def reach_from(expression: t.Expression, setters: Setters | None = None) -> dict[Reachable, None]:
+    """As `reach`, from a nameless function that has the expression as its body."""
+    return reach([t.Function("", (), expression.type, body=expression)], setters)
 
-    def reach(
-        self, roots: Iterable[Reachable], *, avoiding: Callable[[Reachable], bool] = lambda _: False
-    ) -> dict[Reachable, None]:
-        """The roots and all that they lead to, in a repeatable order."""
-        found = dict.fromkeys(roots)
-        pending = list(found)
-        while pending:
-            for other in self._mentions(pending.pop()):
-                if other not in found and not avoiding(other):
-                    found[other] = None
-                    pending.append(other)
-        return found
 
-    def reach_from(self, expression: t.Expression) -> dict[Reachable, None]:
-        """As `reach`, from a nameless function that has the expression as its body."""
-        return self.reach([t.Function("", (), expression.type, body=expression)])
+def functions_in(reached: Iterable[Reachable]) -> list[t.Function]:
+    return [item for item in reached if isinstance(item, t.Function)]
 
-    def functions(self, roots: Iterable[Reachable]) -> list[t.Function]:
-        return [item for item in self.reach(roots) if isinstance(item, t.Function)]
 
-    def _mentions(self, item: Reachable) -> Iterator[Reachable]:
-        if isinstance(item, t.Global):
-            yield from filter(None, [self._setters.get(item)])
-            return
-        for node in self.nodes(item):
-            if isinstance(node, t.Call):
-                yield node.function
-            elif isinstance(node, t.Global):
-                yield node
+def _mentions(item: Reachable, setters: Setters) -> Iterable[Reachable]:
+    if isinstance(item, t.Global):
+        return filter(None, [setters.get(item)])
+    nodes = (node for node in item.nodes if isinstance(node, (t.Call, t.Global)))
+    return (node.function if isinstance(node, t.Call) else node for node in nodes)
 
 
 def is_invariant(expression: t.Expression) -> bool:
     """Whether the value is the same wherever in one evaluation it is computed."""
     if any(isinstance(node, t.Local) for node in t.walk(expression)):
         return False
-    reached = Graph({}).reach_from(expression)
+    reached = reach_from(expression)
     if any(isinstance(item, t.Global) and item.mutable for item in reached):
         return False
     return {Effect.TAKES_ROW, Effect.OBSERVES}.isdisjoint(effects_of(reached))
@@ -84,7 +75,7 @@ def is_invariant(expression: t.Expression) -> bool:
 
 def is_fixed(expression: t.Expression) -> bool:
     """Whether the value is the same for every hypothesis."""
-    reached = Graph({}).reach_from(expression)
+    reached = reach_from(expression)
     if any(isinstance(item, t.Global) and item.kind == "state" for item in reached):
         return False
     return Effect.READS_UNKNOWN not in effects_of(reached)
@@ -93,20 +84,19 @@ def is_fixed(expression: t.Expression) -> bool:
 def variables_read(expression: t.Expression) -> set[t.Expression]:
     """The local variables that it mentions, and the `state` that it can reach."""
     local = {node for node in t.walk(expression) if isinstance(node, t.Local)}
-    reached = Graph({}).reach_from(expression)
+    reached = reach_from(expression)
     return {*local, *(item for item in reached if isinstance(item, t.Global) and is_state(item))}
 
 
 def variables_changed(expression: t.Expression) -> set[t.Expression]:
     """The local variables from outside it, and the `state`, that it can assign."""
-    graph, own = Graph({}), list(t.walk(expression))
+    own = expression.nodes
     declared = {node.variable for node in own if isinstance(node, t.Let)}
     roots = {t.root(node.place) for node in own if isinstance(node, t.Assign)} - declared
     return {root for root in roots if isinstance(root, t.Local)} | {
         t.root(node.place)
-        for item in graph.reach_from(expression)
-        if isinstance(item, t.Function)
-        for node in graph.nodes(item)
+        for function in functions_in(reach_from(expression))
+        for node in function.nodes
         if isinstance(node, t.Assign) and is_state(t.root(node.place))
     }
 
@@ -115,7 +105,7 @@ def affects_later_code(expression: t.Expression) -> bool:
     """Whether the code after it could tell, failure aside, that it had run."""
     if variables_changed(expression) or _leaves(expression, in_loop=False):
         return True
-    effects = effects_of(Graph({}).reach_from(expression))
+    effects = effects_of(reach_from(expression))
     return Effect.TAKES_ROW in effects or Effect.OBSERVES in effects
 
 
@@ -128,12 +118,11 @@ def _leaves(node: t.Expression, *, in_loop: bool) -> bool:
 
 def is_pure(expression: t.Expression) -> bool:
     """Whether it cannot stop, and neither reads nor changes anything that an evaluation changes."""
-    graph = Graph({})
-    for item in graph.reach_from(expression):
+    for item in reach_from(expression):
         if isinstance(item, t.Global):
             if item.mutable:
                 return False
-        elif item.body is None or any(map(_has_effect, graph.nodes(item))):
+        elif item.body is None or any(map(_has_effect, item.nodes)):
             return False
     return True
 
@@ -185,14 +174,14 @@ def spread_to_callers(seeds: Iterable[F], calls: Mapping[F, Iterable[F]]) -> set
     return found
 
 
-def recursive_calls(functions: Iterable[t.Function], graph: Graph) -> set[t.Call]:
+def recursive_calls(functions: Iterable[t.Function]) -> set[t.Call]:
     """The calls that could recur without end, and so must count depth and spend fuel.
 
     They are the calls by which a safe function can come back to itself, or an unsafe one by way of
     the user's code, and, if any production can call a whole hypothesis, every call of one. A child
     is smaller than its parent, so calls of children need no guard.
     """
-    calls = {f: [n for n in graph.nodes(f) if isinstance(n, t.Call)] for f in functions}
+    calls = {f: [n for n in f.nodes if isinstance(n, t.Call)] for f in functions}
     plain = {f: [c.function for c in calls[f] if not isinstance(c, t.Evaluate)] for f in calls}
     found: set[t.Call] = set()
     for function in calls:
@@ -200,19 +189,18 @@ def recursive_calls(functions: Iterable[t.Function], graph: Graph) -> set[t.Call
             returning = spread_to_callers([function], plain)
             if function.unsafe and not any(
                 f in returning and f.span and not f.span.source.trusted
-                for f in graph.functions([function])
+                for f in functions_in(reach([function]))
             ):
                 continue
             found.update(
                 call
                 for caller in returning
                 for call in calls[caller]
-                if call.function is function
-                and (caller is function or caller in graph.reach([function]))
+                if call.function is function and (caller is function or caller in reach([function]))
             )
     evaluations = [c for f in calls for c in calls[f] if isinstance(c, t.Evaluate)]
     whole = [call for call in evaluations if not call.is_child]
-    inside = Graph({}).functions(call.function for call in evaluations)
+    inside = functions_in(reach(call.function for call in evaluations))
     if any(call in whole for function in inside for call in calls.get(function, ())):
         found.update(whole)
     return found

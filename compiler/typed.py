@@ -3,6 +3,7 @@
 Generics are gone by now: each function stands once for each list of types that it is used with.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -29,6 +30,11 @@ class Expression(TreeNode):
 
     type: Type
     span: Span | None = field(default=None, init=False, repr=False)
+
+    @functools.cached_property
+    def nodes(self) -> "list[Expression]":
+        """All of `walk`, kept because every pass goes through each function's body."""
+        return list(walk(self))
 
 
 class Constant(Expression):
@@ -81,6 +87,10 @@ class Function:
     external: bool = False
     is_recursive: bool = False  # it was called while being checked: every cycle has one such
     free_calls: int = 0  # the calls of the user's functions that it makes without paying fuel
+
+    @property
+    def nodes(self) -> list[Expression]:
+        return self.body.nodes if self.body else []
 
     @property
     def is_bundled(self) -> bool:

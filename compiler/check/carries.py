@@ -9,7 +9,7 @@ from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.values import Meaning, declare, initial_value, meaning_of, require_settled
 from gramc.compiler.contract.diagnostics import Code
 from gramc.compiler.contract.types import UNIT
-from gramc.compiler.effects import Graph, effects_of
+from gramc.compiler.effects import effects_of, reach_from
 from gramc.compiler.library import Effect
 from gramc.compiler.syntax import declarations as d
 
@@ -48,7 +48,7 @@ def carrying(homes: Sequence[Scope]) -> t.Function | None:
 
 def _require_no_data(value: t.Expression, node: d.Carry, home: Scope) -> None:
     """A later stage works the value out again, and has only the earlier one's hypothesis."""
-    reached = Graph(home.checker.globals).reach_from(value)
+    reached = reach_from(value, home.checker.globals)
     barred = {Effect.READS_DATA, Effect.TAKES_ROW, Effect.OBSERVES, Effect.DRAWS}
     task = (v for key, v in home.checker.declared.values.items() if isinstance(key, d.Field))
     if barred & {*effects_of(reached)} or any(variable in reached for variable in task):

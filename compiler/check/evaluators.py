@@ -29,7 +29,7 @@ Written = d.Production | d.VariableProduction
 def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function]:
     """The nonterminal's number, and the function from a node and arguments to its value."""
     checker, space = scope.checker, scope.checker.grammar
-    productions, spans = space.productions, space.production_spans
+    productions = space.productions
     if kind in space.evaluators:
         return space.evaluators[kind]
     grammar, module = checker.declared.grammars[kind.name]
@@ -65,8 +65,9 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     keys = range(len(productions), len(productions) + len(versions))
     counts = Counter(written for written, _ in versions)
     for key, (written, _) in zip(keys, versions, strict=True):
-        spans[key] = written.span
-        productions[key] = description.Production("", number, 1.0, 1 / counts[written])
+        productions[key] = description.Production(
+            "", number, 1.0, 1 / counts[written], span=written.span
+        )
     arguments = dict(zip(names, parameters, strict=True))
     bound = dict(zip((each.name for each in grammar.parameters), parameters, strict=True))
     cases: dict[int, t.Expression] = {}
@@ -81,7 +82,7 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
             else:
                 cases[key] = _production(key, written, node, arguments, inner)
     with checker.errors:
-        _require_distinct([(productions[key], spans[key]) for key in cases])
+        _require_distinct([productions[key] for key in cases])
     subject = lower("_production_of", scope, span, node)
     function.body = t.Switch(result, subject, tuple(cases), tuple(cases.values()))
     return number, function
@@ -146,15 +147,15 @@ def _weight(written: float | s.Name, scope: Scope) -> float | str:
     raise Code.GRAMMAR("a weight is a number, or a param of type Real", written.span, hint)
 
 
-def _require_distinct(productions: Sequence[tuple[description.Production, Span]]) -> None:
+def _require_distinct(productions: Sequence[description.Production]) -> None:
     """Two productions that print alike could not be read back."""
     seen: dict[Hashable, Span] = {}
-    for production, span in productions:
+    for production in productions:
         children = tuple(child.nonterminal for child in production.children)
         key = (production.name, production.type_arguments, children)
         if key in seen:
-            raise duplicate(f"`{production.name}` is listed twice", span, seen[key])
-        seen[key] = span
+            raise duplicate(f"`{production.name}` is listed twice", production.span, seen[key])
+        seen[key] = production.span
 
 
 def variable_stack(kind: Type, checker: Checker, span: Span) -> tuple[int, t.Global]:

@@ -387,7 +387,7 @@ def _apart_from_result(
 def _charge_for_calls(function: t.Function, scope: Scope, span: Span) -> None:
     """Functions that each call the next twice take exponential time, with no loop to pay for it."""
     assert function.body is not None
-    callees = (node.function for node in t.walk(function.body) if isinstance(node, t.Call))
+    callees = (node.function for node in function.nodes if isinstance(node, t.Call))
     calls = sum(callee.free_calls for callee in callees) + (not span.source.trusted)
     if calls > MAX_FREE_CALLS and not span.source.trusted:
         toll = lower("_spend", scope, span, t.Constant(INT, calls // 100))

@@ -126,7 +126,7 @@ def _over_rules(extern: t.Function, checker: Checker) -> t.Expression:
     subject, *rest = extern.parameters
     cases: dict[int, t.Expression] = {-1: t.Constant(extern.result, None)}
     for production, space in checker.grammar.rule_spaces.items():
-        span = checker.grammar.production_spans[production]
+        span = checker.grammar.productions[production].span
         cases[production] = call_library(
             f"{extern.name}_in", (space, *rest), rules_library(checker), span
         )

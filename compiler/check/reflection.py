@@ -7,7 +7,7 @@ from gramc.compiler.check.scope import Scope
 from gramc.compiler.check.type_names import resolve_type
 from gramc.compiler.contract.diagnostics import Code, Span
 from gramc.compiler.contract.types import INT, REAL, ClosureType, TreeType, TupleType, Type
-from gramc.compiler.effects import Graph
+from gramc.compiler.effects import reach_from
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -41,7 +41,7 @@ def unknowns_in(expression: t.Expression, scope: Scope, span: Span) -> t.Express
         if isinstance(node, s.Draw) and isinstance(meaning, t.Call)
     }
     parts: list[t.Expression] = [t.Constant(INT, len(checker.declared.functions))]
-    for item in Graph({}).reach_from(expression):
+    for item in reach_from(expression):
         if isinstance(item, t.Function):
             parts += filter(None, [constants.get(item)])
         elif item.kind == "state":

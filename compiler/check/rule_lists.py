@@ -12,7 +12,7 @@ from gramc.compiler.contract.diagnostics import Code, Span, did_you_mean
 from gramc.compiler.contract.rule_reading import require_definable
 from gramc.compiler.contract.signatures import RuleSpace, Signature
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, ListType, TermType, TupleType
-from gramc.compiler.effects import Graph, effects_of
+from gramc.compiler.effects import effects_of, reach_from
 from gramc.compiler.library import Effect
 from gramc.compiler.rewriting.expansion import blocks_of, find_signature
 from gramc.compiler.rewriting.node_builder import NodeBuilder
@@ -102,6 +102,5 @@ def _head(node: s.Node, signature: Signature) -> int:
 
 
 def _require_no_data(value: t.Expression, span: Span, home: Scope) -> None:
-    reached = Graph(home.checker.globals).reach_from(value)
-    if Effect.READS_DATA in effects_of(reached):
+    if Effect.READS_DATA in effects_of(reach_from(value, home.checker.globals)):
         raise Code.EFFECT("this prior reads the data", span, "only `examples` may")

@@ -193,7 +193,6 @@ class GrammarSoFar:
     evaluators: dict[TreeType, tuple[int, t.Function]] = field(default_factory=dict)
     nonterminals: list[description.Nonterminal] = field(default_factory=list)
     productions: dict[int, description.Production] = field(default_factory=dict)
-    production_spans: dict[int, Span] = field(default_factory=dict)
     constants: dict[Hashable, ConstantKind] = field(default_factory=dict)
     variable_stacks: dict[Type, t.Global] = field(default_factory=dict)
     rule_spaces: dict[int, t.Expression] = field(default_factory=dict)  # by production
@@ -202,8 +201,9 @@ class GrammarSoFar:
         """The numbers of a new nonterminal, for constants or rules, and of its one production."""
         number, production = len(self.nonterminals), len(self.productions)
         self.nonterminals.append(nonterminal)
-        self.productions[production] = description.Production(nonterminal.name, number, 1.0)
-        self.production_spans[production] = span
+        self.productions[production] = description.Production(
+            nonterminal.name, number, 1.0, span=span
+        )
         return number, production
 
 

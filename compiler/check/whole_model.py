@@ -127,7 +127,7 @@ def _description(
     declares_size = any(setting.name.text == "size" for setting in _settings("limits", root))
     weights = {param.name: param.default for param in declared.params.values()}
     with checker.errors:
-        require_proper(grammar, weights, space.production_spans, is_limited=declares_size)
+        require_proper(grammar, weights, is_limited=declares_size)
     return Description(
         name=root.source.name,
         summary=_summary(root.source.text),
@@ -153,7 +153,6 @@ def _description(
             for column in range(len(data_declarations.column_names(checker)))
         ),
         places=tuple(checker.links.places),
-        production_spans=tuple(map(space.production_spans.__getitem__, space.productions)),
     )
 
 

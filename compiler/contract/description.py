@@ -108,6 +108,7 @@ class Production:
     type_arguments: tuple[str, ...] = ()
     print_form: str | None = None
     variable: int | None = None  # for `bound T`: the index of T in `Grammar.variable_types`
+    span: Span = field(kw_only=True, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,6 @@ class Description:
     prior_outline: Outline = 0.0  # of the sum of the `prior` statements
     places: tuple[Span, ...] = field(default=(), repr=False)  # where failures arise, from 1
     observe_spans: tuple[Span | None, ...] = field(default=(), repr=False)  # one for each column
-    production_spans: tuple[Span, ...] = field(default=(), repr=False)
 
     @property
     def is_fittable(self) -> bool:

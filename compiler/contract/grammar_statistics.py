@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gramc.compiler.contract.description import Grammar
-from gramc.compiler.contract.diagnostics import Code, Span
+from gramc.compiler.contract.diagnostics import Code
 from gramc.compiler.contract.program_limits import MAX_STATES
 from gramc.compiler.contract.types import Value
 
@@ -161,7 +161,7 @@ def chance_within(grammar: Grammar, params: Mapping[str, Value], limit: int) -> 
     return math.prod(chances[expansions.numbers[root, frozenset()]] for root in roots)
 
 
-def _require_variables(expansions: _Expansions, spans: Mapping[int, Span]) -> None:
+def _require_variables(expansions: _Expansions) -> None:
     """Refuse a production whose child can only be a variable, where it may have none to be."""
     grammar = expansions.grammar
     stuck = {state for state in expansions.states if not any(expansions.of(state))}
@@ -177,21 +177,19 @@ def _require_variables(expansions: _Expansions, spans: Mapping[int, Span]) -> No
                         f"move it to a grammar that is reached only through `with x: {kind}`, "
                         f"or give {grammar.nonterminals[child].name} a production besides `bound`"
                     )
-                    raise Code.GRAMMAR(title, spans.get(number), hint)
+                    raise Code.GRAMMAR(title, grammar.productions[number].span, hint)
 
 
-def require_proper(
-    grammar: Grammar, params: Mapping[str, Value], spans: Mapping[int, Span], *, is_limited: bool
-) -> None:
-    """Refuse a grammar that cannot be sampled. `spans` locates productions, where it can."""
+def require_proper(grammar: Grammar, params: Mapping[str, Value], *, is_limited: bool) -> None:
+    """Refuse a grammar that cannot be sampled."""
     roots = [latent.nonterminal for latent in grammar.latents]
     expansions = _Expansions(grammar, params, roots)
-    _require_variables(expansions, spans)
+    _require_variables(expansions)
     for nonterminal, _ in expansions.endless()[-1:]:
         number = next(i for i, p in enumerate(grammar.productions) if p.nonterminal == nonterminal)
         title = f"no expression of {grammar.nonterminals[nonterminal].name} can ever be finished"
         hint = "add a production with no children; `bound` counts only under a `with`"
-        raise Code.GRAMMAR(title, spans.get(number), hint)
+        raise Code.GRAMMAR(title, grammar.productions[number].span, hint)
     if is_limited or not roots or expansions.sizes() is not None:
         return
     growth: Counter[int] = Counter()
@@ -202,4 +200,4 @@ def require_proper(
     names = ", ".join(dict.fromkeys(f"`{grammar.productions[n].name}`" for n in heaviest))
     hint = f"lower the weight of {names}, raise that of the leaves, or add `limits {{ size = 40 }}`"
     title = "this grammar's expressions have infinite expected size"
-    raise Code.GRAMMAR(title, spans.get(heaviest[0]), hint)
+    raise Code.GRAMMAR(title, grammar.productions[heaviest[0]].span, hint)

@@ -7,7 +7,13 @@ from typing import NamedTuple, TypeGuard
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import layout_of, round_up
 from gramc.compiler.contract.types import PointerType
-from gramc.compiler.effects import Graph, live_operands, recursive_calls, spread_to_callers
+from gramc.compiler.effects import (
+    functions_in,
+    live_operands,
+    reach,
+    recursive_calls,
+    spread_to_callers,
+)
 from gramc.compiler.primitives import Op
 from gramc.compiler.program import Program
 
@@ -28,17 +34,14 @@ class Copy(NamedTuple):
 class Plan:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._graph = graph = Graph({})
-        functions = graph.functions([*program.entries, *vars(program.guards).values()])
-        self._recursive = recursive_calls(functions, graph)
-        calls = {
-            f: [n.function for n in graph.nodes(f) if isinstance(n, t.Call)] for f in functions
-        }
+        functions = functions_in(reach([*program.entries, *vars(program.guards).values()]))
+        self._recursive = recursive_calls(functions)
+        calls = {f: [n.function for n in f.nodes if isinstance(n, t.Call)] for f in functions}
         self._frames: dict[t.Function, int] = {}
-        evaluators = {n.function for f in functions for n in graph.nodes(f) if _is_child_call(n)}
+        evaluators = {n.function for f in functions for n in f.nodes if _is_child_call(n)}
         largest_frame = _LEAST_FRAME + max(map(self._frame_bytes, evaluators), default=0)
         self._guards_children = largest_frame * program.size_limit > _UNGUARDED_STACK
-        asking = (f for f in functions if t.CAREFUL in graph.nodes(f))
+        asking = (f for f in functions if t.CAREFUL in f.nodes)
         self._sensitive = spread_to_callers(asking, calls)
 
         self.entries = [self.copy(f, f.name.endswith(CAREFUL_SUFFIX)) for f in program.entries]
@@ -68,7 +71,7 @@ class Plan:
     def is_inlined(self, copy: Copy) -> bool:
         """Glue is inlined before LLVM would optimise it by itself, which saves compile time."""
         function = copy.function
-        is_switch = any(isinstance(node, t.Switch) for node in self._graph.nodes(function))
+        is_switch = any(isinstance(node, t.Switch) for node in function.nodes)
         if function.is_recursive or is_switch or function.body is None:
             return False
         return self._callers[copy] == 1 or self._size(copy) <= _GLUE_NODES
@@ -77,16 +80,14 @@ class Plan:
         """With all that is inlined in it. Every cycle of calls has a function that is not."""
         if copy not in self._sizes:
             inlined = filter(self.is_inlined, self._callees[copy])
-            self._sizes[copy] = len(self._graph.nodes(copy.function)) + sum(
-                map(self._size, inlined)
-            )
+            self._sizes[copy] = len(copy.function.nodes) + sum(map(self._size, inlined))
         return self._sizes[copy]
 
     def _frame_bytes(self, function: t.Function) -> int:
         """Generously, the stack that it and all it calls may hold, short of other productions."""
         if function not in self._frames:
             self._frames[function] = 0
-            nodes = self._graph.nodes(function)
+            nodes = function.nodes
             calls = (n for n in nodes if isinstance(n, t.Call) and not isinstance(n, t.Evaluate))
             callees = sum(self._frame_bytes(call.function) for call in calls)
             self._frames[function] = sum(map(_stack_bytes, nodes)) + callees

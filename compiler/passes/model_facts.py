@@ -6,7 +6,14 @@ from gramc.compiler import typed as t
 from gramc.compiler.contract.description import Description
 from gramc.compiler.contract.layout import holds_lists
 from gramc.compiler.contract.types import BOOL
-from gramc.compiler.effects import Graph, affects_later_code, effects_of, recursive_calls, role_of
+from gramc.compiler.effects import (
+    affects_later_code,
+    effects_of,
+    functions_in,
+    reach,
+    recursive_calls,
+    role_of,
+)
 from gramc.compiler.library import CONSTANT_EXTERNS, Effect, Role
 from gramc.compiler.passes.prior_outline import prior_outline
 from gramc.compiler.program import CheckedModel
@@ -24,20 +31,20 @@ def answer_questions(model: CheckedModel) -> None:
 
 def _facts(model: CheckedModel) -> dict[str, bool]:
     globals_ = model.program.globals
-    graph, setters = Graph(globals_), set(globals_.values())
+    setters = set(globals_.values())
     priors = [model.prior, *(distribution for distribution, _ in model.constants)]
     drawing = filter(None, [*priors, *map(model.externs.get, CONSTANT_EXTERNS)])
-    reached = graph.functions([model.likelihood, *globals_, *drawing])
+    reached = functions_in(reach([model.likelihood, *globals_, *drawing], globals_))
     roles = set(map(role_of, reached))
-    scoring = graph.reach(
-        [model.likelihood], avoiding=lambda g: isinstance(g, t.Global) and g.kind == "let"
+    scoring = reach(
+        [model.likelihood], globals_, avoiding=lambda g: isinstance(g, t.Global) and g.kind == "let"
     )
     return {
         "_has_residuals": model.description.has_residuals,
         "_has_carries": model.description.carries,
         "_scores_masses": Role.MULTIPLIES_MASS in roles,
         "_takes_rows": Effect.TAKES_ROW in effects_of(reached),
-        "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached, graph)),
+        "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached)),
         "_reads_cells": Role.READS_CELL in map(role_of, scoring),
         "_keeps_lists": any(
             isinstance(node, t.Assign)
@@ -45,7 +52,7 @@ def _facts(model: CheckedModel) -> dict[str, bool]:
             and holds_lists(node.place.type)
             for function in reached
             if function not in setters
-            for node in graph.nodes(function)
+            for node in function.nodes
         ),
     }
 
@@ -53,10 +60,10 @@ def _facts(model: CheckedModel) -> dict[str, bool]:
 def describe(model: CheckedModel) -> Description:
     """The checker's description, with what reads each constant, and the outline of the prior."""
     globals_, grammar = model.program.globals, model.description.grammar
-    graph, latents = Graph(globals_), list(grammar.latents)
-    directly = graph.reach([model.likelihood], avoiding=model.process_variables.__contains__)
-    at_all = graph.reach([model.likelihood, *(g for g in globals_ if g.kind == "state")])
-    by_priors = graph.reach(distribution for distribution, _ in model.constants)
+    latents = list(grammar.latents)
+    directly = reach([model.likelihood], globals_, avoiding=model.process_variables.__contains__)
+    at_all = reach([model.likelihood, *(g for g in globals_ if g.kind == "state")], globals_)
+    by_priors = reach((distribution for distribution, _ in model.constants), globals_)
     for at, reader in enumerate(reader for _, reader in model.constants if reader):
         role = "likelihood" if reader in directly else "process" if reader in at_all else "prior"
         latents[at] = replace(latents[at], role=role, has_dependents=reader in by_priors)

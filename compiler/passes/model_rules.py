@@ -4,7 +4,14 @@ from collections.abc import Collection, Iterator
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.diagnostics import Code, GramcError, Label
-from gramc.compiler.effects import Graph, Reachable, effects_of, role_of, variables_changed
+from gramc.compiler.effects import (
+    Reachable,
+    effects_of,
+    functions_in,
+    reach,
+    role_of,
+    variables_changed,
+)
 from gramc.compiler.library import Effect, Role
 from gramc.compiler.passes.prior_slicing import OF_A_PRIOR
 from gramc.compiler.program import CheckedModel, Observation
@@ -13,19 +20,19 @@ _OF_STARTING_VALUES = OF_A_PRIOR | {Effect.READS_DATA, Effect.COUNTS_ROWS}
 
 
 def breaches(model: CheckedModel) -> Iterator[GramcError]:
-    graph = Graph(model.program.globals)
+    setters = model.program.globals
 
     def allow(
         root: t.Function, allowed: Collection[Effect], subject: str, hint: str
     ) -> Iterator[GramcError]:
-        return _barred(graph.reach([root]), {*Effect} - {*allowed}, subject + " {}", root, hint)
+        return _barred(reach([root], setters), {*Effect} - {*allowed}, subject + " {}", root, hint)
 
     # Values for open cells are drawn from streams of their own, which every score shares.
-    roots: list[Reachable] = [model.likelihood, *model.program.globals]
-    scoring = graph.reach(roots, avoiding=lambda item: role_of(item) is Role.FILLS_CELL)
+    roots: list[Reachable] = [model.likelihood, *setters]
+    scoring = reach(roots, setters, avoiding=lambda item: role_of(item) is Role.FILLS_CELL)
     hint = "declare an unknown with `~`, or sum over coins with `flip` and `outcomes`"
     yield from _barred(scoring, {Effect.DRAWS}, "the model {} as it scores", model.likelihood, hint)
-    for variable, setter in model.program.globals.items():
+    for variable, setter in setters.items():
         if setter is not None and variable.kind == "let":
             hint = "it is computed once for all hypotheses; use `state` or `fn`"
             yield from allow(setter, {Effect.READS_DATA}, f"`{variable.name}`", hint)
@@ -42,7 +49,7 @@ def breaches(model: CheckedModel) -> Iterator[GramcError]:
     earlier: set[Reachable | None] = set()
     for distribution, reader in model.constants:
         hint = "it may use params, task fields, and constants that the model drew above it"
-        reached = graph.reach([distribution], avoiding=earlier.__contains__)
+        reached = reach([distribution], setters, avoiding=earlier.__contains__)
         yield from _barred(reached, {*Effect}, "this prior {}", distribution, hint)
         earlier.add(reader)
     for observation in model.observations:
@@ -54,14 +61,13 @@ def _barred(
 ) -> Iterator[GramcError]:
     """The first barred effect, with a label on a call of the user's that leads to it."""
     for effect in [each for each in effects_of(reached) if each in barred][:1]:
-        functions = [item for item in reached if isinstance(item, t.Function)]
         spans = (
             node.span
-            for function in functions
-            for node in Graph({}).nodes(function)
+            for function in functions_in(reached)
+            for node in function.nodes
             if isinstance(node, t.Call) and node.function.is_bundled and node.function in reached
             if node.span and not node.span.source.trusted
-            if effect in effects_of(Graph({}).reach([node.function]))
+            if effect in effects_of(reach([node.function]))
         )
         labels = [Label(span, f"this {effect.value}") for span in spans if span != root.span]
         yield Code.EFFECT(title.format(effect.value), root.span, hint, *labels[-1:])

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 
 from gramc.compiler import typed as t
 from gramc.compiler.effects import (
-    Graph,
     effects_of,
     is_state,
+    reach_from,
     variables_changed,
     variables_read,
 )
@@ -61,9 +61,7 @@ def _prior_slice(statements: Statements, terms: Collection[t.Expression]) -> Sta
             needed |= variables_read(statement) - set(filter(is_state, changed))
         elif needed & (declared | changed):
             needed |= variables_read(statement)
-        elif scratch & changed and OF_A_PRIOR.issuperset(
-            effects_of(Graph({}).reach_from(statement))
-        ):
+        elif scratch & changed and OF_A_PRIOR.issuperset(effects_of(reach_from(statement))):
             needed |= variables_read(statement) - scratch
         else:
             continue

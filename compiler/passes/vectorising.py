@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import INT, UNIT, PointerType, TupleType, Type
-from gramc.compiler.effects import Graph, is_fixed, is_pure
+from gramc.compiler.effects import functions_in, is_fixed, is_pure, reach
 from gramc.compiler.primitives import Op
 from gramc.compiler.program import CheckedModel
 
@@ -32,11 +32,11 @@ def vectorise(model: CheckedModel) -> None:
         function = model.vector_library[name, tuple(value.type for value in arguments)]
         return t.Call(function.result, function, arguments)
 
-    graph = Graph(model.program.globals)
-    for function in graph.functions([*model.program.entries, *model.program.globals]):
+    program = model.program
+    for function in functions_in(reach([*program.entries, *program.globals], program.globals)):
         rewritten: dict[t.Expression, t.Expression] = {
             node: _rows(node, library) if isinstance(node, t.RowLoop) else _batch(node, library)
-            for node in graph.nodes(function)
+            for node in function.nodes
             if isinstance(node, t.RowLoop | t.Batch)
         }
         if function.body and rewritten:

@@ -25,7 +25,7 @@ def prior_failure(
             cause = f"the production `{production.name}` has weight zero here"
             if not description.grammar.nonterminals[production.nonterminal].is_grammar:
                 cause = f"its prior gives the value of `{production.name}` no probability"
-            return Failure(cause, description.production_spans[number])
+            return Failure(cause, production.span)
     context.fields.hypothesis = nodes
     log_terms = context.call(model.entries.log_prior_terms)
     return _latest(context, None, 0) if log_terms == -math.inf else None

@@ -88,7 +88,7 @@ class LinkedModel:
         description, memory = self.description, Memory()
         if any(p.default != dict(weights).get(p.name, p.default) for p in description.params):
             limited = description.limits.declares_size
-            require_proper(description.grammar, dict(weights), {}, is_limited=limited)
+            require_proper(description.grammar, dict(weights), is_limited=limited)
         table = grammar_tables.grammar_table(
             description, dict(weights), self.move_table, dict(moves)
         )
