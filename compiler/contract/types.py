@@ -3,6 +3,7 @@
 Declared types are nominal: `module` tells apart two of one name, and is empty for the main file.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gramc.compiler.contract.signatures import Signature, Sort
@@ -168,6 +169,8 @@ VECTOR = Primitive("Vector")  # `VECTOR_WIDTH` Reals in registers, for the libra
 UNIT = TupleType(())
 STRING = ListType(CHAR)
 DATE = RecordType("Date", (("days", REAL),), "core")  # days since 1970-01-01
+SIMPLE = (INT, REAL, BOOL, CHAR)
+CONTAINERS = (ListType, SetType, OptionalType, TupleType)
 
 SET_CAPACITY = 128
 VECTOR_WIDTH = 8
@@ -176,13 +179,19 @@ Value = object
 """A Python value of some `Type`. All are hashable."""
 
 
-def is_data(kind: Type) -> bool:
-    """Whether a Python value, and so a cell of a file, can stand for the type."""
+def types_within(kind: Type) -> Iterator[Type]:
+    """The type, and those of all the values that one of its values holds."""
+    yield kind
     match kind:
         case ListType(inner) | SetType(inner) | OptionalType(inner):
-            return is_data(inner)
+            yield from types_within(inner)
         case TupleType(items):
-            return all(map(is_data, items))
+            yield from (part for item in items for part in types_within(item))
         case RecordType(fields=fields):
-            return all(is_data(part) for _, part in fields)
-    return isinstance(kind, EnumType | KeyType) or kind in (INT, REAL, BOOL, CHAR)
+            yield from (part for _, item in fields for part in types_within(item))
+
+
+def is_data(kind: Type) -> bool:
+    """Whether a Python value, and so a cell of a file, can stand for the type."""
+    allowed = (*CONTAINERS, RecordType, EnumType, KeyType)
+    return all(isinstance(part, allowed) or part in SIMPLE for part in types_within(kind))

@@ -10,22 +10,18 @@ from collections.abc import Collection, Sequence
 from gramc.compiler.contract.description import Column, Interface
 from gramc.compiler.contract.diagnostics import Code, Source
 from gramc.compiler.contract.types import (
-    BOOL,
-    CHAR,
-    INT,
+    CONTAINERS,
     REAL,
+    SIMPLE,
     STRING,
     ListType,
-    OptionalType,
-    SetType,
     TupleType,
     Type,
+    types_within,
 )
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 from gramc.compiler.syntax.parser import parse
-
-_PLAIN = (INT, REAL, BOOL, CHAR)
 
 _FRAME = """
 import responses
@@ -65,15 +61,8 @@ def lowered(source: Source, interface: Interface) -> tuple[s.Node, ...]:
 
 def _visible(column: Column, texts: Collection[str]) -> Type:
     """A learner's own types reach a response model as text, as do fields answered in text."""
-
-    def is_plain(part: Type) -> bool:
-        if isinstance(part, ListType | SetType):
-            return is_plain(part.element)
-        if isinstance(part, TupleType):
-            return all(map(is_plain, part.items))
-        return is_plain(part.inner) if isinstance(part, OptionalType) else part in _PLAIN
-
-    return column.type if is_plain(column.type) and column.name not in texts else STRING
+    is_plain = all(isinstance(k, CONTAINERS) or k in SIMPLE for k in types_within(column.type))
+    return column.type if is_plain and column.name not in texts else STRING
 
 
 def _lines(field: Column, texts: Collection[str]) -> Type:

@@ -23,6 +23,7 @@ from gramc.compiler.contract.types import (
     SetType,
     Type,
     Value,
+    types_within,
 )
 from gramc.responses.candidates import Candidate, Place, canonical
 from gramc.responses.response_models import (
@@ -33,7 +34,7 @@ from gramc.responses.response_models import (
 )
 from gramc.runtime.data import DataSource, format_value, from_python, without_offsets
 from gramc.runtime.data.cells import Keys, label, plain, required
-from gramc.runtime.data.columns import parts_of, read_column
+from gramc.runtime.data.columns import read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.sources import load
 from gramc.runtime.response_interface import Responder
@@ -204,7 +205,7 @@ def _keys(
     if not names:
         hint = f"give it the columns {', '.join([*(candidate.by or ['task']), 'row'])}"
         raise GramcError(f"{frame.name} does not say which row each response is to", hint=hint)
-    if any(DATE in parts_of(column.type) for _, column in shared):  # one side may lack offsets
+    if any(DATE in types_within(column.type) for _, column in shared):  # one side may lack offsets
         given, known = ([list(map(without_offsets, c)) for c in side] for side in (given, known))
     places: dict[Row, list[Place]] = defaultdict(list)
     for place, key in zip(rows, zip(*known, strict=True), strict=True):

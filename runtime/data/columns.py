@@ -1,7 +1,7 @@
 """A whole column to values: blanks, and the spellings that only a whole column can settle."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -9,7 +9,7 @@ from functools import cache, partial
 from gramc.compiler.contract import types
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.compiler.contract.types import DATE, INT, REAL, STRING, Type, Value
+from gramc.compiler.contract.types import DATE, INT, REAL, STRING, Type, Value, types_within
 from gramc.runtime.data.cells import (
     NONE_WORDS,
     Keys,
@@ -132,18 +132,6 @@ def _cell_reader(column: Column, is_text: bool, style: Style) -> Reader:
     return read_cell
 
 
-def parts_of(type: Type) -> Iterator[Type]:
-    """`type` and every type within it."""
-    yield type
-    match type:
-        case types.ListType(inner) | types.SetType(inner) | types.OptionalType(inner):
-            yield from parts_of(inner)
-        case types.TupleType(items):
-            yield from (part for item in items for part in parts_of(item))
-        case types.RecordType(fields=fields) if type != DATE:
-            yield from (part for _, item in fields for part in parts_of(item))
-
-
 def _styles(cells: Sequence[object], type: Type, comma: bool = False) -> list[Style]:
     """The spellings that could tell on these cells."""
     texts = (cell for cell in cells if isinstance(cell, str))
@@ -151,7 +139,7 @@ def _styles(cells: Sequence[object], type: Type, comma: bool = False) -> list[St
         joined = "\n".join(texts)
         if "," in joined or (comma and "." in joined) or re.search(r"\.\d{3}\.", joined):
             return [Style("."), Style(",")]
-    elif DATE in parts_of(type) and (
+    elif DATE in types_within(type) and (
         required(type) != DATE or not all(text[:4].isdigit() or not text for text in texts)
     ):
         return [Style(day_first=False), Style(day_first=True)]
@@ -179,7 +167,7 @@ def _settle(
         either = " or ".join(format_value(reading[row], type) for reading in readings)
         title = f"{shown(cells[row])} is ambiguous: it could be {either}"
         hint = "write no thousands separators, and a fourth decimal if it has three"
-        hint = "write dates as 2024-01-31" if DATE in parts_of(type) else hint
+        hint = "write dates as 2024-01-31" if DATE in types_within(type) else hint
         raise _CellError(row, GramcError(title, hint=hint))
     return readings[0]
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from gramc.compiler.contract.description import Column, Schema, Table
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
-from gramc.compiler.contract.types import SET_CAPACITY, SetType
+from gramc.compiler.contract.types import SET_CAPACITY, SetType, types_within
 from gramc.runtime.data.cells import Keys
-from gramc.runtime.data.columns import filled_column, parts_of
+from gramc.runtime.data.columns import filled_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.data.sources import DataSource, load, told
@@ -26,7 +26,7 @@ def read_tables(
     keys = {table.name: _keys(table.columns[0], frames[table.name]) for table in schema.tables}
     columns = [column for table in schema.tables for column in table.columns]
     columns += (*schema.columns, *schema.task_columns)
-    used = {part for column in columns for part in parts_of(column.type)}
+    used = {part for column in columns for part in types_within(column.type)}
     rows: dict[str, tuple[Row, ...]] = {}
     for table in schema.tables:
         count = len(keys[table.name])
