@@ -59,6 +59,11 @@ class Tree:
             at += self._nodes[at].size
         return found
 
+    def part_of(self, hypothesis: bytes) -> bytes:
+        """The bytes of its own nodes."""
+        size = len(hypothesis) // len(self._nodes)
+        return hypothesis[size * self.at : size * self.end]
+
     def symbols(self) -> list[int]:
         """Of a list of rewrite rules."""
         return [node.value for node in self._nodes[self.at + 1 : self.end]]
