@@ -1,6 +1,7 @@
 """Predictions from compiled code. `runtime/interface.py` documents the methods."""
 
 import ctypes
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramc.compiler.contract.term_printing import term_texts
-from gramc.compiler.contract.types import INT, REAL, STRING, ListType, TupleType, Value
+from gramc.compiler.contract.types import REAL, TupleType, Value
 from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.binding.sampler_calls import SamplerCalls
@@ -18,8 +19,6 @@ from gramc.runtime.inference.importance_weights import log_mean_exp
 from gramc.runtime.interface import Cloud, Hypothesis, Population, Prediction
 from gramc.runtime.task import BLANK, Row
 
-_FORECAST = TupleType((INT, INT, INT, REAL, INT, INT))  # see `_forecast` in open_cells.gram
-_TRACE = TupleType((INT, STRING, ListType(ListType(INT))))  # see `_note_trace` in rewriting.gram
 _PATHS = 256
 _LARGEST_SHARE = 0.02  # of a density, for one path to have
 _SEED_RANGE = 2**63
@@ -33,9 +32,7 @@ class NativePredictor:
         model, inputs = calls.model, calls.inputs
         self._calls, self._model, self._context, self._limits = calls, model, calls.context, limits
         self._starts, self._rows = inputs.task.trial_starts, inputs.task.rows
-        self._scratch = model.population(1)
         description, reader = model.description, inputs.memory.reader
-        self._read_forecast = reader(_FORECAST)
         self._fields = [
             (field.name, field.type == REAL, reader(TupleType((REAL, field.type, REAL))))
             for field in (*description.schema.columns, *description.queries)
@@ -46,13 +43,13 @@ class NativePredictor:
     ) -> Iterator[tuple[float, list[Prediction]]]:
         context, last = self._context, self._starts[trials.stop]
         context.condition(trials.start)
-        self._scratch[0] = hypothesis
+        nodes = self._calls.loaded(hypothesis)
         if trials:
-            context.run(self._scratch.nodes_at(0), "predicting", last)
+            context.run(nodes, "predicting", last)
             if not context.fields.columns_used:
                 self._count_limit()
                 return iter([(1.0, self._predictions(trials))])
-        self._aim(seed)
+        self._aim(nodes, seed)
         bounds = (ctypes.c_int64 * 2)()
         self._context.call(self._model.paths[0].find_paths, last, paths, bounds)
         found = [self._follow(index, trials) for index in range(*bounds)]
@@ -60,7 +57,7 @@ class NativePredictor:
         total = math.fsum(weight for weight, _ in found) if trials else 1.0
         weighted = [(weight / total, each) for weight, each in found if weight > 0]
         if context.fields.is_chained and trials and weighted:
-            self._settle_density(weighted, trials.start)
+            self._settle_density(hypothesis, weighted, trials.start)
         return iter(weighted or [(1.0, [])])
 
     def predict(self, hypothesis: Hypothesis, trials: range) -> list[Prediction]:
@@ -84,8 +81,7 @@ class NativePredictor:
             cloud = np.empty(room, c_type(self._model.records["_Point"]))
             fields.cloud, fields.cloud_room, fields.points_wanted = (cloud.ctypes.data, 0), room, 0
             for number, (hypothesis, weight) in enumerate(mixture.items()):
-                self._scratch[0] = hypothesis
-                self._aim(seed + number)
+                self._aim(self._calls.loaded(hypothesis), seed + number)
                 shares = (math.ceil(weight * paths), math.ceil(weight * points), weight)
                 self._context.call(self._model.paths[0].scatter, last, *shares)
             wanted, fields.cloud_room = fields.points_wanted, 0
@@ -114,8 +110,11 @@ class NativePredictor:
             fields.is_tracing = False
         address = fields.traces
         while address:
-            address, name, terms = self._calls.inputs.memory.read(_TRACE, address)
-            found.append([term_texts(term, signatures[name])[0] for term in terms])
+            kind = self._model.records["_Trace"]
+            values = self._calls.inputs.memory.read(kind, address)
+            trace = dict(zip(dict(kind.fields), values, strict=True))
+            signature, address = signatures[trace["signature"]], trace["earlier"]
+            found.append([term_texts(symbols, signature)[0] for (symbols,) in trace["terms"]])
         return found[::-1]
 
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
@@ -136,7 +135,9 @@ class NativePredictor:
         is_finite = all(math.isfinite(c) for row in drawn for c in row if isinstance(c, float))
         return drawn if is_finite else None
 
-    def _settle_density(self, paths: list[tuple[float, list[Prediction]]], trial: int) -> None:
+    def _settle_density(
+        self, hypothesis: Hypothesis, paths: list[tuple[float, list[Prediction]]], trial: int
+    ) -> None:
         """A row's known cells may pin its blank ones down more finely than the paths, which are
         blind to them. Then the row's density comes from the likelihood, whose paths are not.
         """
@@ -157,18 +158,16 @@ class NativePredictor:
         ]
         if not all(known) or max(terms) < log_mean_exp(terms, 1) + math.log(_LARGEST_SHARE):
             return
-        before, after = (
-            self._calls.log_likelihood(self._scratch[0], t) for t in (trial, trial + 1)
-        )
+        before, after = (self._calls.log_likelihood(hypothesis, t) for t in (trial, trial + 1))
         for (_, found), (*others, last) in zip(paths, known, strict=True):
             rest = after - before - sum(found[at].log_density for at in others)
             if math.isfinite(rest):
                 found[last] = found[last]._replace(log_density=rest)
 
-    def _aim(self, seed: int) -> None:
+    def _aim(self, nodes: int, seed: int) -> None:
         self._context.make_room_for_paths()
         fields = self._context.fields
-        fields.hypothesis, fields.seed = self._scratch.nodes_at(0), seed % _SEED_RANGE
+        fields.hypothesis, fields.seed = nodes, seed % _SEED_RANGE
 
     def _count_limit(self) -> None:
         if limit := self._context.fields.limit:
@@ -197,17 +196,22 @@ class NativePredictor:
             for each in predictions
         ]
 
+    @functools.cached_property
+    def _forecast_at(self) -> Any:
+        """Only a model that makes forecasts has their record."""
+        return c_type(self._model.records["_Forecast"]).from_address
+
     def _predictions(self, trials: range) -> list[Prediction]:
         """Those that the latest run left."""
         predictions = []
         address = self._context.fields.forecasts
         while address:
-            address, row, number, log_density, start, count = self._read_forecast(address, 1)[0]
-            name, is_real, read_components = self._fields[number]
-            listed = read_components(start, count)
-            components = _merged(listed, is_real=is_real)
+            forecast = self._forecast_at(address)
+            name, is_real, read_components = self._fields[forecast.field]
+            listed = read_components(forecast.components.start, forecast.components.length)
+            components, address = _merged(listed, is_real=is_real), forecast.earlier
             if components or not listed:
-                predictions.append(Prediction(row, name, components, log_density))
+                predictions.append(Prediction(forecast.row, name, components, forecast.log_density))
         first, last = self._starts[trials.start], self._starts[trials.stop]
         given = range(first, min(self._context.fields.first, last))
         columns = self._model.description.schema.columns
