@@ -59,8 +59,7 @@ def functions_in(reached: Iterable[Reachable]) -> list[t.Function]:
 def _mentions(item: Reachable, setters: Setters) -> Iterable[Reachable]:
     if isinstance(item, t.Global):
         return filter(None, [setters.get(item)])
-    nodes = (node for node in item.nodes if isinstance(node, (t.Call, t.Global)))
-    return (node.function if isinstance(node, t.Call) else node for node in nodes)
+    return item.body.mentions if item.body else ()
 
 
 def is_invariant(expression: t.Expression) -> bool:

@@ -36,6 +36,12 @@ class Expression(TreeNode):
         """All of `walk`, kept because every pass goes through each function's body."""
         return list(walk(self))
 
+    @functools.cached_property
+    def mentions(self) -> "list[Function | Global]":
+        """The functions that it calls, and the globals that it names."""
+        nodes = (node for node in self.nodes if isinstance(node, (Call, Global)))
+        return [node.function if isinstance(node, Call) else node for node in nodes]
+
 
 class Constant(Expression):
     """A number, a code point or an ordinal; None is the zero of any type."""

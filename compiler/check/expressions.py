@@ -31,6 +31,7 @@ from gramc.compiler.check.scope import (
 from gramc.compiler.check.type_names import enum_type, library_record, resolve_type, type_named
 from gramc.compiler.check.values import all_values, meaning_of, table_records
 from gramc.compiler.contract.diagnostics import Code, GramcError, Span, did_you_mean, each_of
+from gramc.compiler.contract.layout import parts_of
 from gramc.compiler.contract.types import (
     CHAR,
     INT,
@@ -193,7 +194,7 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
             return data_declarations.cell(target, column, checker)
         return t.once(target, lambda row: _observed_cell(row, column, name, scope))
     names = [field for field, _ in kind.fields] if isinstance(kind, RecordType) else []
-    if _is_sealed(kind) and not scope.module.source.trusted:
+    if not scope.module.source.trusted and _is_sealed(kind):
         names = []
     names += map(str, range(len(kind.items))) if isinstance(kind, TupleType) else ()
     if not names and candidates(scope.implied(name.text), scope):
@@ -201,7 +202,8 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
     if isinstance(kind, ListType | SetType):
         hint = "for its length, write `len(...)`; for a field of each item, use `map`"
         raise Code.UNKNOWN_NAME(f"{kind} has no field `{name.text}`", name.span, hint)
-    return t.parts_in(target)[position(name, names, kind)]
+    index = position(name, names, kind)
+    return t.Part((parts_of(kind) or ())[index], target, index)
 
 
 def _is_sealed(kind: Type) -> bool:
