@@ -19,6 +19,8 @@ from gramc.compiler.contract.types import Value
 from gramc.runtime.hypothesis.notation import Notation
 from gramc.runtime.task import Row, Task
 
+Reals = NDArray[np.float64]
+
 Hypothesis = bytes
 """Flat nodes in prefix order. Equal bytes are equal hypotheses. Store the text, not the bytes."""
 
@@ -32,7 +34,7 @@ class Population(Protocol):
     log_prior_terms: NDArray[np.float64]  # the part that `prior` statements add
     log_likelihood: NDArray[np.float64]  # never NaN; -inf for an impossible hypothesis
     log_likelihood_before: NDArray[np.float64]
-    shape: NDArray[np.int64]  # see `Scored`; current only after `Enumeration.fill`
+    shape: NDArray[np.int64]  # see `Scored`; set by `Machine.score` and `Machine.locate`
 
     def __len__(self) -> int: ...
 
@@ -47,6 +49,26 @@ class Population(Protocol):
     def copy_from(self, other: "Population", sources: NDArray[np.intp]) -> None:
         """As `rearrange`, with the sources in another population of the same model."""
 
+    def take(self, indices: NDArray[np.intp]) -> "Population":
+        """A copy of those particles. It has no room to grow, so it can be scored but not moved."""
+
+    def joined(self, other: "Population") -> "Population":
+        """Such a copy of both."""
+
+
+class Trail(Protocol):
+    """States that some chains passed through, evenly spaced over all the steps since `clear`."""
+
+    def clear(self) -> None: ...
+
+    def states(self) -> tuple[Population, int]:
+        """The first chain's in order, then the second's, and so on; and how many each has."""
+
+    def pace(self) -> list[int]:
+        """All else that the next steps depend on."""
+
+    def restore(self, states: Population, pace: Sequence[int]) -> None: ...
+
 
 class Scored(NamedTuple):
     """`shape` is equal for hypotheses that differ only in real numbers."""
@@ -55,6 +77,41 @@ class Scored(NamedTuple):
     shape: int
     log_prior: float
     log_likelihood: float
+
+    @property
+    def log_joint(self) -> float:
+        return self.log_prior + self.log_likelihood
+
+
+class Mode(NamedTuple):
+    """A peak of the posterior over one shape's real constants, and a distribution laid over it."""
+
+    centre: Scored
+    stored: Reals  # only the sampler reads these; see `modes.gram`
+
+    @property
+    def size(self) -> int:
+        """How many real constants it has."""
+        return int(self.stored[0])
+
+    @property
+    def log_mass(self) -> float:
+        """Roughly, of prior * likelihood."""
+        return self.centre.log_joint + float(self.stored[1])
+
+
+class Climb(NamedTuple):
+    mode: Mode
+    evaluations: int
+    is_done: bool
+
+
+class Guide(NamedTuple):
+    """A mixture of scored hypotheses or, where there are real constants, of modes around them."""
+
+    members: Population
+    log_masses: Reals  # finite; the chances are in proportion to the masses
+    modes: Sequence[Reals] = ()
 
 
 class Prediction(NamedTuple):
@@ -225,6 +282,11 @@ class Machine(Protocol):
         With `keeps_any`, nor does `require`.
         """
 
+    def draw_once(
+        self, population: Population, which: range, trials: int, *, is_guided: bool
+    ) -> None:
+        """One draw from the guide, or from the grammar alone. Its log prior may be -inf."""
+
     def score(self, population: Population, which: range, trials: int) -> None:
         """Set the log priors, and `log_likelihood` to log L_trials."""
 
@@ -237,6 +299,7 @@ class Machine(Protocol):
         trials: int,
         before: int | None = None,
         scouting: bool = False,
+        trail: Trail | None = None,
         may_go_on: Callable[[], bool] = ...,
     ) -> list[int]:
         """Make `steps` Metropolis-Hastings proposals for each particle, or give those not made.
@@ -251,18 +314,35 @@ class Machine(Protocol):
         With `scouting`, proposals also draw on the data, and the chains are no longer samples.
         """
 
-    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
-        """Set what the `jump` move proposes, best first. Any list leaves `advance` exact."""
+    def log_likelihood_bound(self, hypothesis: Hypothesis, trials: int) -> float:
+        """log L_trials if it predicted perfectly, with the same noise. It may be infinite."""
+
+    def guide(self, guide: Guide | None) -> None:
+        """Set what the `jump` move proposes. Any guide leaves `advance` exact."""
+
+    def locate(self, population: Population) -> Reals:
+        """The log density of each particle in the guide, in the measure that its prior has."""
+
+    def start_mode(self, start: Scored) -> Mode | None:
+        """One that has yet to be climbed. None if there are too many constants."""
+
+    def climb(self, mode: Mode, trials: int, *, is_thorough: bool) -> Climb:
+        """One round of fitting it to prior * L_trials. See `climb_once` in `peaks.gram`."""
 
     def search(self) -> None:
         """From now on `advance` accepts by the ratio of the targets alone, and samples nothing."""
 
-    def take_best(self) -> list[Scored]:
-        """The best distinct shapes visited since the last call, best first, under prior * L_trials.
+    def best(self, count: int) -> Population:
+        """The best member of each of the best shapes visited since `forget`, best first.
 
-        Call it before `trials` changes. The best `keep` of several machines' lists together are
-        the same however the particles were shared out, if ties go to the smaller `shape`.
+        They are judged by prior * L_trials, so forget before `trials` changes. Ties are settled
+        without regard to the order of visits. At most `keep` are kept.
         """
+
+    def remember(self, population: Population) -> None:
+        """Count scored hypotheses as visited."""
+
+    def forget(self) -> None: ...
 
     def take_counters(self) -> Counters:
         """The work done since the last call."""
@@ -284,6 +364,12 @@ class Model(Protocol):
 
     def population(self, count: int) -> Population: ...
 
+    def trail(self, chains: int, states: int) -> Trail:
+        """For the first `chains` of a population, with room for about that many states in all."""
+
+    def affordable(self, count: int) -> int:
+        """That many particles, or fewer where each needs much memory."""
+
     def move_sets(self) -> list[dict[str, float]]:
         """Each move with its inverse, and their usual weights."""
 
@@ -295,7 +381,7 @@ class Model(Protocol):
         keep: int = 100,
         moves: Mapping[str, float] = ...,
     ) -> Machine:
-        """`params` overrides defaults. `keep` is the length of `take_best`. Takes about 1 ms.
+        """`params` overrides defaults. `keep` bounds `Machine.best`. Takes about 1 ms.
 
         `moves` gives each move's weight; those left out are never made.
         """

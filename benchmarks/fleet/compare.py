@@ -30,6 +30,7 @@ import gramc
 from gramc.api.display import Table
 from gramc.api.inputs import load_tasks
 from gramc.runtime.interface import Model
+from gramc.runtime.populations import log_joints
 from gramc.runtime.task import Task
 
 HERE = Path(__file__).parent
@@ -70,7 +71,7 @@ def our_chain(model: Model, task: Task, seed: int, seconds: float, target: float
             batch = steps if steps is not None else min(done // 10 + 1, 20_000)
             machine.advance(particle, ONE, steps=batch, trials=task.trials)
             spent, done = time.thread_time() - start, done + batch
-            best = max([best, *(h.log_prior + h.log_likelihood for h in machine.take_best())])
+            best = float(log_joints(machine.best(1)).max(initial=-math.inf))
             if steps is not None or best >= target or spent >= seconds:
                 evaluations = machine.take_counters().evaluations
                 return Run(spent, evaluations, best, machine.scorer.remembered), done

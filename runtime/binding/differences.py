@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gramc.compiler.contract.description import Grammar
 from gramc.compiler.contract.types import INT, REAL
 from gramc.runtime.binding.population import NativePopulation, ragged
-from gramc.runtime.inference.importance_weights import Reals
+from gramc.runtime.interface import Reals
 
 Indices = NDArray[np.intp]
 

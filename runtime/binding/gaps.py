@@ -40,7 +40,7 @@ class Gaps:
         fields.most_reals = reals = min(max(self._joined.values(), default=0), affordable)
         steps = layout_of(step).size * (fields.step_room + 1)
         legs = layout_of(model.records["_Leg"]).size * (len(self.starts) + 1)
-        coordinates = reals * (fields.step_room + 1 + _MOST_PEAKS * (reals + 5))
+        coordinates = reals * (fields.step_room + 1 + (_MOST_PEAKS + 1) * (reals + 4))
         room = Buffer(steps + legs + layout_of(REAL).size * coordinates)
         fields.steps, fields.leg_room = room.address, room.address + steps
         fields.coordinate_room = fields.leg_room + legs

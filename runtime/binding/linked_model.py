@@ -19,9 +19,12 @@ from gramc.compiler.llvm import jit
 from gramc.runtime.binding.memory import Memory, c_type
 from gramc.runtime.binding.move_rows import read_move_table
 from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.binding.trail import NativeTrail
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.hypothesis.tree import NODE_ARRAY
 from gramc.runtime.sampler import ENUMERATOR, PATHS, SAMPLER, grammar_tables
+
+_MOST_STORED_BYTES = 1 << 26
 
 Functions = Mapping[str, Callable[..., object]]
 
@@ -55,7 +58,20 @@ class LinkedModel:
         return tuple(variant.lstrip("_") for variant in kind.variants)
 
     def population(self, count: int) -> NativePopulation:
-        return NativePopulation(count, self.capacity, self.records["Particle"])
+        population = self.store(count)
+        population.power[:] = 1
+        return population
+
+    def store(self, count: int) -> NativePopulation:
+        """A population for native code to fill."""
+        return NativePopulation.empty(count, self.capacity, self.records["Particle"])
+
+    def affordable(self, count: int) -> int:
+        return min(count, _MOST_STORED_BYTES // (NODE_ARRAY.itemsize * (self.capacity + 20)))
+
+    def trail(self, chains: int, states: int) -> NativeTrail:
+        room = self.affordable(states) // chains // 2 * 2
+        return NativeTrail(self.store(chains * room), chains, self.records)
 
     @functools.cached_property
     def enumerator(self) -> tuple[SimpleNamespace, RecordType]:

@@ -8,32 +8,42 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import INT, REAL, Value
+from gramc.runtime.binding.best_visited import BestVisited
 from gramc.runtime.binding.buffers import Buffer
 from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.enumeration import NativeEnumeration
 from gramc.runtime.binding.inspector import NativeInspector
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
+from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.binding.predictor import NativePredictor
 from gramc.runtime.binding.sampler_calls import SamplerCalls
 from gramc.runtime.binding.task_inputs import Inputs
+from gramc.runtime.binding.trail import NativeTrail
 from gramc.runtime.hypothesis.notation import Notation
-from gramc.runtime.hypothesis.tree import NODE
+from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
 from gramc.runtime.interface import (
+    Climb,
     Counters,
     Enumeration,
+    Guide,
     Hypothesis,
+    Mode,
     Population,
+    Reals,
     Scored,
+    Trail,
 )
 from gramc.runtime.sampler.move_table import jump_chance
 from gramc.runtime.task import Task
 
 _FIRST_MEMORIES, _MEMORIES = 1 << 7, 1 << 16
+_MOST_REALS = 128  # in one mode; the buffers in `modes.gram` and `peaks.gram` have this size
 _REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
 
 
@@ -60,7 +70,7 @@ class NativeMachine:
 
         self._buffers: list[object] = []
         self._scratch = model.population(4)  # one hypothesis to look at, and three for the sampler
-        self._best = model.population(max(min(keep, 2**16 - 1), 1))
+        self._visited = BestVisited(model, max(keep, 1))
         self._counts = np.zeros((3, max(len(self._move_names), len(self._limit_names))), np.int64)
         # Real constants make nearly every proposal new, and then remembering is a loss.
         self._memories = 0 if description.has_reals else _FIRST_MEMORIES
@@ -69,14 +79,6 @@ class NativeMachine:
             _MEMORIES * layout_of(model.records["Memory"]).size
         )
         self.scorer.memories.length = self._memories
-        self._pool = self._record(
-            "Pool",
-            members=tuple(self._best.handle),
-            capacity=len(self._best),
-            floor=-math.inf,
-            shapes=self._reserve(8 * len(self._best)),
-            hints=self._reserve(2 << 12),
-        )
         self._jump_chance = jump_chance(dict(moves))
         self._guide = self._record("Guide")
         self._scouting = self._record(
@@ -89,7 +91,7 @@ class NativeMachine:
             scouting=ctypes.addressof(self._scouting),
             grammar=self._table[0],
             scorer=ctypes.addressof(self.scorer),
-            pool=ctypes.addressof(self._pool),
+            pool=self._visited.address,
             current=self._scratch.nodes_at(1),
             spare=self._scratch.nodes_at(2),
             fresh=self._scratch.nodes_at(3),
@@ -98,7 +100,7 @@ class NativeMachine:
             acceptances=self._counts[1].ctypes.data,
             limits=self._counts[2].ctypes.data,
         )
-        self._buffers += [self._table, self._best, self._counts]
+        self._buffers += [self._table, self._visited, self._counts]
         self._calls = SamplerCalls(
             model, self._inputs, self.context, self.sampler, self._scratch, self._buffers
         )
@@ -141,6 +143,12 @@ class NativeMachine:
             hint = "raise the size limit, loosen each `require`, and check the priors' parameters"
             raise GramcError(title, span, hint)
 
+    def draw_once(
+        self, population: Population, which: range, trials: int, *, is_guided: bool
+    ) -> None:
+        self.context.condition(trials)
+        self._calls.on(self._entries.draw_once, population, which, is_guided)
+
     def score(self, population: Population, which: range, trials: int) -> None:
         self.context.condition(trials)
         self._calls.on(self._entries.score, population, which)
@@ -154,10 +162,12 @@ class NativeMachine:
         trials: int,
         before: int | None = None,
         scouting: bool = False,
+        trail: Trail | None = None,
         may_go_on: Callable[[], bool] = lambda: True,
     ) -> list[int]:
         self.context.condition(trials)
-        self._scouting.is_on = scouting
+        assert trail is None or isinstance(trail, NativeTrail)
+        self._scouting.is_on, self.sampler.trail = scouting, trail.address if trail else 0
         if scouting and trials != self._borrowed_trials:
             self._borrow(trials)
         self.sampler.is_bridging = before is not None
@@ -188,28 +198,69 @@ class NativeMachine:
     def search(self) -> None:
         self.sampler.is_searching = True
 
-    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
-        by_shape: dict[int, Hypothesis] = {}
-        for hypothesis in hypotheses:
-            by_shape.setdefault(self.shape(hypothesis), hypothesis)
-        self._members = members = self._model.population(len(by_shape))
-        for index, (shape, hypothesis) in enumerate(by_shape.items()):
-            members[index], members.shape[index] = hypothesis, shape
-        self._chances = chances = 1 / np.arange(1, len(members) + 1)
-        chances /= chances.sum()
-        self._guide.members, self._guide.chances = (
-            tuple(members.handle),
-            (chances.ctypes.data, len(chances)),
-        )
-        self._guide.jump_chance = self._jump_chance if by_shape else 0
+    def log_likelihood_bound(self, hypothesis: Hypothesis, trials: int) -> float:
+        self.context.condition(trials)
+        fields = self.context.fields
+        fields.hypothesis, fields.last = self._calls.loaded(hypothesis), fields.conditioned
+        return float(self.context.call(self._entries.log_likelihood_bound))
 
-    def take_best(self) -> list[Scored]:
-        best, pool = self._best, self._pool
-        columns = (best.shape, best.log_prior, best.log_likelihood)
-        scores = zip(*(column[: pool.count].tolist() for column in columns), strict=True)
-        found = [Scored(best[index], *numbers) for index, numbers in enumerate(scores)]
-        pool.count, pool.worst, pool.floor = 0, 0, -math.inf
-        return sorted(found, key=lambda item: (-(item.log_prior + item.log_likelihood), item.shape))
+    def guide(self, guide: Guide | None) -> None:
+        self._guide.jump_chance = self._guide.entries.length = 0
+        if guide is None:
+            return
+        members, log_masses, modes = guide
+        assert isinstance(members, NativePopulation)
+        order = members.shape.argsort(kind="stable")
+        entries = np.zeros(len(order), np.dtype(c_type(self._model.records["GuideEntry"])))
+        entries["shape"], entries["member"] = members.shape[order], order
+        entries["log_chance"] = log_masses[order] - np.logaddexp.reduce(log_masses)
+        entries["reach"] = np.exp(entries["log_chance"]).cumsum()
+        if modes:
+            entries["mode"] = [modes[at].ctypes.data for at in order]
+        self._guided_by = guide, entries  # the native record points into these
+        self._guide.members = tuple(members.handle)
+        self._guide.entries = entries.ctypes.data, len(entries)
+        self._guide.jump_chance = self._jump_chance
+
+    def locate(self, population: Population) -> Reals:
+        found = np.empty(len(population))
+        self._calls.on(self._entries.locate, population, range(len(found)), found.ctypes.data)
+        return found
+
+    def start_mode(self, start: Scored) -> Mode | None:
+        productions = np.frombuffer(start.hypothesis, NODE_ARRAY)["production"]
+        size = int(self._is_real[productions].sum())
+        if size > _MOST_REALS:
+            return None
+        stored = np.zeros(2 + size * (size + 3))
+        stored[:2] = size, math.nan
+        return Mode(start, stored)
+
+    @functools.cached_property
+    def _is_real(self) -> NDArray[np.bool_]:
+        grammar = self._model.description.grammar
+        return np.array(
+            [grammar.nonterminals[p.nonterminal].constant == REAL for p in grammar.productions]
+        )
+
+    def climb(self, mode: Mode, trials: int, *, is_thorough: bool) -> Climb:
+        self.context.condition(trials)
+        scratch, stored = self._scratch, mode.stored.copy()
+        scratch[0], room = mode.centre.hypothesis, np.empty(2 * len(stored))
+        addresses = scratch.address_of(0), stored.ctypes.data, room.ctypes.data
+        count = self._calls.call(self._entries.climb_mode, *addresses, is_thorough)
+        scores = float(scratch.log_prior[0]), float(scratch.log_likelihood[0])
+        centre = Scored(scratch[0], mode.centre.shape, *scores)
+        return Climb(Mode(centre, stored), abs(count), count < 0)
+
+    def best(self, count: int) -> Population:
+        return self._visited.best(count)
+
+    def remember(self, population: Population) -> None:
+        self._calls.on(self._entries.remember, population, range(len(population)))
+
+    def forget(self) -> None:
+        self._visited.forget()
 
     def take_counters(self) -> Counters:
         names = (self._move_names, self._move_names, self._limit_names)

@@ -16,14 +16,11 @@ SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes 
 
 
 class NativePopulation:
-    """One row of memory a particle: the `Particle` record, then room for `capacity` nodes."""
+    """One row of memory a particle: the `Particle` record, then room for its nodes."""
 
-    def __init__(self, count: int, capacity: int, particle: RecordType) -> None:
-        self._header = layout_of(particle).size
-        self._stride = self._header + NODE.size * (capacity + SPARE_NODES)
-        self._buffer = Buffer(count * self._stride)
-        words = np.frombuffer(self._buffer.bytes, np.int64, count * self._stride // 8)
-        self._words = words.reshape(count, self._stride // 8)
+    def __init__(self, words: NDArray[np.int64], particle: RecordType) -> None:
+        self._words, self._particle, self._address = words, particle, int(words.ctypes.data)
+        self._header, self._stride = layout_of(particle).size, 8 * int(words.shape[1])
         fields = {name: self._words[:, at] for at, (name, _) in enumerate(particle.fields)}
         self.random: NDArray[np.uint64] = fields["random"].view(np.uint64)
         self.power: NDArray[np.float64] = fields["power"].view(np.float64)
@@ -35,15 +32,21 @@ class NativePopulation:
         )
         self.shape: NDArray[np.int64] = fields["shape"]
         self.length: NDArray[np.int64] = fields["length"]
-        self.power[:] = 1
-        self._indices = range(count)
-        self.handle = (ctypes.c_int64 * 2)(self._buffer.address, self._stride)  # `Particles`
+        self._indices = range(len(words))
+        self.handle = (ctypes.c_int64 * 2)(self._address, self._stride)  # `Particles`
+
+    @classmethod
+    def empty(cls, count: int, capacity: int, particle: RecordType) -> "NativePopulation":
+        """Its pages take no memory until they are used."""
+        width = (layout_of(particle).size + NODE.size * (capacity + SPARE_NODES)) // 8
+        words = np.frombuffer(Buffer(8 * count * width).bytes, np.int64, count * width)
+        return cls(words.reshape(count, width), particle)
 
     def __len__(self) -> int:
         return len(self._words)
 
     def address_of(self, index: int) -> int:
-        return self._buffer.address + self._indices[index] * self._stride
+        return self._address + self._indices[index] * self._stride
 
     def nodes_at(self, index: int) -> int:
         return self.address_of(index) + self._header
@@ -74,6 +77,23 @@ class NativePopulation:
         particles, words = ragged((self._header + NODE.size * other.length[sources]) // 8)
         self._words[particles, words] = other._words[sources[particles], words]
         self.random[:], self.power[:] = random, power
+
+    def take(self, indices: NDArray[np.intp]) -> "NativePopulation":
+        longest = int(self.length[indices].max(initial=0))
+        width = (self._header + NODE.size * (longest + SPARE_NODES)) // 8
+        return NativePopulation(np.ascontiguousarray(self._words[indices, :width]), self._particle)
+
+    def joined(self, other: Population) -> "NativePopulation":
+        assert isinstance(other, NativePopulation)
+        width = max(self._stride, other._stride) // 8
+        words = np.zeros((len(self) + len(other), width), np.int64)
+        words[: len(self), : self._stride // 8] = self._words
+        words[len(self) :, : other._stride // 8] = other._words
+        return NativePopulation(words, self._particle)
+
+    def put(self, indices: NDArray[np.intp], other: "NativePopulation") -> None:
+        """The reverse of `take`."""
+        self._words[indices, : other._stride // 8] = other._words
 
 
 def ragged(lengths: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

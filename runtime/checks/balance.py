@@ -21,9 +21,9 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target, least_likely
-from gramc.runtime.inference.importance_weights import Reals, effective_size, normalised
-from gramc.runtime.inference.methods.workspace import hypotheses_of
-from gramc.runtime.interface import Machine, Population
+from gramc.runtime.inference.importance_weights import effective_size, normalised
+from gramc.runtime.interface import Machine, Population, Reals
+from gramc.runtime.populations import hypotheses_of
 
 _BATCH = 4_000
 _ENOUGH_PAIRS = 5_000  # a tilt of exp(0.3) is then ten standard errors

@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramc.compiler.contract.types import Value
-from gramc.runtime.inference.importance_weights import Reals
-from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.inference.streams import Streams
-from gramc.runtime.interface import Machine, Model, Population
+from gramc.runtime.interface import Guide, Machine, Model, Population, Reals, Scored
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
@@ -80,7 +78,9 @@ class CheckedModel:
         """Its guide is some draws from the prior, the same for all."""
         moves = moves or self.all_moves
         machine = self.model.machine(self.tasks[0], self.params, keep=1, moves=moves)
-        machine.guide(hypotheses_of(self.drawn(machine, _GUIDE_MEMBERS, "guide")))
+        machine.guide(
+            guide_around(machine, self.drawn(machine, _GUIDE_MEMBERS, "guide"), self.model)
+        )
         return machine
 
     @functools.cached_property
@@ -120,6 +120,18 @@ class CheckedModel:
             if len(np.unique(pilot.log_likelihood)) > 1:
                 return trials + 1
         return most
+
+
+def guide_around(machine: Machine, members: Population, model: Model) -> Guide:
+    """With falling chances. Real constants get modes, which are fitted to the prior."""
+    machine.score(members, range(len(members)), 0)
+    members = members.take(np.sort(np.unique(members.shape, return_index=True)[1]))
+    log_masses, stored = -np.log(np.arange(1, len(members) + 1)), []
+    for index in range(len(members) * model.description.has_reals):
+        mode = machine.start_mode(Scored(members[index], int(members.shape[index]), 0, 0))
+        assert mode
+        stored.append(machine.climb(mode, 0, is_thorough=True).mode.stored)
+    return Guide(members, log_masses, stored)
 
 
 def least_likely(

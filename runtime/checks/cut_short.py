@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.inference.explaining import DRAWS, failing_productions, in_words
-from gramc.runtime.inference.methods.workspace import hypotheses_of
+from gramc.runtime.populations import hypotheses_of
 
 _HYPOTHESES = 400
 _MOST_TRIALS = 100

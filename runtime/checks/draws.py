@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, least_likely
-from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Hypothesis, Machine
+from gramc.runtime.populations import hypotheses_of
 
 _DRAWS = 10_000
 _BATCH = 2_000

@@ -7,8 +7,8 @@ import numpy as np
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.checks.scores import is_close
-from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Hypothesis, Machine, Population, Trip
+from gramc.runtime.populations import hypotheses_of
 from gramc.runtime.sampler.move_table import JUMP
 
 _TEXTS = 200

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
-from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.interface import Machine, Population
+from gramc.runtime.populations import hypotheses_of
 from gramc.runtime.task import Task
 
 _HYPOTHESES = 400

@@ -33,8 +33,8 @@ class Budget(Protocol):
     def skip(self, steps: int) -> None:
         """Pass a phase of that many steps, which ended before the job was resumed."""
 
-    def reopen(self) -> None:
-        """Make what is left the whole allowance."""
+    def reopen(self, share: float) -> None:
+        """Make the allowance that share of the visit's usual steps, or else the time that is left."""
 
     def seconds_left(self) -> float:
         """Of the phase under way."""
@@ -50,16 +50,17 @@ class StepBudget(Budget):
 
     def __init__(self, steps: int, *, taper: bool) -> None:
         self._steps = steps
-        self._taper = taper
-        self._allowance = self._left = 0
+        self.is_default = taper
+        self._allowance = self._left = self.usual = 0
 
     def begin(self, trials: int, new_rows: range) -> None:
         share = 1.0
-        if self._taper and new_rows.stop > _FULL_STEPS_UP_TO_ROWS:
+        if self.is_default and new_rows.stop > _FULL_STEPS_UP_TO_ROWS:
             earned = len(new_rows) * (_FULL_STEPS_UP_TO_ROWS / new_rows.stop) ** 2
             least = _LEAST_TAPERED_SHARE if new_rows.start else _LEAST_FIRST_SHARE
             share = min(1.0, max(least, earned))
-        self._allowance = self._left = max(round(self._steps * share), min(self._steps, 10))
+        self.usual = max(round(self._steps * share), min(self._steps, 10))
+        self.reopen(1)
 
     def spend(self, share: float, advance: Advance, made: int) -> int:
         steps = min(self._left, max(1, round(share * self._allowance)))
@@ -70,8 +71,8 @@ class StepBudget(Budget):
     def skip(self, steps: int) -> None:
         self._left -= steps
 
-    def reopen(self) -> None:
-        self._allowance = self._left
+    def reopen(self, share: float) -> None:
+        self._allowance = self._left = round(share * self.usual)
 
 
 class TimeBudget(Budget):
@@ -116,11 +117,11 @@ class TimeBudget(Budget):
     def end_phase(self) -> None:
         self._phase_end = -math.inf
 
-    def reopen(self) -> None:
+    def reopen(self, share: float) -> None:
         """If earlier phases overran, later visits pay for it, so that the next phases still run."""
         now, least = self._clock(), _KEPT_SHARE * (1 - self._spent_share) * self._allowance
         self._allowance = max(least, self._deadline - now)
-        self._deadline = now + self._allowance
+        self._deadline, self._spent_share = now + self._allowance, 0.0
 
 
 class ReplayBudget(Budget):
@@ -146,5 +147,5 @@ class ReplayBudget(Budget):
     def skip(self, steps: int) -> None:
         next(self._phases)
 
-    def reopen(self) -> None:
+    def reopen(self, share: float) -> None:
         pass

@@ -110,7 +110,9 @@ class _RunningJob:
             if self._checkpoint:
                 parse = functools.cache(self._threads.machine.notation.parse)
                 self._start = _from_plain(self._checkpoint.start, parse)
-                self._saved_phases = _from_plain(self._checkpoint.phases, parse)
+                if not any("found" in phase for phase in self._checkpoint.phases):
+                    # The first release's phases were others, so such a visit is made again whole.
+                    self._saved_phases = _from_plain(self._checkpoint.phases, parse)
             if self._start:
                 self._learner.restore(self._start, self._visits[self._visits_made() - 1])
 
@@ -202,6 +204,7 @@ class _RunningJob:
                 timetable.begin(visits[at:])
             belief = self._learner.visit(
                 trials,
+                is_last=at + 1 == len(visits),
                 must_use_steps=job.settings.seconds is not None and at + 1 == len(visits),
                 saved=self._saved_phases,
                 cut=job.efforts.get(cut_key(trials)),
@@ -227,7 +230,7 @@ class _RunningJob:
                 self._visits = self._with_visits_between()
         span = range(trials, job.task.trials if is_last else stops[index + 1])
         listed = reporter.hypotheses(posterior, trials, is_last=is_last)
-        pooled = reporter.newly_pooled(self._learner.pool.members)
+        pooled = reporter.newly_pooled(self._learner.pool)
         effort = Effort(*job.efforts[str(trials)]) if job.efforts else None
         if timetable:
             timetable.end_listing()
@@ -242,12 +245,14 @@ class _RunningJob:
             trials,
             listed,
             pooled,
-            belief.estimate.log_evidence,
+            belief.evidence and belief.evidence.log,
             self._visited,
             rows=len(forecasts),
             effort=effort,
             unpredicted=max(len(span) - effort.trials, 0) if effort else 0,
             blanks=reporter.blank_rows(posterior, trials, effort) if is_last else None,
+            log_evidence_error=belief.evidence and belief.evidence.error,
+            doubts=belief.doubts,
         )
         self._done.append(stop)
         self._visited = {}

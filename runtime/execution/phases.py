@@ -10,22 +10,14 @@ from typing import Any, Protocol
 
 from gramc.runtime.execution.budget import Advance, Budget
 from gramc.runtime.execution.task_threads import TaskThreads
-from gramc.runtime.interface import Population, Scored
+from gramc.runtime.interface import Model
+from gramc.runtime.populations import hypotheses_of, population_of
 
 State = dict[str, Any]
 """JSON, in which hypotheses may also stand. It shares nothing that later work will change."""
 
 _PIECE_SECONDS = 0.5  # the longest aim, between two chances of a checkpoint
 _PIECE_GROWTH = 8
-_COLUMNS = (
-    "random",
-    "power",
-    "log_prior",
-    "log_prior_terms",
-    "log_likelihood",
-    "log_likelihood_before",
-    "shape",
-)
 
 
 class Mover(Protocol):
@@ -41,8 +33,9 @@ class Phases:
     """`offer` is called wherever `save` may be. Without it, no phase is cut into pieces."""
 
     def __init__(
-        self, budget: Budget, threads: TaskThreads, offer: Callable[[], None] | None
+        self, model: Model, budget: Budget, threads: TaskThreads, offer: Callable[[], None] | None
     ) -> None:
+        self._model, self._trials = model, 0
         self._budget, self._threads, self._offer = budget, threads, offer
         self._phases: list[State] = []
         self._saved: Sequence[State] = ()
@@ -53,6 +46,7 @@ class Phases:
     def begin(self, trials: int, new_rows: range, saved: Sequence[State] = ()) -> None:
         self._budget.begin(trials, new_rows)
         self._phases, self._saved, self._is_long = [], saved, bool(saved)
+        self._trials = trials
         if trials > 2 * self._timed_trials:  # a step may now cost far more
             self._piece, self._timed_trials = 1, trials
 
@@ -62,7 +56,9 @@ class Phases:
         self._phases.append(phase)
         if mover and "state" in phase:
             mover.unpause(phase["state"])
-            self._threads.replace_best([Scored(*found) for found in phase["found"]])
+            visited = population_of(self._model, phase["visited"])
+            self._threads.score(visited, self._trials)
+            self._threads.machine.remember(visited)
         elif phase["steps"]:
             advance(phase["steps"])
         if index + 1 == len(self._saved):
@@ -92,7 +88,8 @@ class Phases:
 
     def _keep_state(self) -> None:
         assert self._mover
-        self._phases[-1] |= {"state": self._mover.pause(), "found": self._threads.best()}
+        visited = hypotheses_of(self._threads.best(self._threads.keep))
+        self._phases[-1] |= {"state": self._mover.pause(), "visited": visited}
 
     def _in_pieces(self, advance: Advance, offer: Callable[[], None]) -> Advance:
         def in_pieces(steps: int) -> None:
@@ -109,16 +106,3 @@ class Phases:
                 offer()
 
         return in_pieces
-
-
-def freeze(population: Population) -> State:
-    hypotheses = [population[index] for index in range(len(population))]
-    return {"hypotheses": hypotheses} | {c: getattr(population, c).tolist() for c in _COLUMNS}
-
-
-def thaw(population: Population, state: State) -> None:
-    for index, hypothesis in enumerate(state["hypotheses"]):
-        population[index] = hypothesis
-    for name in _COLUMNS:
-        column = getattr(population, name)
-        column[:] = state[name]

@@ -6,10 +6,10 @@ from typing import Any
 
 from gramc.compiler.contract.types import REAL
 from gramc.runtime.inference import blanks
-from gramc.runtime.inference.methods.workspace import Workspace
 from gramc.runtime.inference.posterior import Posterior
 from gramc.runtime.inference.predictive import RowForecast, forecast, predicted_fields
 from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO, informs
+from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Scored
 from gramc.runtime.results.intervals import levels_kept
 from gramc.runtime.results.job_record import ALL_DIGITS, BlankRow, Effort, Listed, Stop

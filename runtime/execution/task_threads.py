@@ -4,13 +4,13 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from gramc.runtime.execution.stacks import worker_threads
 from gramc.runtime.execution.thread_clock import thread_seconds
-from gramc.runtime.interface import Counters, Hypothesis, Machine, Model, Population, Scored
+from gramc.runtime.interface import Counters, Guide, Machine, Model, Population, Trail
 from gramc.runtime.results.job_record import summed
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
@@ -41,19 +41,20 @@ class Control:
 class TaskThreads:
     """`Machine`'s work on whole populations. `machine` is the calling thread's own."""
 
-    def __init__(self, model: Model, task: Task, settings: Settings, control: Control) -> None:
+    def __init__(
+        self, model: Model, task: Task, settings: Settings, control: Control, *, keep: int
+    ) -> None:
         chosen = {"moves": dict.fromkeys(settings.moves.split(","), 1.0)} if settings.moves else {}
         self.is_searching = False  # see `Machine.search`
         self._control = control
-        self._keep = settings.keep
-        self.machine = model.machine(task, settings.params, keep=settings.keep, **chosen)
+        self.keep = keep
+        self.machine = model.machine(task, settings.params, keep=keep, **chosen)
         self._machines = [self.machine]
         self._other_threads: list[ThreadPoolExecutor] = []
         self._offset = -thread_seconds()  # what to add to this thread's clock
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
-        self._guide: Sequence[Hypothesis] = ()
-        self._best: list[Scored] = []
+        self._guide: Guide | None = None
 
     def close(self) -> None:
         for thread in self._other_threads:
@@ -73,6 +74,9 @@ class TaskThreads:
     def draw(self, population: Population) -> None:
         self._share("draw", len(population), 1, lambda m, which, _: m.draw(population, which))
 
+    def check(self) -> None:
+        self._control.check()
+
     def score(self, population: Population, trials: int, count: int | None = None) -> None:
         """All the particles, or the first `count`."""
         self._control.check()
@@ -88,6 +92,7 @@ class TaskThreads:
         before: int | None = None,
         *,
         scouting: bool = False,
+        trail: Trail | None = None,
         seconds: float = math.inf,
     ) -> list[int]:
         """If costly evaluations take it past `seconds`, it stops, and gives the steps of each."""
@@ -112,6 +117,7 @@ class TaskThreads:
                     trials=trials,
                     before=before,
                     scouting=scouting,
+                    trail=trail,
                     may_go_on=may_go_on,
                 )
             )
@@ -125,24 +131,20 @@ class TaskThreads:
             self._quotas.clear()
         return made if is_late else []
 
-    def guide(self, hypotheses: Sequence[Hypothesis]) -> None:
-        self._guide = hypotheses
+    def guide(self, guide: Guide | None) -> None:
+        self._guide = guide
         for machine in self._machines:
-            machine.guide(hypotheses)
+            machine.guide(guide)
 
-    def best(self) -> list[Scored]:
-        """Of the hypotheses visited since the last `take_best`."""
-        visited = [scored for machine in self._machines for scored in machine.take_best()]
-        self._best = best_of_each_shape(self._best + visited)[: self._keep]
-        return self._best
+    def best(self, count: int) -> Population:
+        """The same however the particles were shared out."""
+        for machine in self._machines[1:]:
+            self.machine.remember(machine.best(count))
+        return self.machine.best(count)
 
-    def replace_best(self, best: list[Scored]) -> None:
-        self.best()
-        self._best = best
-
-    def take_best(self) -> list[Scored]:
-        best, self._best = self.best(), []
-        return best
+    def forget(self) -> None:
+        for machine in self._machines:
+            machine.forget()
 
     def take_counters(self) -> Counters:
         return summed(machine.take_counters() for machine in self._machines)
@@ -206,14 +208,3 @@ class TaskThreads:
             else:
                 self._quotas[kind] = max(quota, min(fitting, 8 * size))
             steps -= batch
-
-
-def best_of_each_shape(hypotheses: list[Scored]) -> list[Scored]:
-    """The possible ones, best first, in an order that does not depend on the order given."""
-    best: dict[int, Scored] = {}
-    for scored in sorted(
-        (scored for scored in hypotheses if scored.log_prior + scored.log_likelihood > -math.inf),
-        key=lambda s: (-(s.log_prior + s.log_likelihood), s.shape, s.hypothesis),
-    ):
-        best.setdefault(scored.shape, scored)
-    return list(best.values())

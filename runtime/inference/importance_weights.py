@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Reals = NDArray[np.float64]
+from gramc.runtime.interface import Reals
 
 _POWER_FRACTIONS = 2.0 ** (-np.arange(1, 81) / 2)
 

@@ -1,21 +1,21 @@
-"""The pool of best hypotheses, and the posterior that it makes with a method's sample."""
+"""The posterior that a sample makes with the pool: the best hypotheses met so far."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gramc.runtime.execution.task_threads import best_of_each_shape
 from gramc.runtime.inference.importance_weights import normalised, systematic_sources
-from gramc.runtime.inference.methods.workspace import Estimate, Workspace
-from gramc.runtime.interface import Hypothesis, Scored
-
-_FAVOURITES = 6
+from gramc.runtime.inference.weighing import Estimate
+from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
+from gramc.runtime.populations import hypotheses_of, log_joints
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """`ranked` is the pool, each member with its probability. `mixture` is what predicts."""
+    """`ranked` has the best hypotheses, each with its probability. `mixture` is what predicts."""
 
     ranked: list[tuple[Scored, float]]
     mixture: dict[Hypothesis, float]
@@ -29,45 +29,53 @@ class Posterior:
         return {hypotheses[index]: times / count for index, times in drawn.items()}
 
 
-class Pool:
-    """The best distinct hypotheses met so far, as judged by the data so far."""
+def posterior_of(
+    workspace: Workspace, estimate: Estimate, pool: Population, predictors: int, uniform: float
+) -> Posterior:
+    """The mixture has the pool, if its members can be weighed one by one, and `predictors` more."""
+    sample, weights = estimate.sample, estimate.weights
+    if workspace.model.description.has_reals:
+        order = sample.shape.argsort(kind="stable")
+        mixture = _thinned(sample, order, weights[order], predictors, uniform)
+        return Posterior(_ranked_shapes(workspace, sample, weights, pool), mixture)
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.members: list[Hypothesis] = []
-        self.favourites: list[Hypothesis] = []  # the most probable at the latest update
-
-    def update(self, estimate: Estimate, trials: int) -> Posterior:
-        posterior = self._posterior(estimate, trials)
-        self.favourites = [scored.hypothesis for scored, _ in posterior.ranked[:_FAVOURITES]]
-        return posterior
-
-    def _posterior(self, estimate: Estimate, trials: int) -> Posterior:
-        workspace = self._workspace
-        sample: dict[Hypothesis, float] = defaultdict(float)
-        for hypothesis, weight in zip(estimate.hypotheses, estimate.weights.tolist(), strict=True):
-            sample[hypothesis] += weight
-        visited = workspace.take_visited(trials)
-        candidates = workspace.scored(
-            list(dict.fromkeys([*sample, *self.members, *visited])), trials
-        )
-        best = best_of_each_shape(candidates)
-        pool = best[: workspace.settings.keep]
-        self.members = [scored.hypothesis for scored in pool]
-        if not workspace.model.description.has_reals:
-            return _share_exactly(pool, sample)
-        masses: dict[int, float] = defaultdict(float)
-        for scored in candidates[: len(sample)]:
-            masses[scored.shape] += sample[scored.hypothesis]
-        # Rounding makes equal weights tie, so that the better hypothesis comes first.
-        best.sort(key=lambda scored: -round(masses[scored.shape], 12))
-        ranked = [(scored, masses[scored.shape]) for scored in best[: workspace.settings.keep]]
-        return Posterior(ranked, sample)
+    # p(h) = p(pool) * prior(h) L(h) / sum over the pool, with p(pool) from the sample.
+    shapes, firsts, which = np.unique(sample.shape, return_index=True, return_inverse=True)
+    masses, is_pooled = np.bincount(which, weights).astype(float), np.isin(shapes, pool.shape)
+    shares = float(masses[is_pooled].sum()) * normalised(log_joints(pool))
+    ranked = list(zip(workspace.scores_in(pool), shares.tolist(), strict=True))
+    # Hypotheses of one meaning have one likelihood, so this order spreads the draws over meanings.
+    rest = np.flatnonzero(~is_pooled)
+    rest = rest[sample.log_likelihood[firsts[rest]].argsort(kind="stable")]
+    mixture = _thinned(sample, firsts[rest], masses[rest], predictors, uniform)
+    return Posterior(ranked, {scored.hypothesis: share for scored, share in ranked} | mixture)
 
 
-def _share_exactly(pool: list[Scored], sample: dict[Hypothesis, float]) -> Posterior:
-    """p(h) = p(pool) * prior(h) L(h) / sum over the pool, with p(pool) from the sample."""
-    mass = sum(sample.get(scored.hypothesis, 0.0) for scored in pool)
-    shares = normalised(np.array([scored.log_prior + scored.log_likelihood for scored in pool]))
-    ranked = list(zip(pool, (mass * shares).tolist(), strict=True))
-    return Posterior(ranked, sample | {scored.hypothesis: weight for scored, weight in ranked})
+def _thinned(
+    sample: Population, places: NDArray[np.intp], weights: Reals, count: int, uniform: float
+) -> dict[Hypothesis, float]:
+    """At most `count` of those places, with the same total weight."""
+    if np.count_nonzero(weights) > count:
+        drawn = np.bincount(systematic_sources(weights, count, uniform), minlength=len(weights))
+        weights = drawn * (weights.sum() / count)
+    mixture: dict[Hypothesis, float] = {}
+    held = weights.nonzero()[0]
+    for hypothesis, weight in zip(
+        hypotheses_of(sample.take(places[held])), weights[held].tolist(), strict=True
+    ):
+        mixture[hypothesis] = mixture.get(hypothesis, 0) + weight
+    return mixture
+
+
+def _ranked_shapes(
+    workspace: Workspace, sample: Population, weights: Reals, pool: Population
+) -> list[tuple[Scored, float]]:
+    """The heaviest shapes, each shown by its best member."""
+    everyone = pool.joined(sample)
+    shapes, which = np.unique(everyone.shape, return_inverse=True)
+    masses, scores = np.bincount(which[len(pool) :], weights, len(shapes)), log_joints(everyone)
+    bests = np.lexsort((-scores, which))[np.bincount(which).cumsum() - np.bincount(which)]
+    # Rounding makes equal weights tie, so that the better hypothesis comes first.
+    order = np.lexsort((-scores[bests], -masses.round(12)))[: workspace.settings.keep]
+    members = workspace.scores_in(everyone.take(bests[order]))
+    return list(zip(members, masses[order].tolist(), strict=True))

@@ -5,14 +5,13 @@ constants to the data, so they sample nothing. What they find fills the pool and
 which the method's chains reach by an exact move.
 """
 
-import itertools
+import math
 import random
 
-from gramc.runtime.execution.phases import State, freeze, thaw
-from gramc.runtime.execution.task_threads import best_of_each_shape
-from gramc.runtime.inference.methods.workspace import Workspace, hypotheses_of
-from gramc.runtime.inference.posterior import Pool
-from gramc.runtime.interface import Scored
+from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.interface import Hypothesis
+from gramc.runtime.populations import freeze, hypotheses_of, log_joints, thaw
 
 # Each scout's power, and its chances in each round of going to the best hypothesis, to another
 # good one, and to a draw from the prior. A power above 1 holds on to a partial gain that the
@@ -31,71 +30,70 @@ _ROLES = (
 )
 _STEPS_IN_ROUND = 1_000
 _GOOD = 20
-_NEW_MEMBERS = 10  # of the guide
+_MOST_FINDS = 100
 
 
 class Scouts:
-    def __init__(self, workspace: Workspace, pool: Pool) -> None:
-        self._workspace, self._pool = workspace, pool
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._chains = workspace.model.population(len(_ROLES))
         self._chains.power[:] = [role[0] for role in _ROLES]
         self._fresh = workspace.model.population(len(_ROLES))
         self._has_started = False
-        self._known: list[Scored] = []
         self._steps = self._budgeted = 0
-        self._cut: list[int] = []
         self._generator = random.Random()
+        self._records: list[float] = []  # the best score known as each round began
+        self.finds: list[Hypothesis] = []  # where they stood as the latest rounds ended
+        self.cut: list[int] = []
 
-    def search(self, trials: int, cut: list[int] | None = None) -> list[int]:
-        """Use the scouts' share of the steps, and then set the guide.
-
-        A find may cost thousands of times what was timed before it. If that cuts a timed search
-        short, this gives the steps that all had made and then those of each, to replay as `cut`.
-        """
-        workspace = self._workspace
-        streams = workspace.streams.within(trials, "scouts")
+    def begin(self, trials: int) -> None:
+        streams = self._workspace.streams.within(trials, "scouts")
         self._generator = streams.generator()
         self._chains.random[:] = streams.within("chains").seeds(len(_ROLES))
         self._fresh.random[:] = streams.within("fresh").seeds(len(_ROLES))
         if not self._has_started:
-            workspace.threads.draw(self._chains)
+            self._workspace.threads.draw(self._chains)
             self._has_started = True
-        self._known = workspace.scored(self._pool.members, trials)
         self._steps = self._budgeted = 0
-        self._cut = []
-        # A step of the budget is one for every particle, and the scouts share that many.
-        particles = workspace.settings.particles
+        self._records, self.finds, self.cut = [], [], []
+
+    def search(self, trials: int, share: float, cut: list[int] | None = None) -> None:
+        """Go on for one phase.
+
+        A find may cost thousands of times what was timed before it. If that cuts a timed search
+        short, `cut` gets the steps that all had made and then those of each, to replay.
+        """
+        workspace = self._workspace
 
         def advance(steps: int) -> None:
+            # A step of the budget is one for every particle, and the scouts share that many.
             self._budgeted += steps
-            end = self._budgeted * particles // len(_ROLES)
+            end = self._budgeted * workspace.settings.particles // len(_ROLES)
             self._advance_to(min(end, cut[0]) if cut else end, trials)
 
-        workspace.spend(workspace.settings.scouting, advance, self)
+        workspace.spend(share, advance, self)
         if cut:
-            self._cut = cut
+            self.cut = cut
             if self._steps % _STEPS_IN_ROUND == 0:
                 self._begin_round(trials)
             everyone = range(len(_ROLES))
             workspace.threads.machine.advance(
                 self._chains, everyone, steps=cut[1:], trials=trials, scouting=True
             )
-        workspace.budget.reopen()
-        self._take_stock()
-        workspace.remember(self._known, trials)
-        self._pool.members = [scored.hypothesis for scored in self._known]
-        # A chain leaves more readily from a member, so the old favourites stay in the guide.
-        pairs = itertools.zip_longest(self._pool.members[:_NEW_MEMBERS], self._pool.favourites)
-        workspace.threads.guide([member for pair in pairs for member in pair if member is not None])
-        return self._cut
+        self._note_finds()
+
+    def late_gain(self) -> float:
+        """How far the best score has risen in the later half of this visit's search."""
+        best = log_joints(self._workspace.threads.best(1)).max(initial=-math.inf)
+        if not self._records or best == -math.inf:
+            return 0.0
+        return float(best) - self._records[self._steps // 2 // _STEPS_IN_ROUND]
 
     def save(self) -> State:
-        chains = hypotheses_of(self._chains) if self._has_started else []
-        return {"chains": chains, "favourites": self._pool.favourites}
+        return {"chains": hypotheses_of(self._chains) if self._has_started else []}
 
     def restore(self, state: State) -> None:
         self._has_started = bool(state["chains"])
-        self._pool.favourites = state["favourites"]
         for index, hypothesis in enumerate(state["chains"]):
             self._chains[index] = hypothesis
 
@@ -103,8 +101,9 @@ class Scouts:
         return {
             "chains": freeze(self._chains),
             "fresh": self._fresh.random.tolist(),
-            "known": self._known,
-            "cut": self._cut,
+            "records": list(self._records),
+            "finds": self.finds,
+            "cut": self.cut,
             "counts": [self._steps, self._budgeted],
             "generator": self._generator.getstate(),
         }
@@ -112,37 +111,39 @@ class Scouts:
     def unpause(self, state: State) -> None:
         thaw(self._chains, state["chains"])
         self._fresh.random[:] = state["fresh"]
-        self._known = [Scored(*known) for known in state["known"]]
+        self._records, self.finds, self.cut = list(state["records"]), state["finds"], state["cut"]
         self._steps, self._budgeted = state["counts"]
-        self._cut = state.get("cut", [])
         version, words, spare = state["generator"]
         self._generator.setstate((version, tuple(words), spare))
 
     def _advance_to(self, end: int, trials: int) -> None:
         """Rounds begin at fixed counts of steps, however the steps are split into calls."""
-        while self._steps < end and not self._cut:
+        while self._steps < end and not self.cut:
             if self._steps % _STEPS_IN_ROUND == 0:
                 self._begin_round(trials)
             batch = min(end - self._steps, _STEPS_IN_ROUND - self._steps % _STEPS_IN_ROUND)
             threads, seconds = self._workspace.threads, self._workspace.budget.seconds_left()
             if made := threads.advance(self._chains, batch, trials, scouting=True, seconds=seconds):
-                self._cut = [self._steps, *made]
+                self.cut = [self._steps, *made]
                 self._workspace.budget.end_phase()
             self._steps += batch
 
-    def _take_stock(self) -> None:
-        found = self._known + self._workspace.threads.take_best()
-        self._known = best_of_each_shape(found)[: self._workspace.settings.keep]
+    def _note_finds(self) -> None:
+        """The pool has one member of a shape, and a scout may have come upon another of its modes."""
+        if self._workspace.model.description.has_reals and self._steps:
+            self.finds = [*self.finds, *hypotheses_of(self._chains)][-_MOST_FINDS:]
 
     def _begin_round(self, trials: int) -> None:
-        self._take_stock()
-        threads, good = self._workspace.threads, self._known[:_GOOD]
+        self._note_finds()
+        threads = self._workspace.threads
+        good = threads.best(min(_GOOD, self._workspace.settings.keep))
+        self._records.append(float(log_joints(good).max(initial=-math.inf)))
         for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
             roll = self._generator.random()
             if roll < to_prior:
                 threads.machine.draw(self._fresh, range(index, index + 1))
                 self._chains[index] = self._fresh[index]
-            elif good and roll < to_prior + to_best + to_good:
-                chosen = good[0] if roll < to_prior + to_best else self._generator.choice(good)
-                self._chains[index] = chosen.hypothesis
+            elif len(good) and roll < to_prior + to_best + to_good:
+                is_best = roll < to_prior + to_best
+                self._chains[index] = good[0 if is_best else self._generator.randrange(len(good))]
         threads.score(self._chains, trials)

@@ -68,6 +68,8 @@ class Stop(NamedTuple):
     effort: Effort | None = None  # in a timed run
     unpredicted: int = 0  # the trials that the effort left out
     blanks: Sequence[BlankRow] | None = None  # at a last stop; the first release kept none
+    log_evidence_error: float | None = None
+    doubts: Sequence[str] | None = None  # None if it was not judged
 
 
 class Checkpoint(NamedTuple):

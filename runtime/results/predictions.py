@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.description import Column, Description
 from gramc.compiler.contract.types import REAL
-from gramc.runtime.inference.importance_weights import Reals, log_mean_exp
+from gramc.runtime.inference.importance_weights import log_mean_exp
 from gramc.runtime.inference.predictive import RowForecast, predicted_fields
+from gramc.runtime.interface import Reals
 from gramc.runtime.results.stored_values import Stored, encode
 from gramc.runtime.task import BLANK, Task
 

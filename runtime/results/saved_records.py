@@ -107,6 +107,8 @@ def _write_stop(stop: Stop, rows: Iterator[Json], header: Header) -> Json:
         "pool": stop.pool,
         "rows": list(itertools.islice(rows, stop.rows)),
         "log_evidence": stop.log_evidence,
+        "log_evidence_error": stop.log_evidence_error,
+        "doubts": stop.doubts,
         **_write_visits(stop.visits),
     }
     if stop.effort:
@@ -128,6 +130,8 @@ def _read_stop(plain: Json, header: Header) -> Stop:
         Effort(*plain["effort"]) if "effort" in plain else None,
         plain.get("unpredicted", 0),
         blanks and [_read_blank(row, header.observed) for row in blanks],
+        plain.get("log_evidence_error"),
+        plain.get("doubts"),
     )
 
 

@@ -65,6 +65,7 @@ def summarise(outcome: Outcome) -> Json:
     summary: Json = {
         "trials": outcome.last_stops()[0].trials if records else None,
         "log_evidence": outcome.log_evidence(),
+        "log_evidence_error": outcome.last_stops()[0].log_evidence_error if records else None,
         "proposals": counters.proposed.total(),
         "evaluations": counters.evaluations + sum(found["enumerated"] for found in listings),
         "cpu_seconds": sum(record.cpu_seconds for record in records),

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gramc.runtime.checks.checked_model import guide_around
 from gramc.runtime.inference.streams import Streams
+from gramc.runtime.populations import population_of
 
 
 class Target(NamedTuple):
@@ -25,7 +27,8 @@ def started(model, machine, hypotheses, sources, target, seed=0):
     chains.rearrange(sources)
     chains.power[:] = target.power
     chains.random[:] = Streams((seed,)).seeds(len(chains))
-    machine.guide(hypotheses[:: max(len(hypotheses) // 7, 2)])  # some are in it, and some are not
+    some = population_of(model, hypotheses[:: max(len(hypotheses) // 7, 2)])
+    machine.guide(guide_around(machine, some, model))
     return chains
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.inference.streams import Streams
+from gramc.runtime.populations import hypotheses_of
 from moves.chains import Target, advance, all_moves, plant, started
 from moves.spaces import SPACES, TASK
 

@@ -7,7 +7,7 @@ import pytest
 import small_model
 
 import gramc
-from gramc.runtime.inference.methods.workspace import hypotheses_of
+from gramc.runtime.populations import hypotheses_of
 from moves.spaces import ROWS, SPACES, TASK
 
 BAND = 0.5

@@ -11,8 +11,8 @@ import pytest
 import gramc
 from gramc.api.inputs import load_tasks
 from gramc.runtime.binding import load_model
-from gramc.runtime.inference.methods.workspace import hypotheses_of
 from gramc.runtime.inference.streams import Streams
+from gramc.runtime.populations import hypotheses_of
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant
 from moves.spaces import SPACES, TASK, model_text

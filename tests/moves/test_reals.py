@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gramc.runtime.inference.methods.workspace import hypotheses_of
+from gramc.runtime.populations import hypotheses_of
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant, started
 

@@ -1,19 +1,18 @@
-"""The inference methods, by the name that `--method` takes. `workspace.Method` is their shape."""
+"""The inference methods, by the name that `--method` takes. `method.Method` is their shape."""
 
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.runtime.inference.methods.enumerate import Enumerating
 from gramc.runtime.inference.methods.mcmc import ParallelTempering
-from gramc.runtime.inference.methods.rescore import Rescoring
+from gramc.runtime.inference.methods.method import Method
 from gramc.runtime.inference.methods.search import StochasticSearch
 from gramc.runtime.inference.methods.smc import SequentialMonteCarlo
-from gramc.runtime.inference.methods.workspace import Method
 
 METHODS: dict[str, type[Method]] = {
     "smc": SequentialMonteCarlo,
     "mcmc": ParallelTempering,
     "enumerate": Enumerating,
     "search": StochasticSearch,
-    "pool": Rescoring,
+    "pool": SequentialMonteCarlo,  # with a saved pool in place of scouts
 }
 
 

@@ -6,10 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.inference.importance_weights import Reals
+from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.evidence import Evidence
+from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.methods.recovery import unexplained
-from gramc.runtime.inference.methods.workspace import Estimate, Json, Workspace
-from gramc.runtime.interface import Hypothesis, Population
+from gramc.runtime.inference.weighing import Estimate
+from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.interface import Hypothesis, Population, Reals
 
 _BATCH = 4_096
 _TAIL_SAMPLE = 200  # hypotheses that stand for all those outside the pool
@@ -20,14 +23,14 @@ class Enumerating:
     """Each stop lists `steps * particles` hypotheses afresh, so it depends on no other stop."""
 
     gradual: ClassVar[bool] = False
-    scouted: ClassVar[bool] = False
+    guided: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._batch = workspace.model.population(_BATCH)
         workspace.threads.machine.enumeration(0)  # compiles the enumerator before the clock starts
 
-    def learn(self, trials: int) -> Estimate:
+    def learn(self, trials: int, known: KnownPart | None) -> Estimate:
         workspace, settings = self._workspace, self._workspace.settings
         enumeration = workspace.threads.machine.enumeration(trials)
         seeds = workspace.streams.within(trials, "tail").seeds(2)
@@ -52,17 +55,29 @@ class Enumerating:
         if tally.log_joint == -math.inf:
             raise unexplained(workspace, tally.witnesses, trials, tried=tally.count)
 
-        covered = enumeration.covered
+        covered, (hypotheses, weights) = enumeration.covered, tally.sample()
         # evidence = sum(prior L) / normaliser. The hypotheses not reached are taken to explain
         # nothing, and to have the same mean `prior` terms as the rest.
-        log_evidence = tally.log_joint - tally.log_prior + math.log(covered)
-        diagnostics = {"enumerated": tally.count, "prior_mass": covered}
-        return Estimate(*tally.sample(), log_evidence, diagnostics)
+        normaliser = Evidence(tally.log_prior - math.log(covered), 0)
+        log_bound = workspace.threads.machine.log_likelihood_bound(hypotheses[0], trials)
+        missing = (
+            0.0
+            if covered == 1
+            else tally.missing(normaliser.log + math.log1p(-covered) + log_bound)
+        )
+        return Estimate(
+            workspace.scored_population(hypotheses, trials),
+            weights,
+            Evidence(tally.log_joint, math.log1p(missing)),
+            {"enumerated": tally.count, "prior_mass": covered},
+            blur=missing / (1 + missing),
+            normaliser=normaliser,
+        )
 
-    def save(self) -> Json:
+    def save(self) -> State:
         return {}
 
-    def restore(self, state: Json) -> None:
+    def restore(self, state: State) -> None:
         """Nothing passes from one stop to the next."""
 
 
@@ -105,10 +120,13 @@ class _Tally:
         self.count = 0
         self.witnesses: list[Hypothesis] = []
         self.log_prior = self.log_joint = -math.inf
+        self._log_joints: list[float] = []  # after 1, 2, 4, 8, ... hypotheses
 
     def add(self, batch: Population, count: int) -> None:
         log_priors = batch.log_prior[:count]
         log_joints = log_priors + batch.log_likelihood[:count]
+        while (end := 2 ** len(self._log_joints) - self.count) <= count:
+            self._log_joints.append(_log_sum(self.log_joint, log_joints[:end]))
         self.count += count
         self.log_prior = _log_sum(self.log_prior, log_priors)
         self.log_joint = _log_sum(self.log_joint, log_joints)
@@ -116,6 +134,14 @@ class _Tally:
             self.witnesses += [batch[at] for at in np.flatnonzero(log_priors > -math.inf)[:room]]
         self._best.offer(batch, log_joints, log_joints)
         self._lucky.offer(batch, log_joints - np.log1p(-self._random.random(count)), log_joints)
+
+    def missing(self, log_most: float) -> float:
+        """What those not reached may add, as a share of the sum: as much again as the later nine
+        tenths did, but no more than exp(log_most).
+        """
+        early = self._log_joints[max(len(self._log_joints) - 4, 0)]
+        late = -math.expm1(early - self.log_joint)
+        return min(late / max(1 - late, 1e-3), math.exp(min(log_most - self.log_joint, 9)))
 
     def sample(self) -> tuple[list[Hypothesis], Reals]:
         """The best at their exact probabilities, and a priority sample with the rest of the mass.

@@ -5,21 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from gramc.runtime.execution.phases import State, freeze, thaw
-from gramc.runtime.inference.importance_weights import Reals
+from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.methods.recovery import recover
-from gramc.runtime.inference.methods.workspace import (
-    Estimate,
-    Workspace,
-    any_possible,
-    hypotheses_of,
-)
 from gramc.runtime.inference.stops import informs
-from gramc.runtime.interface import Hypothesis
+from gramc.runtime.inference.weighing import TRAIL_STATES, Estimate, paused, unpause, weighed
+from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.interface import Reals, Trail
+from gramc.runtime.populations import any_possible, freeze, hypotheses_of, log_joints, thaw
 
 _RUNGS = 6  # at least, given that many chains
-_WARM_UP_SHARE = 0.5
-_SAMPLES_PER_LADDER = 32
+_WARM_UP_SHARE = 0.25
 _PRIOR_SHARE = 0.1  # of the steps, while there is nothing to condition on
 _SWAP_TARGET = 0.3
 _ADAPTATION_RATE = 0.25
@@ -35,7 +31,7 @@ class ParallelTempering:
     """
 
     gradual: ClassVar[bool] = False
-    scouted: ClassVar[bool] = True
+    guided: ClassVar[bool] = True
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -45,8 +41,9 @@ class ParallelTempering:
         self._rung = np.arange(count) // self._ladders
         self._log_gaps = np.full(int(self._rung[-1]), math.log(0.7))
         self._trials: int | None = None
+        self._trail = workspace.model.trail(self._ladders, min(TRAIL_STATES, 1024 * self._ladders))
 
-    def learn(self, trials: int) -> Estimate:
+    def learn(self, trials: int, known: KnownPart | None) -> Estimate:
         workspace, chains, before = self._workspace, self._chains, self._trials
         description = workspace.model.description
         workspace.reseed(chains, trials)
@@ -60,26 +57,23 @@ class ParallelTempering:
         self._trials = trials
         self._steps = self._swap_rounds = self._next_swap = 0
         self._swap_rate_sum, self._rated_rounds = 0.0, 0
-        self._generator = np.random.default_rng(workspace.streams.within(trials).seeds(2))
+        self._generator = np.random.default_rng(workspace.streams_at(trials).seeds(2))
         informed = description.observes_task or informs(
             workspace.task, description.schema, range(trials)
         )
         share = 1.0 if informed or workspace.must_use_time else _PRIOR_SHARE
         self._set_powers()
+        self._trail.clear()
         workspace.spend(share * _WARM_UP_SHARE, lambda n: self._walk(n, trials, informed), self)
         self._swap_rate_sum, self._rated_rounds = 0.0, 0
-        samples: list[Hypothesis] = []
-        shares = [share * (1 - _WARM_UP_SHARE) / _SAMPLES_PER_LADDER] * _SAMPLES_PER_LADDER
-        if share == 1:
-            shares[-1] = 1.0  # whatever rounding has left
-        for part in shares:
-            workspace.spend(part, lambda n: self._walk(n, trials, False), self)
-            samples += [chains[index] for index in range(self._ladders)]
+        rest = 1.0 if share == 1 else share * (1 - _WARM_UP_SHARE)
+        workspace.spend(rest, lambda n: self._walk(n, trials, False, self._trail), self)
         diagnostics = {
             "hottest_power": float(chains.power[-1]),
             "swap_rate": self._swap_rate_sum / self._rated_rounds if self._rated_rounds else None,
         }
-        return Estimate(samples, np.full(len(samples), 1 / len(samples)), None, diagnostics)
+        cold = chains.take(np.arange(self._ladders))
+        return weighed(workspace, known, cold, self._trail, None, diagnostics)
 
     def save(self) -> State:
         return {
@@ -96,6 +90,7 @@ class ParallelTempering:
     def pause(self) -> State:
         return {
             "chains": freeze(self._chains),
+            "trail": paused(self._trail),
             "counts": [self._steps, self._swap_rounds, self._next_swap],
             "swap_rate": [self._swap_rate_sum, self._rated_rounds],
             "generator": self._generator.bit_generator.state,
@@ -104,6 +99,7 @@ class ParallelTempering:
 
     def unpause(self, state: State) -> None:
         thaw(self._chains, state["chains"])
+        unpause(self._workspace, self._trail, state["trail"], self._trials or 0)
         self._steps, self._swap_rounds, self._next_swap = state["counts"]
         self._swap_rate_sum, self._rated_rounds = state["swap_rate"]
         self._generator.bit_generator.state = state["generator"]
@@ -112,7 +108,7 @@ class ParallelTempering:
     def _replace_impossible(self) -> None:
         """Any start is valid, and a possible one keeps every swap ratio finite."""
         chains = self._chains
-        possible = chains.log_prior + chains.log_likelihood > -math.inf
+        possible = log_joints(chains) > -math.inf
         own = np.arange(len(chains))
         chains.rearrange(np.where(possible, own, np.resize(own[possible], len(chains))))
 
@@ -120,7 +116,7 @@ class ParallelTempering:
         log_powers = np.concatenate(([0.0], -np.exp(self._log_gaps).cumsum()))
         self._chains.power[:] = np.exp(log_powers)[self._rung]
 
-    def _walk(self, steps: int, trials: int, adapting: bool) -> None:
+    def _walk(self, steps: int, trials: int, adapting: bool, trail: Trail | None = None) -> None:
         """Swaps fall at fixed counts of steps, however the steps are split into calls."""
         end = self._steps + steps
         while self._steps < end:
@@ -129,7 +125,7 @@ class ParallelTempering:
                 # Often at first, so that a short run still swaps; then seldom enough to be cheap.
                 self._next_swap += min(2 + self._steps // 20, _MOST_STEPS_BETWEEN_SWAPS)
             batch = min(end, self._next_swap) - self._steps
-            self._workspace.threads.advance(self._chains, batch, trials)
+            self._workspace.threads.advance(self._chains, batch, trials, trail=trail)
             self._steps += batch
 
     def _swap(self, adapting: bool) -> None:

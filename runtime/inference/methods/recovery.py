@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data import format_value
 from gramc.runtime.inference.explaining import why_impossible
-from gramc.runtime.inference.methods.workspace import Workspace, any_possible, hypotheses_of
+from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population
+from gramc.runtime.populations import any_possible, hypotheses_of
 from gramc.runtime.task import BLANK
 
 _PATIENCE = 10  # the search may cost this many times a trial's default steps

@@ -2,20 +2,15 @@
 
 from typing import ClassVar, cast
 
-import numpy as np
-
-from gramc.runtime.execution.phases import State, freeze, thaw
-from gramc.runtime.execution.task_threads import best_of_each_shape
+from gramc.runtime.execution.phases import State
 from gramc.runtime.inference.importance_weights import normalised
+from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.methods.recovery import recover
-from gramc.runtime.inference.methods.workspace import (
-    Estimate,
-    Workspace,
-    any_possible,
-    hypotheses_of,
-)
 from gramc.runtime.inference.predictive import Cell, forecast
+from gramc.runtime.inference.weighing import Estimate
+from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis
+from gramc.runtime.populations import any_possible, freeze, hypotheses_of, log_joints, thaw
 from gramc.runtime.task import BLANK
 
 DEFAULTS = {"particles": 1, "steps": 1_500, "keep": 10}
@@ -33,7 +28,7 @@ class StochasticSearch:
     """
 
     gradual: ClassVar[bool] = False
-    scouted: ClassVar[bool] = False
+    guided: ClassVar[bool] = False
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -43,7 +38,7 @@ class StochasticSearch:
         self._trials: int | None = None
         self._changes = 0  # wrong predictions, less right ones
 
-    def learn(self, trials: int) -> Estimate:
+    def learn(self, trials: int, known: KnownPart | None) -> Estimate:
         workspace, chains, threads = self._workspace, self._chains, self._workspace.threads
         workspace.reseed(chains, trials)
         if self._trials is None:
@@ -64,13 +59,12 @@ class StochasticSearch:
 
         workspace.spend(1.0, advance, self)
 
-        visited = workspace.take_visited(trials)
-        met = list(dict.fromkeys([*self._best, *hypotheses_of(chains), *visited]))
-        best = best_of_each_shape(workspace.scored(met, trials))[: workspace.settings.keep]
-        weights = normalised(np.array([each.log_prior + each.log_likelihood for each in best]))
+        threads.machine.remember(chains)
+        best = threads.best(workspace.settings.keep)
+        weights = normalised(log_joints(best))
         self._trials = trials
-        self._best = dict(zip((each.hypothesis for each in best), weights.tolist(), strict=True))
-        return Estimate(list(self._best), weights, None, {"budget_factor": factor})
+        self._best = dict(zip(hypotheses_of(best), weights.tolist(), strict=True))
+        return Estimate(best, weights, None, {"budget_factor": factor})
 
     def save(self) -> State:
         return {

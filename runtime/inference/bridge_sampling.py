@@ -1,0 +1,125 @@
+"""The evidence from two samples: states of chains on the posterior, and draws of known density.
+
+With f = prior * likelihood, Z its integral, D the density of the draws times their number, and n
+the number of independent states that the chains are worth, a point belongs to the chains by the share
+    s = n f / (n f + Z D).
+Z is the value at which the draws' sum of s equals n times the chains' mean of 1 - s (Meng and Wong
+1996). Where the draws are a complete list of some hypotheses, that is their summed f over the share
+of the chains' time that was spent among them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gramc.runtime.inference.evidence import UNKNOWN_ERROR, Evidence
+from gramc.runtime.interface import Reals
+
+_PARTS = 20
+_ENOUGH_CHAINS = 8  # to be the independent parts; fewer are also cut into stretches of time
+_LEAST_ERROR = 0.01
+_DRIFT_WEIGHT = 1.5
+
+
+class Draws(NamedTuple):
+    log_ratios: Reals  # log(f / D)
+    counts: Reals  # how many draws each stands for
+    random: int  # how many were made at random, the impossible ones included; they come last
+
+
+class Bridge(NamedTuple):
+    evidence: Evidence
+    draw_weights: Reals  # these and `state_weights` are the posterior, and sum to 1
+    state_weights: Reals
+
+
+def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
+    """`log_ratios` has log(f / D) for the chains' states: a row for each chain, in order of time."""
+    ours, theirs = log_ratios + math.log(independent), draws.log_ratios + math.log(independent)
+    log_counts = np.log(draws.counts)
+
+    def sides(log_z: float) -> tuple[Reals, Reals]:
+        """The logs of the terms on the two sides of the equation."""
+        return log_counts - _softplus(log_z - theirs), -_softplus(ours - log_z)
+
+    # The difference of the two sides' logs falls by between 0 and 2 for each unit of log Z.
+    log_z, low, high = (
+        float(np.logaddexp.reduce(draws.log_ratios + log_counts)),
+        -math.inf,
+        math.inf,
+    )
+    for _ in range(100):
+        left, right = sides(log_z)
+        if right.max() == -math.inf:  # no state is where a draw could be
+            evidence = Evidence(log_z + math.log(2 * independent), UNKNOWN_ERROR)
+            return Bridge(evidence, 0 * left, np.full(ours.shape, 1 / ours.size))
+        (log_left, lefts), (log_right, rights) = _summed(left), _summed(right)
+        excess = log_left - log_right - math.log(independent / ours.size)
+        drawn, escaped = np.exp(left - log_counts), np.exp(right)
+        slope = float(lefts @ (1 - drawn) + (rights * (1 - escaped)).sum())
+        if abs(excess) < 1e-6 * max(slope, 1e-3):
+            break
+        low, high = (log_z, high) if excess > 0 else (low, log_z)
+        log_z += excess / max(slope, 0.1)
+        if not low < log_z < high:
+            log_z = (low + high) / 2
+
+    random = (
+        lefts[np.flatnonzero(draws.counts == 1)[-draws.random :]] if draws.random else lefts[:0]
+    )
+    variance = max(float(random @ random - random.sum() ** 2 / max(draws.random, 1)), 0)
+    variance += _variance_of_mean(rights * rights.size)
+    error = math.sqrt(variance) / max(slope, 1e-9)
+    if log_left < 0:  # the samples hardly overlap, and Z lies anywhere between what each suggests
+        error = max(min(error, 1.5), 1 - log_left / 2)
+    states = (1 - escaped) / ours.size
+    weights = np.exp(left) / independent
+    total = weights.sum() + states.sum()
+    error = min(math.hypot(error, _LEAST_ERROR), UNKNOWN_ERROR)
+    return Bridge(Evidence(log_z, error), weights / total, states / total)
+
+
+def independent_states(values: Reals) -> float:
+    """How many independent states would give as good a mean. A row is one chain."""
+    spread = float(values.var())
+    if not spread > 1e-18 * (1 + float(values.mean()) ** 2):
+        return values.size
+    return min(max(spread / max(_variance_of_mean(values), 1e-300), 1.0), values.size)
+
+
+def _variance_of_mean(values: Reals) -> float:
+    """From independent parts, and from any drift between the earlier and the later half."""
+    chains, length = values.shape
+    groups = min(chains, _PARTS)
+    stretches = min(length, 2 if chains >= _ENOUGH_CHAINS else _PARTS // chains // 2 * 2)
+    means = _means_of_runs(_means_of_runs(values, groups).T, stretches)  # by stretch and group
+    parts = means.mean(axis=0) if chains >= _ENOUGH_CHAINS else means.ravel()
+    if len(parts) < 2:
+        return 1.0
+    variance = float(parts.var(ddof=1)) / len(parts)
+    if half := stretches // 2:
+        drifts = means[:half].mean(axis=0) - means[-half:].mean(axis=0)
+        chance = float(drifts.var(ddof=1)) / groups if chains >= _ENOUGH_CHAINS else 4 * variance
+        variance += _DRIFT_WEIGHT * max(float(drifts.mean()) ** 2 - 2 * chance, 0)
+    return variance
+
+
+def _means_of_runs(values: Reals, count: int) -> Reals:
+    """Of `count` runs of neighbouring rows."""
+    edges = np.arange(count + 1) * len(values) // count
+    means: Reals = np.add.reduceat(values, edges[:-1]) / np.diff(edges)[:, None]
+    return means
+
+
+def _softplus(values: Reals) -> Reals:
+    result: Reals = np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
+    return result
+
+
+def _summed(log_terms: Reals) -> tuple[float, Reals]:
+    """The log of the sum, and each term's share of it."""
+    top = float(log_terms.max())
+    terms = np.exp(log_terms - top)
+    total = float(terms.sum())
+    return top + math.log(total), terms / total

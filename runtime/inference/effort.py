@@ -1,0 +1,34 @@
+"""How hard a default run works at each visit: less where it is settled, and more where it is not.
+
+Amounts are multiples of the visit's usual steps. What one visit leaves unspent, later ones may use.
+"""
+
+_EARNED = 0.95  # by each visit
+_FOR_THE_LAST = 0.25  # of all that was earned, on top
+_FIXED_ROWS = 10  # a step costs as much as that many rows, and then goes with the rows
+
+
+class Savings:
+    """The accounts are in steps times rows."""
+
+    def __init__(self) -> None:
+        self._saved = self._earned = 0.0
+        self._price = 1.0
+
+    def open(self, usual_steps: int, rows: int, *, is_last: bool) -> None:
+        self._price = max(usual_steps, 1) * (rows + _FIXED_ROWS)
+        self._earned += self._price
+        self._saved += _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
+
+    @property
+    def amount(self) -> float:
+        return self._saved / self._price
+
+    def spend(self, amount: float) -> None:
+        self._saved -= amount * self._price
+
+    def save(self) -> list[float]:
+        return [self._saved, self._earned]
+
+    def restore(self, state: list[float]) -> None:
+        self._saved, self._earned = state

@@ -1,0 +1,95 @@
+"""A posterior and its evidence, from the states of some chains and the known part."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.bridge_sampling import bridge, independent_states
+from gramc.runtime.inference.evidence import UNKNOWN_ERROR, Evidence, reconciled
+from gramc.runtime.inference.known_part import KnownPart
+from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.interface import Hypothesis, Population, Reals, Trail
+from gramc.runtime.populations import hypotheses_of
+
+TRAIL_STATES = 4_096
+_WARM_UP_SHARE = 0.2  # of a trail
+_MOST_MISSED = 24
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A sample of the posterior: possible hypotheses, scored, with weights that sum to 1.
+
+    `mass` is that of prior * likelihood, before the prior is normalised. `diagnostics` are plain
+    JSON, and go into the record of the stop.
+    """
+
+    sample: Population
+    weights: Reals
+    mass: Evidence | None = None
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    blur: float = 0.0  # about the sampling error of a probability near 1/2, times 2
+    normaliser: Evidence | None = None  # the prior's mass, if the method has summed that too
+    missed: list[Hypothesis] = field(default_factory=list)  # states that the guide does not cover
+
+
+def weighed(
+    workspace: Workspace,
+    known: KnownPart | None,
+    chains: Population,
+    trail: Trail,
+    carried: Evidence | None,
+    diagnostics: dict[str, Any],
+) -> Estimate:
+    """`chains` are equally weighted, and left the trail. `carried` is the method's own estimate."""
+    states, length = trail.states()
+    if not length:
+        states, length = chains, 1
+    elif skipped := int(_WARM_UP_SHARE * length):
+        states = states.take(np.arange(len(states)).reshape(-1, length)[:, skipped:].ravel())
+        length -= skipped
+    log_densities = workspace.threads.machine.locate(states)
+    independent = min(
+        independent_states(scores.reshape(-1, length))
+        for scores in (states.log_likelihood, states.log_prior)
+    )
+    diagnostics = diagnostics | {"independent_states": independent}
+    if known is None:
+        weights = np.full(len(states), 1 / len(states))
+        return Estimate(states, weights, carried, diagnostics, 1 / math.sqrt(independent))
+
+    log_ratios = known.log_ratios(states, log_densities).reshape(-1, length)
+    direct, drawn, walked = bridge(known.for_bridge(), log_ratios, independent)
+    mass = direct
+    if carried:
+        mass = carried if direct.error == UNKNOWN_ERROR else reconciled(direct, carried)
+    rest, weights = float(walked.sum()), np.concatenate((drawn, walked.ravel()))
+    random = drawn[known.counts == 1]
+    blur = math.sqrt(rest / independent + float(random @ random))
+    diagnostics |= {"known_share": 1 - rest, "dbg": [direct, carried, blur]}
+    missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
+    return Estimate(known.draws.joined(states), weights, mass, diagnostics, blur, missed=missed)
+
+
+def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:
+    """From the shapes with the most weight outside the guide, a typical state of each.
+
+    One chain's long stay says less than many chains' short ones, so each chain counts by a root.
+    """
+    _, which = np.unique(states.shape, return_inverse=True)
+    chain = np.arange(len(states)) // weights.shape[1]
+    pairs, stays = np.unique(which * len(weights) + chain, return_inverse=True)
+    scores = np.bincount(pairs // len(weights), np.sqrt(np.bincount(stays, weights.ravel())))
+    heaviest = np.lexsort((weights.ravel(), which))[np.bincount(which).cumsum() - 1]
+    return hypotheses_of(states.take(heaviest[np.argsort(-scores, kind="stable")[:_MOST_MISSED]]))
+
+
+def paused(trail: Trail) -> State:
+    return {"states": hypotheses_of(trail.states()[0]), "pace": trail.pace()}
+
+
+def unpause(workspace: Workspace, trail: Trail, state: State, trials: int) -> None:
+    trail.restore(workspace.scored_population(state["states"], trials), state["pace"])

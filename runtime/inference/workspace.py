@@ -1,0 +1,77 @@
+"""What every part of one task's inference works with."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gramc.runtime.execution.budget import Advance, Budget
+from gramc.runtime.execution.phases import Mover, Phases
+from gramc.runtime.execution.task_threads import TaskThreads
+from gramc.runtime.inference.normaliser import Normaliser
+from gramc.runtime.inference.streams import Streams
+from gramc.runtime.interface import Hypothesis, Model, Population, Scored
+from gramc.runtime.populations import hypotheses_of, population_of
+from gramc.runtime.settings import Settings
+from gramc.runtime.task import Task
+
+_SPARE = 256
+_MOST_NORMALISING_DRAWS = 1 << 15
+_NORMALISING_DRAWS_A_SECOND = 5_000
+
+
+@dataclass
+class Workspace:
+    """One repeat of one task."""
+
+    model: Model
+    task: Task
+    settings: Settings
+    streams: Streams
+    threads: TaskThreads
+    budget: Budget
+    phases: Phases
+
+    def __post_init__(self) -> None:
+        settings, description = self.settings, self.model.description
+        self.text = functools.lru_cache(maxsize=4096)(self.threads.machine.notation.format)
+        self.must_use_time = False  # at the last visit of a timed run, even if it tells nothing
+        self.round = 0  # of the visit
+        self.spare = self.model.population(_SPARE)
+        draws = settings.steps * settings.particles // 4
+        if settings.seconds is not None:
+            draws = int(settings.seconds * _NORMALISING_DRAWS_A_SECOND)
+        self.normaliser = Normaliser(
+            self.threads.machine,
+            self.spare,
+            self.streams.within("normaliser"),
+            min(draws, _MOST_NORMALISING_DRAWS),
+            may_vary=description.has_prior_terms,
+        )
+
+    def spend(self, share: float, advance: Advance, mover: Mover | None = None) -> int:
+        """One phase of the visit. With `mover`, checkpoints can fall inside it."""
+        return self.phases.spend(share, advance, mover)
+
+    def streams_at(self, trials: int) -> Streams:
+        return self.streams.within(trials, self.round)
+
+    def population_of(self, hypotheses: Sequence[Hypothesis]) -> Population:
+        return population_of(self.model, hypotheses)
+
+    def scored_population(self, hypotheses: Sequence[Hypothesis], trials: int) -> Population:
+        population = self.population_of(hypotheses)
+        self.threads.score(population, trials)
+        return population
+
+    def scored(self, hypotheses: Sequence[Hypothesis], trials: int) -> list[Scored]:
+        return self.scores_in(self.scored_population(hypotheses, trials)) if hypotheses else []
+
+    def scores_in(self, population: Population) -> list[Scored]:
+        columns = (population.shape, population.log_prior, population.log_likelihood)
+        return list(map(Scored, hypotheses_of(population), *(each.tolist() for each in columns)))
+
+    def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
+        return [self.threads.machine.notation.parse(text) for text in texts]
+
+    def reseed(self, population: Population, trials: int) -> None:
+        population.random[:] = self.streams_at(trials).within("particles").seeds(len(population))

@@ -1,0 +1,49 @@
+"""Populations to and from plain Python values, and sums over their scores."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from gramc.runtime.interface import Hypothesis, Model, Population, Reals
+
+_COLUMNS = (
+    "random",
+    "power",
+    "log_prior",
+    "log_prior_terms",
+    "log_likelihood",
+    "log_likelihood_before",
+    "shape",
+)
+
+
+def hypotheses_of(population: Population) -> list[Hypothesis]:
+    return [population[index] for index in range(len(population))]
+
+
+def population_of(model: Model, hypotheses: Sequence[Hypothesis]) -> Population:
+    population = model.population(len(hypotheses))
+    for index, hypothesis in enumerate(hypotheses):
+        population[index] = hypothesis
+    return population
+
+
+def freeze(population: Population) -> dict[str, Any]:
+    columns = {name: getattr(population, name).tolist() for name in _COLUMNS}
+    return {"hypotheses": hypotheses_of(population)} | columns
+
+
+def thaw(population: Population, state: dict[str, Any]) -> None:
+    for index, hypothesis in enumerate(state["hypotheses"]):
+        population[index] = hypothesis
+    for name in _COLUMNS:
+        column = getattr(population, name)
+        column[:] = state[name]
+
+
+def log_joints(population: Population) -> Reals:
+    return population.log_prior + population.log_likelihood
+
+
+def any_possible(population: Population) -> bool:
+    return bool(log_joints(population).max() > -math.inf)
