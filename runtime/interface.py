@@ -34,6 +34,8 @@ class Population(Protocol):
     log_prior_terms: NDArray[np.float64]  # the part that `prior` statements add
     log_likelihood: NDArray[np.float64]  # never NaN; -inf for an impossible hypothesis
     log_likelihood_before: NDArray[np.float64]
+    boldness: NDArray[np.float64]  # a scout's chance of proposing a large new part; starts at 0
+    log_sought: NDArray[np.float64]  # see `Machine.draw_blindly`
     shape: NDArray[np.int64]  # see `Scored`; set by `Machine.score` and `Machine.locate`
 
     def __len__(self) -> int: ...
@@ -112,6 +114,13 @@ class Guide(NamedTuple):
     members: Population
     log_masses: Reals  # finite; the chances are in proportion to the masses
     modes: Sequence[Reals] = ()
+
+
+class Densities(NamedTuple):
+    """The logs of some hypotheses' densities."""
+
+    guided: Reals
+    blind: Reals
 
 
 class Prediction(NamedTuple):
@@ -320,8 +329,26 @@ class Machine(Protocol):
     def guide(self, guide: Guide | None) -> None:
         """Set what the `jump` move proposes. Any guide leaves `advance` exact."""
 
-    def locate(self, population: Population) -> Reals:
-        """The log density of each particle in the guide, in the measure that its prior has."""
+    def aim(self, sizes: range) -> None:
+        """Set the sizes of the expressions in blind draws and in the scouts' large proposals.
+
+        If there are none, the grammar decides.
+        """
+
+    def draw_blindly(
+        self, population: Population, which: range, *, count: int, trials: int, log_slight: float
+    ) -> None:
+        """Each particle makes that many draws, and ends on one, picked by its importance weight.
+
+        The weights are added to `log_sought`. Those under exp(log_slight) are rounded at random
+        to that or to 0.
+        """
+
+    def locate(self, population: Population) -> Densities:
+        """In the measure that the prior has."""
+
+    def sizes(self, hypothesis: Hypothesis) -> list[int]:
+        """Of each of its expressions, in productions."""
 
     def start_mode(self, start: Scored) -> Mode | None:
         """One that has yet to be climbed. None if there are too many constants."""

@@ -13,6 +13,8 @@ _COLUMNS = (
     "log_prior_terms",
     "log_likelihood",
     "log_likelihood_before",
+    "boldness",
+    "log_sought",
     "shape",
 )
 

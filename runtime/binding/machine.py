@@ -30,6 +30,7 @@ from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
 from gramc.runtime.interface import (
     Climb,
     Counters,
+    Densities,
     Enumeration,
     Guide,
     Hypothesis,
@@ -222,10 +223,33 @@ class NativeMachine:
         self._guide.entries = entries.ctypes.data, len(entries)
         self._guide.jump_chance = self._jump_chance
 
-    def locate(self, population: Population) -> Reals:
-        found = np.empty(len(population))
+    def aim(self, sizes: range) -> None:
+        self._scouting.range = sizes.start, sizes.stop - 1
+
+    def draw_blindly(
+        self, population: Population, which: range, *, count: int, trials: int, log_slight: float
+    ) -> None:
+        self.context.condition(trials)
+        self._calls.on(self._entries.draw_blindly, population, which, count, log_slight)
+
+    def locate(self, population: Population) -> Densities:
+        found = np.empty((len(population), 2))
         self._calls.on(self._entries.locate, population, range(len(found)), found.ctypes.data)
-        return found
+        return Densities(*found.T)
+
+    def sizes(self, hypothesis: Hypothesis) -> list[int]:
+        nodes, sizes = np.frombuffer(hypothesis, NODE_ARRAY), []
+        counted = self._is_production[nodes["production"]]
+        while len(nodes):
+            size = int(nodes["size"][0])
+            sizes += [int(counted[:size].sum())] * bool(counted[0])
+            nodes, counted = nodes[size:], counted[size:]
+        return sizes
+
+    @functools.cached_property
+    def _is_production(self) -> NDArray[np.bool_]:
+        grammar = self._model.description.grammar
+        return np.array([grammar.nonterminals[p.nonterminal].is_grammar for p in grammar.productions])
 
     def start_mode(self, start: Scored) -> Mode | None:
         productions = np.frombuffer(start.hypothesis, NODE_ARRAY)["production"]

@@ -30,6 +30,8 @@ class NativePopulation:
         self.log_likelihood_before: NDArray[np.float64] = fields["log_likelihood_before"].view(
             np.float64
         )
+        self.boldness: NDArray[np.float64] = fields["boldness"].view(np.float64)
+        self.log_sought: NDArray[np.float64] = fields["log_sought"].view(np.float64)
         self.shape: NDArray[np.int64] = fields["shape"]
         self.length: NDArray[np.int64] = fields["length"]
         self._indices = range(len(words))
@@ -76,6 +78,7 @@ class NativePopulation:
         random, power = self.random.copy(), self.power.copy()
         particles, words = ragged((self._header + NODE.size * other.length[sources]) // 8)
         self._words[particles, words] = other._words[sources[particles], words]
+        self.boldness[:] = 0  # as a copy of a scout would have
         self.random[:], self.power[:] = random, power
 
     def take(self, indices: NDArray[np.intp]) -> "NativePopulation":

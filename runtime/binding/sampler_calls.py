@@ -21,7 +21,7 @@ class SamplerCalls(NamedTuple):
     def call(self, entry: Any, *arguments: object) -> Any:
         return self.context.call(entry, ctypes.addressof(self.sampler), *arguments)
 
-    def on(self, entry: Any, population: Population, which: range, *rest: int) -> Any:
+    def on(self, entry: Any, population: Population, which: range, *rest: float) -> Any:
         assert isinstance(population, NativePopulation)
         if which.step != 1 or which.start < 0 or which.stop > len(population):
             raise IndexError(which)

@@ -55,6 +55,7 @@ class TaskThreads:
         self._quotas: dict[str, int] = {}  # by kind of work, the evaluations that fit in a call
         self._trials = 0
         self._guide: Guide | None = None
+        self._sizes = range(0)
 
     def close(self) -> None:
         for thread in self._other_threads:
@@ -136,6 +137,19 @@ class TaskThreads:
         for machine in self._machines:
             machine.guide(guide)
 
+    def aim(self, sizes: range) -> None:
+        self._sizes = sizes
+        for machine in self._machines:
+            machine.aim(sizes)
+
+    def draw_blindly(self, population: Population, count: int, trials: int, slight: float) -> None:
+        def work(machine: Machine, which: range, count: int) -> None:
+            machine.draw_blindly(population, which, count=count, trials=trials, log_slight=slight)
+
+        self._expect(trials)
+        if count:
+            self._share("blind", len(population), count, work)
+
     def best(self, count: int) -> Population:
         """The same however the particles were shared out."""
         for machine in self._machines[1:]:
@@ -178,6 +192,7 @@ class TaskThreads:
         while len(self._machines) < threads:
             self._machines.append(self.machine.sibling())
             self._machines[-1].guide(self._guide)
+            self._machines[-1].aim(self._sizes)
             self._other_threads.append(worker_threads(1))
         others = [
             self._other_threads[i - 1].submit(work_through, self._machines[i])

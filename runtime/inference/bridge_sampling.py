@@ -25,7 +25,8 @@ _DRIFT_WEIGHT = 1.5
 class Draws(NamedTuple):
     log_ratios: Reals  # log(f / D)
     counts: Reals  # how many draws each stands for
-    random: int  # how many were made at random, the impossible ones included; they come last
+    listed: int  # how many at the start are a complete list
+    random: int  # how many independent ones were made, the impossible ones included
 
 
 class Bridge(NamedTuple):
@@ -65,9 +66,7 @@ def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
         if not low < log_z < high:
             log_z = (low + high) / 2
 
-    random = (
-        lefts[np.flatnonzero(draws.counts == 1)[-draws.random :]] if draws.random else lefts[:0]
-    )
+    random = lefts[draws.listed :]
     variance = max(float(random @ random - random.sum() ** 2 / max(draws.random, 1)), 0)
     variance += _variance_of_mean(rights * rights.size)
     error = math.sqrt(variance) / max(slope, 1e-9)

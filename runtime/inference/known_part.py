@@ -1,61 +1,70 @@
 """The known part of a posterior: the guide, and draws whose density is known.
 
 Without real constants the guide is the best hypotheses visited, which are summed exactly. With them
-it is a mixture of fitted modes, from which hypotheses are drawn.
+it is a mixture of fitted modes, from which hypotheses are drawn. Blind draws come from the grammar.
+They owe nothing to the search, so they weigh what it has missed, if they can hit it at all.
 """
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from gramc.runtime.execution.phases import State
 from gramc.runtime.inference.bridge_sampling import Draws
 from gramc.runtime.inference.importance_weights import log_sum_exp
 from gramc.runtime.inference.workspace import Workspace
-from gramc.runtime.interface import Guide, Population, Reals
-from gramc.runtime.populations import log_joints
+from gramc.runtime.interface import Densities, Guide, Machine, Population, Reals
+from gramc.runtime.populations import freeze, hypotheses_of, log_joints
 
 _LISTED = 1e9  # a complete list is worth any number of draws
-_DRAWING_SHARE = 0.06  # of the chains' steps
-_MOST_GUIDED, _MOST_BLIND = 2_048, 256
+_GUIDED_SHARE, _FEW_BLIND_SHARE, _BLIND_SHARE = 0.06, 0.03, 1.0  # of the chains' steps
+_MOST_GUIDED = 2_048
+_SEEKERS = 200  # the blind draws are boiled down to this many
+_WORTH_SEEKING = 50_000  # blind draws for one that is as good as a draw from the posterior
+_SOON_MET = 12  # nats of prior
 _CHAINS_WORTH = 4  # draws, where particles and draws share out the posterior
 
 
 @dataclass(frozen=True)
 class KnownPart:
-    """`draws` has the possible ones: first the `guided`, and then those from the grammar."""
+    """`draws` has the possible ones, and `log_mass` is roughly that of prior * likelihood there."""
 
-    log_mass: float  # of prior * likelihood, roughly
+    log_mass: float
     draws: Population
-    counts: Reals  # how many draws each stands for
-    log_densities: Reals  # in the guide
-    guided: int
+    weighed: Draws
     guided_made: float
-    blind_made: int
+    blind_made: float
 
-    def log_ratios(self, population: Population, log_densities: Reals) -> Reals:
-        """log(prior * likelihood / D), where D is the density of the draws times their number."""
-        log_drawn = log_densities + math.log(self.guided_made or 1)
-        if self.blind_made:
-            log_grammar = population.log_prior - population.log_prior_terms
-            log_drawn = np.logaddexp(log_drawn, log_grammar + math.log(self.blind_made))
-        return log_joints(population) - log_drawn
+    def log_ratios(self, population: Population, densities: Densities) -> Reals:
+        return _log_ratios(population, densities, self.guided_made, self.blind_made)
 
-    def for_bridge(self) -> Draws:
-        random = self.blind_made + int(self.guided_made) * (self.guided_made != _LISTED)
-        return Draws(self.log_ratios(self.draws, self.log_densities), self.counts, random)
-
-    def split(self, particles: Population, log_densities: Reals) -> tuple[Reals, Reals]:
+    def split(self, particles: Population, densities: Densities) -> tuple[Reals, Reals]:
         """The log share of each particle that the draws do not cover, and each draw's log weight.
 
         The share is s = 1 / (1 + Z D / n f), as in bridge_sampling.py. For any fixed Z and n, the
         particles' weights times s and the draws' f (1 - s) / D together weigh f properly.
         """
-        offset = math.log(_CHAINS_WORTH) - self.log_mass
-        ours = self.log_ratios(particles, log_densities) + offset
-        theirs = self.log_ratios(self.draws, self.log_densities)
-        log_weights = np.log(self.counts) + theirs - np.logaddexp(0, theirs + offset)
-        return -np.logaddexp(0, -ours), log_weights
+        offset, theirs = math.log(_CHAINS_WORTH) - self.log_mass, self.weighed.log_ratios
+        with np.errstate(invalid="ignore"):  # of impossible particles
+            log_shares = -np.logaddexp(0, -offset - self.log_ratios(particles, densities))
+        return log_shares, np.log(self.weighed.counts) + theirs - np.logaddexp(0, theirs + offset)
+
+
+class _Part(NamedTuple):
+    draws: Population
+    counts: Reals  # how many draws each stands for
+    made: float
+    independent: int  # of those
+
+
+def _log_ratios(population: Population, densities: Densities, guided: float, blind: float) -> Reals:
+    """log(prior * likelihood / D), where D is the density of the draws times their number."""
+    log_drawn = densities.guided + (math.log(guided) if guided else -math.inf)
+    if blind:
+        log_drawn = np.logaddexp(log_drawn, densities.blind + math.log(blind))
+    return log_joints(population) - log_drawn
 
 
 def listed_guide(workspace: Workspace) -> Guide | None:
@@ -63,60 +72,116 @@ def listed_guide(workspace: Workspace) -> Guide | None:
     return Guide(members, log_joints(members)) if len(members) else None
 
 
+def sizes_like(machine: Machine, best: Population) -> range:
+    """From the size of the best hypothesis up, but past those that chains soon exhaust.
+
+    It is empty unless a hypothesis is one expression.
+    """
+    sizes = machine.sizes(best[0]) if len(best) else []
+    if len(sizes) != 1:
+        return range(0)
+    cost = float(np.clip(best.log_prior_terms[0] - best.log_prior[0], sizes[0], _SOON_MET))
+    least = max(sizes[0], round(sizes[0] * _SOON_MET / cost))
+    return range(least, least + 5)
+
+
 def known_part(
-    workspace: Workspace, guide: Guide | None, trials: int, *, draws_blindly: bool
+    workspace: Workspace, guide: Guide | None, trials: int, *, is_alone: bool, is_last: bool
 ) -> KnownPart | None:
-    """Set the guide, and draw. None if there is nothing possible to show for it."""
-    workspace.threads.guide(guide)
-    machine, parts = workspace.threads.machine, []
-    guided_made, blind_made, log_mass, counts = 0.0, 0, -math.inf, np.empty(0)
-    if guide:
-        log_mass = log_sum_exp(guide.log_masses)
-        if guide.modes:
-            guided, guided_made = _drawn(workspace, trials, _MOST_GUIDED, is_guided=True)
-            # Rounding may put a draw on the very bound of its mode, where it has no density.
-            guided = guided.take(np.flatnonzero(machine.locate(guided) > -math.inf))
-            counts = np.ones(len(guided))
-        else:
-            guided, guided_made = guide.members, _LISTED
-            counts = _LISTED * np.exp(np.maximum(guide.log_masses - log_mass, -600))
-        parts.append(guided)
-    if draws_blindly:
-        blind, blind_made = _drawn(workspace, trials, _MOST_BLIND, is_guided=False)
-        parts.append(blind)
-    if not sum(map(len, parts)):
+    """Set the guide, and draw. It `is_alone` if no other evidence is carried along."""
+    threads = workspace.threads
+    threads.guide(guide)
+    if guide is None:
         return None
-    draws = parts[0].joined(parts[1]) if len(parts) > 1 else parts[0]
-    all_counts = np.concatenate((counts, np.ones(len(draws) - len(counts))))
-    log_densities = machine.locate(draws)
-    return KnownPart(
-        log_mass, draws, all_counts, log_densities, len(counts), guided_made, blind_made
-    )
+    log_mass = log_sum_exp(guide.log_masses)
+    if guide.modes:
+        guided = _guided(workspace, trials)
+    else:
+        counts = _LISTED * np.exp(np.maximum(guide.log_masses - log_mass, -600))
+        guided = _Part(guide.members, counts, _LISTED, 0)
+
+    share = _FEW_BLIND_SHARE * is_alone
+    threads.aim(sizes_like(threads.machine, guide.members) if is_last else range(0))
+    if is_last:
+        log_densities = threads.machine.locate(guide.members).blind
+        log_chances = guide.log_masses - log_mass
+        rarities = log_joints(guide.members) - log_mass - log_densities
+        if np.exp(log_chances[rarities < math.log(_WORTH_SEEKING)]).sum() > 0.5:
+            share = _BLIND_SHARE
+        else:
+            threads.aim(range(0))
+    draws, counts, made, independent = guided
+    blind_made = 0.0
+    if share:
+        blind = _Seekers(workspace, trials, log_mass).draw(share)
+        draws, counts = draws.joined(blind.draws), np.concatenate((counts, blind.counts))
+        blind_made, independent = blind.made, independent + blind.independent
+    if not len(draws):
+        return None
+    log_ratios = _log_ratios(draws, threads.machine.locate(draws), made, blind_made)
+    weighed = Draws(log_ratios, counts, 0 if guide.modes else len(guide.members), independent)
+    return KnownPart(log_mass, draws, weighed, made, blind_made)
 
 
-def _drawn(
-    workspace: Workspace, trials: int, most: int, *, is_guided: bool
-) -> tuple[Population, int]:
-    """The possible draws, scored, and how many were made. A step buys one for each particle."""
-    threads, streams = workspace.threads, workspace.streams_at(trials).within("draws", is_guided)
-    room, parts = workspace.spare, []
-    seeds, made = streams.seeds(most), 0
+def _guided(workspace: Workspace, trials: int) -> _Part:
+    """A step buys one draw for each particle."""
+    threads, room = workspace.threads, workspace.spare
+    seeds = workspace.streams_at(trials).within("guided").seeds(_MOST_GUIDED)
+    draws, made = room.take(np.empty(0, np.intp)), 0
 
     def advance(steps: int) -> None:
-        nonlocal made
-        end = min(made + steps * workspace.settings.particles, most)
+        nonlocal draws, made
+        end = min(made + steps * workspace.settings.particles, _MOST_GUIDED)
         while count := min(end - made, len(room)):
             room.random[:count] = seeds[made : made + count]
-            threads.machine.draw_once(room, range(count), trials, is_guided=is_guided)
-            parts.append(room.take(np.flatnonzero(room.log_prior[:count] > -math.inf)))
-            threads.score(parts[-1], trials)
-            made += count
-        if made == most:
+            threads.machine.draw_once(room, range(count), trials, is_guided=True)
+            allowed = room.take(np.flatnonzero(room.log_prior[:count] > -math.inf))
+            threads.score(allowed, trials)
+            draws, made = draws.joined(allowed), made + count
+        if made == _MOST_GUIDED:
             workspace.budget.end_phase()
 
-    workspace.spend(_DRAWING_SHARE, advance)
-    draws = room.take(np.empty(0, np.intp))
-    for part in parts:
-        draws = draws.joined(part)
+    workspace.spend(_GUIDED_SHARE, advance)
+    # Rounding may put a draw on the very bound of its mode, where it has no density.
+    is_sound = draws.log_likelihood + threads.machine.locate(draws).guided > -math.inf
+    draws = draws.take(np.flatnonzero(is_sound))
     threads.machine.remember(draws)
-    return draws.take(np.flatnonzero(draws.log_likelihood > -math.inf)), made
+    return _Part(draws, np.ones(len(draws)), made, made)
+
+
+class _Seekers:
+    """Particles that each make many blind draws, and keep one to stand for them all."""
+
+    def __init__(self, workspace: Workspace, trials: int, log_mass: float) -> None:
+        self._workspace, self._trials = workspace, trials
+        self._count = min(workspace.settings.particles, _SEEKERS)
+        self._seekers = seekers = workspace.model.population(self._count)
+        seekers.random[:] = workspace.streams_at(trials).within("blind").seeds(self._count)
+        seekers.log_sought[:] = -math.inf
+        self._log_slight = log_mass  # the mean weight, so rounding adds no more than one draw does
+
+    def draw(self, share: float) -> _Part:
+        workspace, seekers = self._workspace, self._seekers
+        each = workspace.settings.particles // self._count
+        steps = workspace.spend(
+            share,
+            lambda n: workspace.threads.draw_blindly(seekers, n * each, self._trials, self._log_slight),
+            self,
+        )
+        kept = seekers.take(np.flatnonzero(seekers.log_sought > -math.inf))
+        log_weights = log_joints(kept) - workspace.threads.machine.locate(kept).blind
+        counts = np.exp(np.minimum(kept.log_sought - log_weights, 600))
+        return _Part(kept, counts, steps * each * self._count, self._count)
+
+    def pause(self) -> State:
+        seekers = self._seekers
+        held = np.flatnonzero(seekers.log_sought > -math.inf)
+        return {"random": seekers.random.tolist(), "held": held.tolist(), "kept": freeze(seekers.take(held))}
+
+    def unpause(self, state: State) -> None:
+        seekers, kept = self._seekers, state["kept"]
+        for place, index in enumerate(state["held"]):
+            seekers[index] = kept["hypotheses"][place]
+            for name in ("log_prior", "log_prior_terms", "log_likelihood", "log_sought"):
+                getattr(seekers, name)[index] = kept[name][place]
+        seekers.random[:] = state["random"]

@@ -218,10 +218,11 @@ class Learner:
 
         amount = (1 - scouting) * (_FIRST_ROUND if adapts else 1)
         while True:
-            known = self._known_part(trials, amount)
+            known = self._known_part(trials, amount, is_last)
             budget.reopen(amount)
             estimate = self._method.learn(trials, known)
             self._modes.missed = estimate.missed
+            savings.spend(2 * amount * adapts * bool(known and known.blind_made > 10000))
             savings.spend(amount * adapts * (1.3 if self._model.description.has_reals else 1))
             wanted = amount * verdict.shortfall(estimate, is_last=is_last)
             more = min(
@@ -244,20 +245,23 @@ class Learner:
             scouts.search(trials, 1)
             savings.spend(amount)
             spent += amount
-            if scouts.late_gain() > verdict.TELLING_GAIN:
+            is_exact = is_last and not self._model.description.has_reals
+            if scouts.late_gain() > (0.1 if is_exact else 0.3 if not self._model.description.has_reals else verdict.TELLING_GAIN):
                 most = float(_MOST_SEARCH)
             else:
                 most = _MOST_IDLE_SEARCH * (self._headroom(trials) > verdict.TELLING_HEADROOM)
+            if is_exact:
+                most = max(most, 0.6)
             amount = min(spent, most * scouting - spent, 0.6 * (savings.amount - 0.25))
 
-    def _known_part(self, trials: int, amount: float) -> KnownPart | None:
+    def _known_part(self, trials: int, amount: float, is_last: bool) -> KnownPart | None:
         workspace = self.workspace
         workspace.budget.reopen(amount)
         if self._model.description.has_reals:
             guide = self._modes.guide(trials, [*self._scouts.finds, *self._given])
         else:
             guide = listed_guide(workspace)
-        return known_part(workspace, guide, trials, draws_blindly=not self._method.gradual)
+        return known_part(workspace, guide, trials, is_alone=not self._method.gradual, is_last=is_last)
 
     def _belief(self, estimate: Estimate, trials: int, is_last: bool, late_gain: float) -> Belief:
         workspace, has_reals = self.workspace, self._model.description.has_reals

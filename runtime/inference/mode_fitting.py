@@ -122,7 +122,7 @@ class Modes:
             return math.inf
         machine, guide = self._workspace.threads.machine, self._guide_of(alike)
         machine.guide(guide)
-        log_density = machine.locate(self._workspace.population_of([point.hypothesis]))[0]
+        log_density = machine.locate(self._workspace.population_of([point.hypothesis])).guided[0]
         return float(point.log_joint - log_density - np.logaddexp.reduce(guide.log_masses))
 
     def _guide_of(self, modes: Sequence[Mode]) -> Guide:

@@ -9,8 +9,10 @@ import math
 import random
 
 from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.importance_weights import log_sum_exp
+from gramc.runtime.inference.known_part import sizes_like
 from gramc.runtime.inference.workspace import Workspace
-from gramc.runtime.interface import Hypothesis
+from gramc.runtime.interface import Hypothesis, Population
 from gramc.runtime.populations import freeze, hypotheses_of, log_joints, thaw
 
 # Each scout's power, and its chances in each round of going to the best hypothesis, to another
@@ -28,8 +30,10 @@ _ROLES = (
     (0.15, 0.1, 0.0, 0.1),
     (0.04, 0.1, 0.0, 0.1),
 )
+import os
+_BOLD = eval(os.environ.get("BOLD", "(.7,.7)"))
 _STEPS_IN_ROUND = 1_000
-_GOOD = 20
+_GOOD, _TELLING = 20, 128
 _MOST_FINDS = 100
 
 
@@ -38,13 +42,18 @@ class Scouts:
         self._workspace = workspace
         self._chains = workspace.model.population(len(_ROLES))
         self._chains.power[:] = [role[0] for role in _ROLES]
+        description = workspace.model.description
+        if not description.has_reals and any(n.is_grammar for n in description.grammar.nonterminals):
+            self._chains.boldness[-len(_BOLD):] = _BOLD
+            self._chains.power[-len(_BOLD):] = 1
         self._fresh = workspace.model.population(len(_ROLES))
         self._has_started = False
         self._steps = self._budgeted = 0
         self._generator = random.Random()
-        self._records: list[float] = []  # the best score known as each round began
+        self._records: list[float] = []  # `_log_mass` as each round began
         self.finds: list[Hypothesis] = []  # where they stood as the latest rounds ended
         self.cut: list[int] = []
+        self._sizes = range(0)
 
     def begin(self, trials: int) -> None:
         streams = self._workspace.streams.within(trials, "scouts")
@@ -83,11 +92,17 @@ class Scouts:
         self._note_finds()
 
     def late_gain(self) -> float:
-        """How far the best score has risen in the later half of this visit's search."""
-        best = log_joints(self._workspace.threads.best(1)).max(initial=-math.inf)
-        if not self._records or best == -math.inf:
+        """By how many nats the best hypotheses have grown in the later half of this search."""
+        now = self._log_mass(self._workspace.threads.best(min(_TELLING, self._workspace.threads.keep)))
+        if not self._records or now == -math.inf:
             return 0.0
-        return float(best) - self._records[self._steps // 2 // _STEPS_IN_ROUND]
+        return now - self._records[self._steps // 2 // _STEPS_IN_ROUND]
+
+    def _log_mass(self, best: Population) -> float:
+        """With real constants a score is a density, and only the greatest says anything."""
+        if not len(best):
+            return -math.inf
+        return log_sum_exp(log_joints(best)[: 1 if self._workspace.model.description.has_reals else None])
 
     def save(self) -> State:
         return {"chains": hypotheses_of(self._chains) if self._has_started else []}
@@ -104,6 +119,7 @@ class Scouts:
             "records": list(self._records),
             "finds": self.finds,
             "cut": self.cut,
+            "sizes": [self._sizes.start, self._sizes.stop],
             "counts": [self._steps, self._budgeted],
             "generator": self._generator.getstate(),
         }
@@ -113,6 +129,8 @@ class Scouts:
         self._fresh.random[:] = state["fresh"]
         self._records, self.finds, self.cut = list(state["records"]), state["finds"], state["cut"]
         self._steps, self._budgeted = state["counts"]
+        self._sizes = range(*state["sizes"])
+        self._workspace.threads.aim(self._sizes)
         version, words, spare = state["generator"]
         self._generator.setstate((version, tuple(words), spare))
 
@@ -136,14 +154,16 @@ class Scouts:
     def _begin_round(self, trials: int) -> None:
         self._note_finds()
         threads = self._workspace.threads
-        good = threads.best(min(_GOOD, self._workspace.settings.keep))
-        self._records.append(float(log_joints(good).max(initial=-math.inf)))
+        best = threads.best(min(_TELLING, threads.keep))
+        self._records.append(self._log_mass(best))
+        self._sizes = sizes_like(threads.machine, best)
+        threads.aim(self._sizes)
         for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
             roll = self._generator.random()
             if roll < to_prior:
                 threads.machine.draw(self._fresh, range(index, index + 1))
                 self._chains[index] = self._fresh[index]
-            elif len(good) and roll < to_prior + to_best + to_good:
+            elif len(best) and roll < to_prior + to_best + to_good:
                 is_best = roll < to_prior + to_best
-                self._chains[index] = good[0 if is_best else self._generator.randrange(len(good))]
+                self._chains[index] = best[0 if is_best else self._generator.randrange(min(len(best), _GOOD))]
         threads.score(self._chains, trials)

@@ -10,7 +10,7 @@ def shortfall(estimate: Estimate, *, is_last: bool) -> float:
     """How many times as many steps the chains would need to be as precise as is wanted."""
     error = estimate.mass.error if estimate.mass else 0.0
     if is_last:
-        return max(error / 0.08, estimate.blur / 0.03) ** 2
+        return max(error / 0.1, estimate.blur / 0.04) ** 2
     return max(error / 1.0, estimate.blur / 0.2) ** 2
 
 

@@ -51,7 +51,7 @@ def weighed(
     elif skipped := int(_WARM_UP_SHARE * length):
         states = states.take(np.arange(len(states)).reshape(-1, length)[:, skipped:].ravel())
         length -= skipped
-    log_densities = workspace.threads.machine.locate(states)
+    densities = workspace.threads.machine.locate(states)
     independent = min(
         independent_states(scores.reshape(-1, length))
         for scores in (states.log_likelihood, states.log_prior)
@@ -61,13 +61,13 @@ def weighed(
         weights = np.full(len(states), 1 / len(states))
         return Estimate(states, weights, carried, diagnostics, 1 / math.sqrt(independent))
 
-    log_ratios = known.log_ratios(states, log_densities).reshape(-1, length)
-    direct, drawn, walked = bridge(known.for_bridge(), log_ratios, independent)
+    log_ratios = known.log_ratios(states, densities).reshape(-1, length)
+    direct, drawn, walked = bridge(known.weighed, log_ratios, independent)
     mass = direct
     if carried:
         mass = carried if direct.error == UNKNOWN_ERROR else reconciled(direct, carried)
     rest, weights = float(walked.sum()), np.concatenate((drawn, walked.ravel()))
-    random = drawn[known.counts == 1]
+    random = drawn[known.weighed.listed :]
     blur = math.sqrt(rest / independent + float(random @ random))
     diagnostics |= {"known_share": 1 - rest, "dbg": [direct, carried, blur]}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []

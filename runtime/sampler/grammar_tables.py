@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from gramc.compiler.contract.description import Description, Grammar, Production
 from gramc.compiler.contract.grammar_statistics import production_probabilities, production_weights
 from gramc.compiler.contract.types import INT, REAL, Type, Value
 from gramc.runtime.sampler import move_table
+from gramc.runtime.sampler.size_tables import size_tables
 
 MOST_VARIABLES = 7  # of one type, in scope at once
 _SCOPE_BITS = 4
@@ -68,6 +71,8 @@ def grammar_table(
     lookalikes = {outline: alias_table(group) for outline, group in alike.items()}
     wrapper_totals = [sum(group.values()) for group in wrappers]
 
+    sizes = size_tables(grammar, chances[1], description.limits.size)
+
     def production_entry(number: int, production: Production, names: list[str]) -> object:
         wrapper_total = wrapper_totals[production.nonterminal]
         tried = {name: move_weights.get(name, 0) for name in names}
@@ -86,12 +91,20 @@ def grammar_table(
             "wrap_chance": weights[number] / wrapper_total if wrapper_total else 0.0,
             "lookalikes": lookalikes[move_table.outline(production)] if production.children else [],
             "pairs": move_table.swappable_pairs(production),
+            "sizes": sizes.children[number].tolist(),
         }
 
     def nonterminal_entry(members: Mapping[int, float]) -> object:
         bound = (grammar.productions[number].variable for number in members)
         variable_type = next((number for number in bound if number is not None), None)
+        below = np.array([sizes.children[number][0, :-1] for number in members])
+        is_sized = all(_kind(grammar, grammar.productions[n]) in ("plain", "variable") for n in members)
         return {
+            "members": list(members),
+            "sizes": [
+                [float(not is_sized), *(is_sized * np.array([each[n] for n in members]) @ below).tolist()]
+                for each in chances
+            ],
             "shift": _SCOPE_BITS * (variable_type or 0),
             "mask": 0 if variable_type is None else 2**_SCOPE_BITS - 1,
             "productions": [alias_table({n: each[n] for n in members}) for each in chances],
@@ -105,6 +118,7 @@ def grammar_table(
         "moves": [(table.numbers[m.inverse], m.row, m.is_in_model) for m in table.moves.values()],
         "jump": table.numbers[move_table.JUMP.name],
         "refit": table.numbers[move_table.REFIT.name],
+        "enlarge": table.numbers[move_table.ENLARGE.name],
         "latents": [latent.nonterminal for latent in grammar.latents],
         "size_limit": description.limits.size,
         "node_limit": node_limit(description),

@@ -22,9 +22,10 @@ class Move(NamedTuple):
     is_in_model: bool = False  # that table is the compiled model's, and not the sampler's
 
 
-# These two replace a whole hypothesis. The sampler tries them before it picks a node.
+# The sampler tries these before it picks a node. Only scouts make the last two.
 JUMP = Move("jump", "jump", 0.05, "nothing")
 REFIT = Move("refit", "refit", 0, "nothing")
+ENLARGE = Move("enlarge", "enlarge", 0, "nothing")
 
 
 class MoveTable:
@@ -33,7 +34,7 @@ class MoveTable:
     def __init__(self, grammar: Grammar, rows: Iterable[Move]) -> None:
         self.grammar = grammar
         self.moves: dict[str, Move] = {}
-        for move in sorted((*rows, JUMP, REFIT), key=lambda move: move.is_in_model):
+        for move in sorted((*rows, JUMP, REFIT, ENLARGE), key=lambda move: move.is_in_model):
             if self.moves.setdefault(move.name, move) != move:
                 raise GramcError(f"two moves are named `{move.name}`")
         self.numbers = {name: number for number, name in enumerate(self.moves)}
@@ -73,12 +74,17 @@ def _kinds_of_node(grammar: Grammar, weights: Sequence[float]) -> dict[str, list
         "any node": [each.rules is None for each in nonterminals],
         "a possible child": [p.nonterminal in wrappable for p in productions],
         "a wrapper": [bool(own_slots(p)) for p in productions],
+        "a parent": [p.nonterminal in wrappable and _has_subtrees(grammar, p) for p in productions],
         "a lookalike": [bool(p.children) and outlines[outline(p)] > 1 for p in productions],
         "a parent of a pair": [bool(swappable_pairs(p)) for p in productions],
         "a number": [each.constant in (INT, REAL) for each in nonterminals],
         "a list of rules": [each.rules is not None for each in nonterminals],
         "nothing": [False for _ in productions],
     }
+
+
+def _has_subtrees(grammar: Grammar, production: Production) -> bool:
+    return any(grammar.nonterminals[child.nonterminal].is_grammar for child in production.children)
 
 
 def own_slots(production: Production) -> list[int]:

@@ -70,8 +70,10 @@ class SequentialMonteCarlo:
             self._recover(trials)
         elif not is_lost:
             bridges = self._bring_in(before, trials, generator, bool(share))
-        if known and trials != before:
+        if known:
+            carried = self._mass
             self._merge(known, generator)
+            self._mass = carried if trials == before else self._mass
         else:
             self._resample(generator)
         particles.power[:] = 1
