@@ -71,9 +71,7 @@ class SequentialMonteCarlo:
         elif not is_lost:
             bridges = self._bring_in(before, trials, generator, bool(share))
         if known:
-            carried = self._mass
             self._merge(known, generator)
-            self._mass = carried if trials == before else self._mass
         else:
             self._resample(generator)
         particles.power[:] = 1
@@ -182,7 +180,11 @@ class SequentialMonteCarlo:
         self._smallest_size = min(self._smallest_size, size)
 
     def _merge(self, known: KnownPart, generator: random.Random) -> None:
-        """Resample from the particles where the guide is thin, and from its draws elsewhere."""
+        """Resample from the particles where the guide is thin, and from its draws elsewhere.
+
+        The carried mass stays the particles' own. The guide may have been built around them, and
+        then the merged weights would sum to too little.
+        """
         particles, count = self._particles, len(self._particles)
         log_shares, log_drawn = known.split(
             particles, self._workspace.threads.machine.locate(particles)
@@ -190,8 +192,8 @@ class SequentialMonteCarlo:
         log_own = self._mass.log + self._log_weights + log_shares
         is_possible = log_joints(particles) > -math.inf
         log_weights = np.concatenate((np.where(is_possible, log_own, -math.inf), log_drawn))
-        error = self._mass.error if is_possible.any() else UNKNOWN_ERROR
-        self._mass = Evidence(log_sum_exp(log_weights), error)
+        if not is_possible.any():
+            self._mass = Evidence(log_sum_exp(log_weights), UNKNOWN_ERROR)
         sources = systematic_sources(normalised(log_weights), count, generator.random())
         particles.copy_from(particles.take(np.arange(count)).joined(known.draws), sources)
         self._log_weights = np.full(count, -math.log(count))
