@@ -36,7 +36,6 @@ from gramc.runtime.interface import (
     Hypothesis,
     Mode,
     Population,
-    Reals,
     Scored,
     Trail,
 )
@@ -249,7 +248,9 @@ class NativeMachine:
     @functools.cached_property
     def _is_production(self) -> NDArray[np.bool_]:
         grammar = self._model.description.grammar
-        return np.array([grammar.nonterminals[p.nonterminal].is_grammar for p in grammar.productions])
+        return np.array(
+            [grammar.nonterminals[p.nonterminal].is_grammar for p in grammar.productions]
+        )
 
     def start_mode(self, start: Scored) -> Mode | None:
         productions = np.frombuffer(start.hypothesis, NODE_ARRAY)["production"]

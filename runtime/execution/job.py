@@ -16,7 +16,7 @@ from gramc.runtime.execution.phases import State
 from gramc.runtime.execution.stop_reports import Reporter
 from gramc.runtime.execution.task_threads import Control, Interrupted
 from gramc.runtime.execution.timetable import Timetable
-from gramc.runtime.inference import explaining
+from gramc.runtime.inference import explaining, hindsight
 from gramc.runtime.inference.learner import Belief, Learner
 from gramc.runtime.inference.methods import method_named
 from gramc.runtime.inference.predictive import RowForecast
@@ -241,6 +241,13 @@ class _RunningJob:
             effort = effort._replace(trials=len(span)) if is_last and reporter.places else effort
         forecasts = reporter.forecasts(posterior, span, effort, is_last=is_last)
         self._forecasts += forecasts
+        overturned = []
+        if is_last and belief.evidence:
+            earlier = {each.trials: each.evidence for each in self._done if each.evidence}
+            overturned = hindsight.overturned(
+                self._workspace, posterior, trials, belief.evidence, earlier
+            )
+            belief.estimate.diagnostics["hind"] = self._workspace.dbg
         stop = Stop(
             trials,
             listed,
@@ -253,6 +260,7 @@ class _RunningJob:
             blanks=reporter.blank_rows(posterior, trials, effort) if is_last else None,
             log_evidence_error=belief.evidence and belief.evidence.error,
             doubts=belief.doubts,
+            overturned=overturned,
         )
         self._done.append(stop)
         self._visited = {}

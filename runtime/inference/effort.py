@@ -3,29 +3,34 @@
 Amounts are multiples of the visit's usual steps. What one visit leaves unspent, later ones may use.
 """
 
+from gramc.runtime.execution.budget import Budget, StepBudget
+
 _EARNED = 0.95  # by each visit
-_FOR_THE_LAST = 0.25  # of all that was earned, on top
+_FOR_THE_LAST = 0.2  # of all the visits' usual steps, on top
 _FIXED_ROWS = 10  # a step costs as much as that many rows, and then goes with the rows
 
 
-class Savings:
+class Effort:
     """The accounts are in steps times rows."""
 
     def __init__(self) -> None:
         self._saved = self._earned = 0.0
         self._price = 1.0
+        self.adapts = False  # in this visit
 
-    def open(self, usual_steps: int, rows: int, *, is_last: bool) -> None:
-        self._price = max(usual_steps, 1) * (rows + _FIXED_ROWS)
-        self._earned += self._price
-        self._saved += _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
+    def open(self, budget: Budget, rows: int, *, is_last: bool) -> None:
+        self.adapts = isinstance(budget, StepBudget) and budget.is_default
+        if isinstance(budget, StepBudget) and self.adapts:
+            self._price = max(budget.usual, 1) * (rows + _FIXED_ROWS)
+            self._earned += self._price
+            self._saved += _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
 
     @property
-    def amount(self) -> float:
-        return self._saved / self._price
+    def saved(self) -> float:
+        return self._saved / self._price * self.adapts
 
     def spend(self, amount: float) -> None:
-        self._saved -= amount * self._price
+        self._saved -= amount * self._price * self.adapts
 
     def save(self) -> list[float]:
         return [self._saved, self._earned]

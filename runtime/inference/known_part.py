@@ -16,7 +16,7 @@ from gramc.runtime.inference.bridge_sampling import Draws
 from gramc.runtime.inference.importance_weights import log_sum_exp
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Densities, Guide, Machine, Population, Reals
-from gramc.runtime.populations import freeze, hypotheses_of, log_joints
+from gramc.runtime.populations import freeze, log_joints
 
 _LISTED = 1e9  # a complete list is worth any number of draws
 _GUIDED_SHARE, _FEW_BLIND_SHARE, _BLIND_SHARE = 0.06, 0.03, 1.0  # of the chains' steps
@@ -24,6 +24,7 @@ _MOST_GUIDED = 2_048
 _SEEKERS = 200  # the blind draws are boiled down to this many
 _WORTH_SEEKING = 50_000  # blind draws for one that is as good as a draw from the posterior
 _SOON_MET = 12  # nats of prior
+_COST_OF_MODES = 0.6
 _CHAINS_WORTH = 4  # draws, where particles and draws share out the posterior
 
 
@@ -36,6 +37,7 @@ class KnownPart:
     weighed: Draws
     guided_made: float
     blind_made: float
+    cost: float  # of making it, over that of the chains' steps
 
     def log_ratios(self, population: Population, densities: Densities) -> Reals:
         return _log_ratios(population, densities, self.guided_made, self.blind_made)
@@ -120,7 +122,9 @@ def known_part(
         return None
     log_ratios = _log_ratios(draws, threads.machine.locate(draws), made, blind_made)
     weighed = Draws(log_ratios, counts, 0 if guide.modes else len(guide.members), independent)
-    return KnownPart(log_mass, draws, weighed, made, blind_made)
+    return KnownPart(
+        log_mass, draws, weighed, made, blind_made, 2 * share + _COST_OF_MODES * bool(guide.modes)
+    )
 
 
 def _guided(workspace: Workspace, trials: int) -> _Part:
@@ -165,7 +169,9 @@ class _Seekers:
         each = workspace.settings.particles // self._count
         steps = workspace.spend(
             share,
-            lambda n: workspace.threads.draw_blindly(seekers, n * each, self._trials, self._log_slight),
+            lambda n: workspace.threads.draw_blindly(
+                seekers, n * each, self._trials, self._log_slight
+            ),
             self,
         )
         kept = seekers.take(np.flatnonzero(seekers.log_sought > -math.inf))
@@ -176,7 +182,11 @@ class _Seekers:
     def pause(self) -> State:
         seekers = self._seekers
         held = np.flatnonzero(seekers.log_sought > -math.inf)
-        return {"random": seekers.random.tolist(), "held": held.tolist(), "kept": freeze(seekers.take(held))}
+        return {
+            "random": seekers.random.tolist(),
+            "held": held.tolist(),
+            "kept": freeze(seekers.take(held)),
+        }
 
     def unpause(self, state: State) -> None:
         seekers, kept = self._seekers, state["kept"]

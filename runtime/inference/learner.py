@@ -2,9 +2,10 @@
 
 import dataclasses
 import itertools
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import Value
@@ -12,14 +13,14 @@ from gramc.runtime.execution.budget import Budget, StepBudget
 from gramc.runtime.execution.phases import Phases, State
 from gramc.runtime.execution.task_threads import Control, TaskThreads
 from gramc.runtime.inference import verdict
-from gramc.runtime.inference.effort import Savings
+from gramc.runtime.inference.effort import Effort
 from gramc.runtime.inference.evidence import Evidence
 from gramc.runtime.inference.importance_weights import log_sum_exp
-from gramc.runtime.inference.known_part import KnownPart, known_part, listed_guide
+from gramc.runtime.inference.known_part import known_part, listed_guide
 from gramc.runtime.inference.methods import method_named
 from gramc.runtime.inference.mode_fitting import Modes
 from gramc.runtime.inference.posterior import Posterior, posterior_of
-from gramc.runtime.inference.scouts import Scouts
+from gramc.runtime.inference.searching import Findings, Search
 from gramc.runtime.inference.stops import informs, with_doublings
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.inference.weighing import Estimate
@@ -30,11 +31,9 @@ from gramc.runtime.settings import Settings
 from gramc.runtime.task import Row, Task
 
 _MOST_KNOWN = 2_048
-_FIRST_SEARCH, _FIRST_ROUND = 0.3, 0.5  # of the scouts' and the chains' usual steps
-_MOST_SEARCH, _MOST_IDLE_SEARCH = 6, 1.3  # likewise; the second where the search gains nothing
-_ROUND_GROWTH = 3
-_MOST_PREDICTORS = 2_000
-_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 150, 600
+_FIRST_ROUND = 0.45  # of the chains' usual steps
+_ROUND_GROWTH, _LEAST_GROWTH = (2.5, 12), 1.5
+_SPARED_SHARE = 0.4  # of the savings, for a round before the last stop
 
 
 class Belief(NamedTuple):
@@ -44,7 +43,7 @@ class Belief(NamedTuple):
     estimate: Estimate
     evidence: Evidence | None
     doubts: list[str] | None  # see `verdict.DOUBTS`; None for a method that claims no posterior
-    cut: list[int]  # see `Scouts.search`
+    cut: list[int]  # see `Findings`
 
 
 class Learner:
@@ -89,10 +88,9 @@ class Learner:
             if self._renewals:
                 workspace.streams = self._streams.within("again", self._renewals)
             self._given = list(dict.fromkeys(workspace.parse(self._texts)))
-            self._given_population = workspace.population_of(self._given)
             self._method, self.workspace = method(workspace), workspace
-            self._scouts, self._modes = Scouts(workspace), Modes(workspace)
-        self._savings = Savings()
+            self._effort, self._modes = Effort(), Modes(workspace)
+            self._search = Search(workspace, self._effort)
         self.pool: list[Hypothesis] = []  # the best met so far, as judged by the data so far
         self.trials: int | None = None  # taken in so far
 
@@ -166,145 +164,98 @@ class Learner:
         starts, is_again = workspace.task.trial_starts, trials == self.trials
         if is_again:
             self._renew_streams()
-        workspace.must_use_time, workspace.round, self._scouts.cut = must_use_steps, 0, []
+        workspace.must_use_time, workspace.round = must_use_steps, 0
         workspace.phases.begin(trials, range(starts[before], starts[trials]), saved)
-        self._recall(trials)
+        workspace.recall([*self.pool, *self._given], trials)
+        findings = Findings()
         if self._method.guided and self._tells(range(0 if is_again else before, trials)):
-            belief = self._guided_visit(trials, is_last, cut)
+            self._effort.open(workspace.budget, starts[trials], is_last=is_last)
+            if scouting := 0 if self._given else workspace.settings.scouting:
+                findings = self._search.run(trials, cut or [])
+            estimate = self._sample(trials, 1 - scouting, findings, is_last=is_last)
         else:
             workspace.threads.guide(None)  # the guide never outlasts a visit
-            belief = self._belief(self._method.learn(trials, None), trials, is_last, 0)
+            estimate = self._method.learn(trials, None)
         self.trials = trials
-        return belief
+        return self._belief(estimate, trials, findings, is_last=is_last)
 
     def save(self) -> State:
         """All that the next visit depends on."""
         return {
             "method": self._method.save(),
-            "scouts": self._scouts.save(),
+            "scouts": self._search.save(),
             "modes": self._modes.save(),
             "pool": self.pool,
-            "savings": self._savings.save(),
+            "effort": self._effort.save(),
         }
 
     def restore(self, state: State, trials: int) -> None:
-        self._scouts.restore(state["scouts"])
+        self._search.restore(state["scouts"])
         self._method.restore(state["method"])
         if "modes" in state:  # the first release had neither
             self._modes.restore(state["modes"])
-            self._savings.restore(state["savings"])
+            self._effort.restore(state["effort"])
         self.pool, self.trials = state["pool"], trials
 
-    def _recall(self, trials: int) -> None:
-        """Score the pool afresh, as all that has been visited."""
-        threads = self.workspace.threads
-        threads.forget()
-        for population in (self.workspace.population_of(self.pool), self._given_population):
-            threads.score(population, trials)
-            threads.machine.remember(population)
+    def _sample(self, trials: int, share: float, findings: Findings, *, is_last: bool) -> Estimate:
+        """One round of making the known part and running the chains.
 
-    def _guided_visit(self, trials: int, is_last: bool, cut: list[int] | None) -> Belief:
-        """Search, and then run the chains: once, or in a default run until they will do."""
-        workspace, savings = self.workspace, self._savings
-        settings, budget = workspace.settings, workspace.budget
-        scouting = 0 if self._given else settings.scouting
-        adapts = isinstance(budget, StepBudget) and budget.is_default
-        if isinstance(budget, StepBudget) and adapts:
-            savings.open(budget.usual, workspace.task.trial_starts[trials], is_last=is_last)
-        if scouting:
-            self._scouts.begin(trials)
-            self._search(trials, scouting, cut, adapts=adapts, is_last=is_last)
-        late_gain = self._scouts.late_gain() if scouting else 0.0
-
-        amount = (1 - scouting) * (_FIRST_ROUND if adapts else 1)
+        A default run starts with a short one, and makes longer ones until they are precise enough.
+        """
+        workspace, effort = self.workspace, self._effort
+        amount = share * (_FIRST_ROUND if effort.adapts else 1)
         while True:
-            known = self._known_part(trials, amount, is_last)
-            budget.reopen(amount)
+            workspace.budget.reopen(amount)
+            if self._model.description.has_reals:
+                guide = self._modes.guide(trials, [*findings.finds, *self._given])
+            else:
+                guide = listed_guide(workspace)
+            is_alone = not self._method.gradual
+            known = known_part(workspace, guide, trials, is_alone=is_alone, is_last=is_last)
+            workspace.budget.reopen(amount)
             estimate = self._method.learn(trials, known)
             self._modes.missed = estimate.missed
-            savings.spend(2 * amount * adapts * bool(known and known.blind_made > 10000))
-            savings.spend(amount * adapts * (1.3 if self._model.description.has_reals else 1))
-            wanted = amount * verdict.shortfall(estimate, is_last=is_last)
-            more = min(
-                max(wanted, _ROUND_GROWTH * amount), savings.amount * (0.77 if is_last else 0.4)
-            )
-            if not adapts or wanted <= amount or more < 1.5 * amount:
-                return self._belief(estimate, trials, is_last, late_gain)
+
+            cost = 1 + (known.cost if known else 0)
+            effort.spend(amount * cost)
+            shortfall = verdict.shortfall(estimate, is_last=is_last)
+            affordable = effort.saved / cost * (1 if is_last else _SPARED_SHARE)
+            more = min(amount * np.clip(shortfall, *_ROUND_GROWTH), affordable)
+            if shortfall <= 1 or more < _LEAST_GROWTH * amount:
+                return estimate
             amount, workspace.round = more, workspace.round + 1
 
-    def _search(
-        self, trials: int, scouting: float, cut: list[int] | None, *, adapts: bool, is_last: bool
-    ) -> None:
-        """A default run doubles its search while that gains, or while the data are ill explained."""
-        scouts, savings, budget = self._scouts, self._savings, self.workspace.budget
-        if not adapts:
-            return scouts.search(trials, scouting, cut)
-        spent, amount = 0.0, _FIRST_SEARCH * scouting
-        while amount >= 0.25 * max(spent, _FIRST_SEARCH * scouting):
-            budget.reopen(amount)
-            scouts.search(trials, 1)
-            savings.spend(amount)
-            spent += amount
-            is_exact = is_last and not self._model.description.has_reals
-            if scouts.late_gain() > (0.1 if is_exact else 0.3 if not self._model.description.has_reals else verdict.TELLING_GAIN):
-                most = float(_MOST_SEARCH)
-            else:
-                most = _MOST_IDLE_SEARCH * (self._headroom(trials) > verdict.TELLING_HEADROOM)
-            if is_exact:
-                most = max(most, 0.6)
-            amount = min(spent, most * scouting - spent, 0.6 * (savings.amount - 0.25))
-
-    def _known_part(self, trials: int, amount: float, is_last: bool) -> KnownPart | None:
-        workspace = self.workspace
-        workspace.budget.reopen(amount)
-        if self._model.description.has_reals:
-            guide = self._modes.guide(trials, [*self._scouts.finds, *self._given])
-        else:
-            guide = listed_guide(workspace)
-        return known_part(workspace, guide, trials, is_alone=not self._method.gradual, is_last=is_last)
-
-    def _belief(self, estimate: Estimate, trials: int, is_last: bool, late_gain: float) -> Belief:
-        workspace, has_reals = self.workspace, self._model.description.has_reals
+    def _belief(
+        self, estimate: Estimate, trials: int, findings: Findings, *, is_last: bool
+    ) -> Belief:
+        workspace, description = self.workspace, self._model.description
         threads, settings = workspace.threads, workspace.settings
         threads.machine.remember(estimate.sample)
         pool = threads.best(settings.keep)
         self.pool = hypotheses_of(pool)
-
-        proposals = (
-            workspace.phases.spent()[-1] * settings.particles if workspace.phases.spent() else 0
-        )
-        each = _PROPOSALS_FOR_REAL_PREDICTOR if has_reals else _PROPOSALS_FOR_PREDICTOR
-        predictors = max(settings.particles, min(proposals // each, _MOST_PREDICTORS))
         uniform = workspace.streams.within(trials, "predictors").generator().random()
-        if not self._method.guided:
-            predictors = len(estimate.sample)
-        posterior = posterior_of(workspace, estimate, pool, predictors, uniform)
+        posterior = posterior_of(workspace, estimate, pool, uniform)
+        if settings.method == "search":
+            return Belief(posterior, estimate, None, None, [])
 
         evidence = None
-        if mass := estimate.mass:
-            if not has_reals:
+        if not trials and not description.observes_task:
+            evidence = Evidence(0.0, 0.0)
+        elif mass := estimate.mass:
+            if not description.has_reals:
                 mass = mass.at_least(log_sum_exp(log_joints(threads.best(threads.keep))))
             evidence = mass.over(estimate.normaliser or workspace.normaliser.at(trials))
-        if not trials and not self._model.description.observes_task and settings.method != "search":
-            evidence = Evidence(0.0, 0.0)
+        best = posterior.ranked[0][0]
         estimate.diagnostics["sig"] = [
-            late_gain,
-            self._headroom(trials),
+            findings.late_gain,
+            workspace.headroom(trials),
             estimate.blur,
-            proposals,
-            evidence and evidence.error,
+            estimate.proposals,
+            best.log_joint - findings.confirmed_height,
+            findings.best_fit - best.log_likelihood,
         ]
-        doubts = None
-        if settings.method != "search":
-            doubts = verdict.doubts(estimate, evidence, late_gain, is_last=is_last)
-        return Belief(posterior, estimate, evidence, doubts, self._scouts.cut)
-
-    def _headroom(self, trials: int) -> float:
-        """How much better than the best hypothesis another could explain the data."""
-        threads = self.workspace.threads
-        if not len(best := threads.best(1)):
-            return math.inf
-        return threads.machine.log_likelihood_bound(best[0], trials) - float(best.log_likelihood[0])
+        doubts = verdict.doubts(estimate, evidence, 0, is_last=is_last)
+        return Belief(posterior, estimate, evidence, doubts, list(findings.cut))
 
     def _renew_streams(self) -> None:
         """A stream is named by its amount of data, and no visit may use one a second time."""

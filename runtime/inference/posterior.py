@@ -12,6 +12,9 @@ from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
 from gramc.runtime.populations import hypotheses_of, log_joints
 
+_MOST_PREDICTORS = 2_000
+_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 500
+
 
 @dataclass(frozen=True)
 class Posterior:
@@ -30,11 +33,16 @@ class Posterior:
 
 
 def posterior_of(
-    workspace: Workspace, estimate: Estimate, pool: Population, predictors: int, uniform: float
+    workspace: Workspace, estimate: Estimate, pool: Population, uniform: float
 ) -> Posterior:
-    """The mixture has the pool, if its members can be weighed one by one, and `predictors` more."""
+    """The mixture has the pool, if its members can be weighed one by one, and a thinned sample."""
     sample, weights = estimate.sample, estimate.weights
-    if workspace.model.description.has_reals:
+    has_reals, predictors = workspace.model.description.has_reals, len(sample)
+    if estimate.proposals is not None:
+        each = _PROPOSALS_FOR_REAL_PREDICTOR if has_reals else _PROPOSALS_FOR_PREDICTOR
+        earned = min(estimate.proposals // each, _MOST_PREDICTORS)
+        predictors = max(workspace.settings.particles, earned)
+    if has_reals:
         order = sample.shape.argsort(kind="stable")
         mixture = _thinned(sample, order, weights[order], predictors, uniform)
         return Posterior(_ranked_shapes(workspace, sample, weights, pool), mixture)

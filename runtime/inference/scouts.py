@@ -7,6 +7,7 @@ which the method's chains reach by an exact move.
 
 import math
 import random
+from typing import NamedTuple
 
 from gramc.runtime.execution.phases import State
 from gramc.runtime.inference.importance_weights import log_sum_exp
@@ -15,58 +16,78 @@ from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population
 from gramc.runtime.populations import freeze, hypotheses_of, log_joints, thaw
 
-# Each scout's power, and its chances in each round of going to the best hypothesis, to another
-# good one, and to a draw from the prior. A power above 1 holds on to a partial gain that the
-# prior would not yet pay for; one below 1 crosses the valleys of a steep likelihood.
+
+class _Role(NamedTuple):
+    """A power above 1 holds on to a partial gain that the prior would not yet pay for.
+
+    One below 1 crosses the valleys of a steep likelihood. The next three are the chances, in each
+    round, of going to the best hypothesis, to another good one, and to a draw from the prior.
+    """
+
+    power: float
+    to_best: float = 0
+    to_good: float = 0
+    to_prior: float = 0
+    boldness: float = 0
+
+
 _ROLES = (
-    (2.0, 1.0, 0.0, 0.0),
-    (1.6, 1.0, 0.0, 0.0),
-    (1.6, 0.0, 1.0, 0.0),
-    (1.0, 0.0, 1.0, 0.0),
-    (2.0, 0.0, 0.1, 0.0),
-    (1.6, 0.0, 0.0, 0.1),
-    (1.3, 0.0, 0.0, 0.2),
-    (0.5, 0.1, 0.0, 0.1),
-    (0.15, 0.1, 0.0, 0.1),
-    (0.04, 0.1, 0.0, 0.1),
+    _Role(2.0, to_best=1),
+    _Role(1.6, to_best=1),
+    _Role(1.6, to_good=1),
+    _Role(1.0, to_good=1),
+    _Role(2.0, to_good=0.1),
+    _Role(1.6, to_prior=0.1),
+    _Role(1.3, to_prior=0.2),
+    _Role(0.5, to_best=0.1, to_prior=0.1),
+    _Role(0.15, to_best=0.1, to_prior=0.1),
+    _Role(0.04, to_best=0.1, to_prior=0.1),
 )
-import os
-_BOLD = eval(os.environ.get("BOLD", "(.7,.7)"))
+# Without real constants to fit, a large draw is often right as it falls.
+_DISCRETE_ROLES = (*_ROLES[:-2], *[_Role(1.0, to_best=0.1, to_prior=0.1, boldness=0.7)] * 2)
+CUT_LENGTH = 1 + len(_ROLES)
 _STEPS_IN_ROUND = 1_000
 _GOOD, _TELLING = 20, 128
-_MOST_FINDS = 100
+_MOST_FINDS = 60
 
 
 class Scouts:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._chains = workspace.model.population(len(_ROLES))
-        self._chains.power[:] = [role[0] for role in _ROLES]
+    """One team. It restarts from the best that the workspace's machines remember."""
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self._workspace, self._name = workspace, name
         description = workspace.model.description
-        if not description.has_reals and any(n.is_grammar for n in description.grammar.nonterminals):
-            self._chains.boldness[-len(_BOLD):] = _BOLD
-            self._chains.power[-len(_BOLD):] = 1
+        has_expressions = any(each.is_grammar for each in description.grammar.nonterminals)
+        self._roles = _DISCRETE_ROLES if has_expressions and not description.has_reals else _ROLES
+        self._chains = workspace.model.population(len(_ROLES))
+        self._chains.power[:] = [role.power for role in self._roles]
+        self._chains.boldness[:] = [role.boldness for role in self._roles]
         self._fresh = workspace.model.population(len(_ROLES))
         self._has_started = False
+        self._generator, self._sizes = random.Random(), range(0)
+        self._clear()
+
+    def _clear(self) -> None:
         self._steps = self._budgeted = 0
-        self._generator = random.Random()
         self._records: list[float] = []  # `_log_mass` as each round began
         self.finds: list[Hypothesis] = []  # where they stood as the latest rounds ended
+        self.best_fit = -math.inf  # the greatest log likelihood among those
         self.cut: list[int] = []
-        self._sizes = range(0)
 
     def begin(self, trials: int) -> None:
-        streams = self._workspace.streams.within(trials, "scouts")
+        streams = self._workspace.streams.within(trials, self._name)
         self._generator = streams.generator()
         self._chains.random[:] = streams.within("chains").seeds(len(_ROLES))
         self._fresh.random[:] = streams.within("fresh").seeds(len(_ROLES))
         if not self._has_started:
             self._workspace.threads.draw(self._chains)
             self._has_started = True
-        self._steps = self._budgeted = 0
-        self._records, self.finds, self.cut = [], [], []
+        self._clear()
 
-    def search(self, trials: int, share: float, cut: list[int] | None = None) -> None:
+    def start_over(self) -> None:
+        self._has_started = False
+
+    def search(self, trials: int, share: float, cut: list[int]) -> None:
         """Go on for one phase.
 
         A find may cost thousands of times what was timed before it. If that cuts a timed search
@@ -93,16 +114,10 @@ class Scouts:
 
     def late_gain(self) -> float:
         """By how many nats the best hypotheses have grown in the later half of this search."""
-        now = self._log_mass(self._workspace.threads.best(min(_TELLING, self._workspace.threads.keep)))
+        now = self._log_mass(self._best())
         if not self._records or now == -math.inf:
             return 0.0
         return now - self._records[self._steps // 2 // _STEPS_IN_ROUND]
-
-    def _log_mass(self, best: Population) -> float:
-        """With real constants a score is a density, and only the greatest says anything."""
-        if not len(best):
-            return -math.inf
-        return log_sum_exp(log_joints(best)[: 1 if self._workspace.model.description.has_reals else None])
 
     def save(self) -> State:
         return {"chains": hypotheses_of(self._chains) if self._has_started else []}
@@ -118,6 +133,7 @@ class Scouts:
             "fresh": self._fresh.random.tolist(),
             "records": list(self._records),
             "finds": self.finds,
+            "best_fit": self.best_fit,
             "cut": self.cut,
             "sizes": [self._sizes.start, self._sizes.stop],
             "counts": [self._steps, self._budgeted],
@@ -127,7 +143,8 @@ class Scouts:
     def unpause(self, state: State) -> None:
         thaw(self._chains, state["chains"])
         self._fresh.random[:] = state["fresh"]
-        self._records, self.finds, self.cut = list(state["records"]), state["finds"], state["cut"]
+        self._records, self.finds = list(state["records"]), state["finds"]
+        self.best_fit, self.cut = state["best_fit"], state["cut"]
         self._steps, self._budgeted = state["counts"]
         self._sizes = range(*state["sizes"])
         self._workspace.threads.aim(self._sizes)
@@ -146,24 +163,35 @@ class Scouts:
                 self._workspace.budget.end_phase()
             self._steps += batch
 
+    def _best(self) -> Population:
+        threads = self._workspace.threads
+        return threads.best(min(_TELLING, threads.keep))
+
+    def _log_mass(self, best: Population) -> float:
+        """With real constants a score is a density, and only the greatest says anything."""
+        count = 1 if self._workspace.model.description.has_reals else len(best)
+        return log_sum_exp(log_joints(best)[:count]) if len(best) else -math.inf
+
     def _note_finds(self) -> None:
-        """The pool has one member of a shape, and a scout may have come upon another of its modes."""
-        if self._workspace.model.description.has_reals and self._steps:
-            self.finds = [*self.finds, *hypotheses_of(self._chains)][-_MOST_FINDS:]
+        """The pool has one member of a shape, and a scout may have met another of its modes."""
+        if self._steps:
+            self.best_fit = max(self.best_fit, float(self._chains.log_likelihood.max()))
+            if self._workspace.model.description.has_reals:
+                self.finds = [*self.finds, *hypotheses_of(self._chains)][-_MOST_FINDS:]
 
     def _begin_round(self, trials: int) -> None:
         self._note_finds()
-        threads = self._workspace.threads
-        best = threads.best(min(_TELLING, threads.keep))
+        threads, best, generator = self._workspace.threads, self._best(), self._generator
         self._records.append(self._log_mass(best))
-        self._sizes = sizes_like(threads.machine, best)
-        threads.aim(self._sizes)
-        for index, (_, to_best, to_good, to_prior) in enumerate(_ROLES):
-            roll = self._generator.random()
-            if roll < to_prior:
+        if self._roles is _DISCRETE_ROLES:
+            self._sizes = sizes_like(threads.machine, best)
+            threads.aim(self._sizes)
+        for index, (_, to_best, to_good, to_prior, _) in enumerate(self._roles):
+            roll = generator.random() - to_prior
+            if roll < 0:
                 threads.machine.draw(self._fresh, range(index, index + 1))
                 self._chains[index] = self._fresh[index]
-            elif len(best) and roll < to_prior + to_best + to_good:
-                is_best = roll < to_prior + to_best
-                self._chains[index] = best[0 if is_best else self._generator.randrange(min(len(best), _GOOD))]
+            elif len(best) and roll < to_best + to_good:
+                place = 0 if roll < to_best else generator.randrange(min(len(best), _GOOD))
+                self._chains[index] = best[place]
         threads.score(self._chains, trials)

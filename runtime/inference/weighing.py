@@ -32,6 +32,7 @@ class Estimate:
     mass: Evidence | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
     blur: float = 0.0  # about the sampling error of a probability near 1/2, times 2
+    proposals: int | None = None  # that the chains made for it
     normaliser: Evidence | None = None  # the prior's mass, if the method has summed that too
     missed: list[Hypothesis] = field(default_factory=list)  # states that the guide does not cover
 
@@ -57,9 +58,12 @@ def weighed(
         for scores in (states.log_likelihood, states.log_prior)
     )
     diagnostics = diagnostics | {"independent_states": independent}
+    proposals = sum(workspace.phases.spent()[-1:]) * workspace.settings.particles
     if known is None:
         weights = np.full(len(states), 1 / len(states))
-        return Estimate(states, weights, carried, diagnostics, 1 / math.sqrt(independent))
+        return Estimate(
+            states, weights, carried, diagnostics, 1 / math.sqrt(independent), proposals
+        )
 
     log_ratios = known.log_ratios(states, densities).reshape(-1, length)
     direct, drawn, walked = bridge(known.weighed, log_ratios, independent)
@@ -71,7 +75,9 @@ def weighed(
     blur = math.sqrt(rest / independent + float(random @ random))
     diagnostics |= {"known_share": 1 - rest, "dbg": [direct, carried, blur]}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
-    return Estimate(known.draws.joined(states), weights, mass, diagnostics, blur, missed=missed)
+    return Estimate(
+        known.draws.joined(states), weights, mass, diagnostics, blur, proposals, missed=missed
+    )
 
 
 def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:

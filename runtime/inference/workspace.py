@@ -1,6 +1,7 @@
 """What every part of one task's inference works with."""
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,6 +52,18 @@ class Workspace:
     def spend(self, share: float, advance: Advance, mover: Mover | None = None) -> int:
         """One phase of the visit. With `mover`, checkpoints can fall inside it."""
         return self.phases.spend(share, advance, mover)
+
+    def recall(self, hypotheses: Sequence[Hypothesis], trials: int) -> None:
+        """Make them all that has been visited."""
+        self.threads.forget()
+        self.threads.machine.remember(self.scored_population(hypotheses, trials))
+
+    def headroom(self, trials: int) -> float:
+        """By how many nats the best hypothesis visited falls short of predicting perfectly."""
+        if not len(best := self.threads.best(1)):
+            return math.inf
+        bound = self.threads.machine.log_likelihood_bound(best[0], trials)
+        return bound - float(best.log_likelihood[0])
 
     def streams_at(self, trials: int) -> Streams:
         return self.streams.within(trials, self.round)

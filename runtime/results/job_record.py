@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from gramc.runtime.inference.evidence import Evidence
 from gramc.runtime.interface import Counters
 from gramc.runtime.results.predictions import Predictions
 from gramc.runtime.results.stored_values import Stored
@@ -70,6 +71,13 @@ class Stop(NamedTuple):
     blanks: Sequence[BlankRow] | None = None  # at a last stop; the first release kept none
     log_evidence_error: float | None = None
     doubts: Sequence[str] | None = None  # None if it was not judged
+    overturned: Sequence[int] = ()  # at a last stop: the earlier ones that it shows to be wrong
+
+    @property
+    def evidence(self) -> Evidence | None:
+        if self.log_evidence is None or self.log_evidence_error is None:
+            return None
+        return Evidence(self.log_evidence, self.log_evidence_error)
 
 
 class Checkpoint(NamedTuple):

@@ -111,6 +111,8 @@ def _write_stop(stop: Stop, rows: Iterator[Json], header: Header) -> Json:
         "doubts": stop.doubts,
         **_write_visits(stop.visits),
     }
+    if stop.overturned:
+        plain["overturned"] = stop.overturned
     if stop.effort:
         plain |= {"effort": stop.effort, "unpredicted": stop.unpredicted}
     if stop.blanks is not None:
@@ -132,6 +134,7 @@ def _read_stop(plain: Json, header: Header) -> Stop:
         blanks and [_read_blank(row, header.observed) for row in blanks],
         plain.get("log_evidence_error"),
         plain.get("doubts"),
+        plain.get("overturned", ()),
     )
 
 

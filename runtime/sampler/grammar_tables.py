@@ -98,11 +98,16 @@ def grammar_table(
         bound = (grammar.productions[number].variable for number in members)
         variable_type = next((number for number in bound if number is not None), None)
         below = np.array([sizes.children[number][0, :-1] for number in members])
-        is_sized = all(_kind(grammar, grammar.productions[n]) in ("plain", "variable") for n in members)
+        is_sized = all(
+            _kind(grammar, grammar.productions[n]) in ("plain", "variable") for n in members
+        )
         return {
             "members": list(members),
             "sizes": [
-                [float(not is_sized), *(is_sized * np.array([each[n] for n in members]) @ below).tolist()]
+                [
+                    float(not is_sized),
+                    *(is_sized * np.array([each[n] for n in members]) @ below).tolist(),
+                ]
                 for each in chances
             ],
             "shift": _SCOPE_BITS * (variable_type or 0),

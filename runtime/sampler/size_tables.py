@@ -15,7 +15,9 @@ class SizeTables(NamedTuple):
     """Each array goes by size. A constant or a list of rules has size 0."""
 
     nonterminals: NDArray[np.float64]  # with every kind of variable in scope
-    children: list[NDArray[np.float64]]  # by production and slot: of the children from that slot on, together
+    children: list[
+        NDArray[np.float64]
+    ]  # by production and slot: of the children from that slot on, together
 
 
 def size_tables(grammar: Grammar, chances: Sequence[float], limit: int) -> SizeTables:

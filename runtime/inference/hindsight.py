@@ -1,0 +1,53 @@
+"""Earlier stops, judged by what was found later.
+
+For any s, Z_s >= Z_T * the mean of L_s / L_T over the last posterior. So a stop whose evidence lies
+well below that bound had missed hypotheses that deserved most of its posterior.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gramc.runtime.inference.evidence import Evidence
+from gramc.runtime.inference.posterior import Posterior
+from gramc.runtime.inference.workspace import Workspace
+
+_WITNESSES, _MOST_STOPS = 24, 24
+_LEAST_SHARE = 0.15  # of the witnesses, so that no rare one decides
+_MISSED = 1.0  # nats
+
+
+def overturned(
+    workspace: Workspace,
+    posterior: Posterior,
+    trials: int,
+    evidence: Evidence,
+    earlier: Mapping[int, Evidence],
+) -> list[int]:
+    """Those of the `earlier` stops that are shown to be wrong. Of many, a spread is looked at."""
+    stops = sorted(stop for stop in earlier if 0 < stop < trials)
+    if len(stops) > _MOST_STOPS:
+        places = np.geomspace(1, len(stops), _MOST_STOPS).round().astype(int)
+        stops = [stops[place - 1] for place in dict.fromkeys(places.tolist())]
+    mixture = posterior.thinned(_WITNESSES, 0.5)
+    witnesses, weights = workspace.population_of(list(mixture)), np.array(list(mixture.values()))
+    scores = {}
+    for stop in (*stops, trials) if stops else ():
+        workspace.threads.score(witnesses, stop)
+        scores[stop] = witnesses.log_likelihood.copy()
+
+    def log_bound(stop: int) -> float:
+        """The mean is at least any ratio times the share of the ratios that are as great."""
+        log_ratios = scores[stop] - scores[trials]
+        order = np.argsort(-log_ratios)
+        shares = weights[order].cumsum()
+        bounds = (log_ratios[order] + np.log(shares))[shares >= _LEAST_SHARE]
+        return evidence.log - 2 * evidence.error + float(bounds.max(initial=-math.inf))
+
+    workspace.dbg = {s: log_bound(s) - earlier[s].log - 2 * earlier[s].error for s in stops}
+    return [
+        stop
+        for stop in stops
+        if log_bound(stop) > earlier[stop].log + 2 * earlier[stop].error + _MISSED
+    ]

@@ -1,0 +1,110 @@
+"""One visit's search, by two teams of scouts.
+
+The first team builds on all that is known. The second sees only its own finds, so when it reaches
+the same height, the best hypotheses have been found twice. If it gets higher, the first team takes
+that over, and the second starts again.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.effort import Effort
+from gramc.runtime.inference.scouts import CUT_LENGTH, Scouts
+from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.interface import Hypothesis
+from gramc.runtime.populations import hypotheses_of, log_joints
+
+_SECOND_SHARE = 0.4
+_SECOND_POOL = 20
+_FIRST_LOOK = 0.35  # of a team's usual steps, in a default run
+_MOST_GAINING, _MOST_HOPING = 8.0, 1.5  # likewise, while it gains, and while it only might
+# In nats. A score with real constants is a density, and is noisier.
+_TELLING_GAIN, _TELLING_REAL_GAIN = 0.3, 2.0
+_SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 3.0
+_TELLING_HEADROOM = 8.0
+
+
+class Findings(NamedTuple):
+    """How the search went. The heights are of log(prior * likelihood)."""
+
+    late_gain: float = 0.0  # see `Scouts.late_gain`
+    confirmed_height: float = math.inf  # what is no higher has been found twice
+    best_fit: float = -math.inf  # the greatest log likelihood seen
+    finds: tuple[Hypothesis, ...] = ()  # places from which to look for modes
+    cut: tuple[int, ...] = ()  # see `Scouts.search`: a team's number, and then its cut
+
+
+class Search:
+    def __init__(self, workspace: Workspace, effort: Effort) -> None:
+        self._workspace, self._effort = workspace, effort
+        self._teams = Scouts(workspace, "scouts"), Scouts(workspace, "second scouts")
+        self._second_pool: list[Hypothesis] = []
+        has_reals = workspace.model.description.has_reals
+        self._telling_gain = _TELLING_REAL_GAIN if has_reals else _TELLING_GAIN
+        self._margin = _SAME_REAL_HEIGHT if has_reals else _SAME_HEIGHT
+
+    def run(self, trials: int, cut: list[int]) -> Findings:
+        """The machines remember the pool on entry, and the finds as well on return."""
+        workspace, (first, second) = self._workspace, self._teams
+        threads, scouting = workspace.threads, workspace.settings.scouting
+        cuts = {cut[at]: cut[at + 1 :][:CUT_LENGTH] for at in range(0, len(cut), CUT_LENGTH + 1)}
+
+        def is_unexplained() -> bool:
+            return workspace.headroom(trials) > _TELLING_HEADROOM
+
+        self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), is_unexplained)
+        late_gain, height, known = first.late_gain(), self._height(), threads.best(threads.keep)
+
+        def is_behind() -> bool:
+            return self._height() < height - self._margin
+
+        workspace.recall(self._second_pool, trials)
+        self._go(second, trials, scouting * _SECOND_SHARE, cuts.get(1, []), is_behind)
+        self._second_pool = hypotheses_of(threads.best(min(_SECOND_POOL, threads.keep)))
+        confirmed = min(height, self._height()) + self._margin
+        if self._height() > height + self._margin:
+            self._second_pool = []
+            second.start_over()
+        threads.machine.remember(known)
+        return Findings(
+            late_gain,
+            confirmed,
+            max(first.best_fit, second.best_fit),
+            (*first.finds, *second.finds),
+            tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut)),
+        )
+
+    def save(self) -> State:
+        first, second = self._teams
+        return first.save() | {"second": second.save(), "second_pool": self._second_pool}
+
+    def restore(self, state: State) -> None:
+        self._teams[0].restore(state)
+        if "second" in state:  # the first release had one team
+            self._teams[1].restore(state["second"])
+            self._second_pool = state["second_pool"]
+
+    def _go(
+        self, team: Scouts, trials: int, share: float, cut: list[int], has_hope: Callable[[], bool]
+    ) -> None:
+        """In a default run the search doubles, for as long as it gains or has cause to hope."""
+        budget, effort = self._workspace.budget, self._effort
+        team.begin(trials)
+        if not effort.adapts:
+            return team.search(trials, share, cut)
+        spent, amount = 0.0, _FIRST_LOOK * share
+        while amount >= 0.25 * max(spent, _FIRST_LOOK * share):
+            budget.reopen(amount)
+            team.search(trials, 1, [])
+            effort.spend(amount)
+            spent += amount
+            if team.late_gain() > self._telling_gain:
+                most = _MOST_GAINING * share
+            else:
+                most = has_hope() * max(_MOST_HOPING * share, 0.25 * (spent + effort.saved))
+            amount = min(spent, most - spent, 0.5 * (effort.saved - 0.3))
+
+    def _height(self) -> float:
+        return float(log_joints(self._workspace.threads.best(1)).max(initial=-math.inf))
