@@ -123,6 +123,7 @@ def _description(
         tuple(space.productions.values()),
         tuple(_latents(checker)),
         tuple(map(str, space.variable_stacks)),
+        library_record("_Node", checker),
     )
     declares_size = any(setting.name.text == "size" for setting in _settings("limits", root))
     weights = {param.name: param.default for param in declared.params.values()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gramc.compiler.contract.diagnostics import Span
 from gramc.compiler.contract.signatures import RuleSpace, Signature
-from gramc.compiler.contract.types import Type, Value
+from gramc.compiler.contract.types import RecordType, Type, Value
 
 Outline = float | str | tuple[str, "Outline", "Outline"]
 """A number, a param's name, or two outlines joined by an operator or by `either`.
@@ -144,7 +144,8 @@ class Grammar:
     nonterminals: tuple[Nonterminal, ...]
     productions: tuple[Production, ...]
     latents: tuple[Latent, ...]
-    variable_types: tuple[str, ...] = ()
+    variable_types: tuple[str, ...]
+    node: RecordType  # the library's record, of which a hypothesis is an array
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """How values lie in memory: as C would lay them out. Generated code and Python both follow this."""
 
 import functools
+import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gramc.compiler.contract.types import (
@@ -8,6 +10,7 @@ from gramc.compiler.contract.types import (
     CHAR,
     INT,
     NEVER,
+    REAL,
     UINT16,
     UINT32,
     VECTOR,
@@ -29,7 +32,13 @@ class Layout(NamedTuple):
     offsets: tuple[int, ...] = ()
 
 
-_SCALAR_SIZES: dict[Type, int] = {BOOL: 1, UINT16: 2, UINT32: 4, CHAR: 4, VECTOR: 8 * VECTOR_WIDTH}
+_CODES: dict[Type, str] = {BOOL: "?", REAL: "d", UINT16: "H", UINT32: "I", CHAR: "I"}
+_CODES[VECTOR] = f"{VECTOR_WIDTH}d"
+
+
+def code_of(scalar: Type) -> str:
+    """Its format, as `struct` and numpy spell it."""
+    return _CODES.get(scalar, "q")
 
 
 def parts_of(kind: Type) -> tuple[Type, ...] | None:
@@ -52,7 +61,7 @@ def parts_of(kind: Type) -> tuple[Type, ...] | None:
 def layout_of(kind: Type) -> Layout:
     parts = parts_of(kind)
     if parts is None:
-        size = _SCALAR_SIZES.get(kind, 8)
+        size = struct.calcsize(f"={code_of(kind)}")
         return Layout(size, size)
     offsets, end, widest = [], 0, 1
     for part in parts:
@@ -60,6 +69,24 @@ def layout_of(kind: Type) -> Layout:
         offsets.append(round_up(end, alignment))
         end, widest = offsets[-1] + size, max(widest, alignment)
     return Layout(round_up(end, widest), widest, tuple(offsets))
+
+
+def scalars_of(kind: Type, offset: int = 0) -> Iterator[tuple[int, Type]]:
+    parts = parts_of(kind)
+    if parts is None:
+        yield offset, kind
+    for part, start in zip(parts or (), layout_of(kind).offsets, strict=True):
+        yield from scalars_of(part, offset + start)
+
+
+@functools.cache
+def packer_of(kind: Type) -> struct.Struct:
+    """Between a value's bytes and its scalars."""
+    codes, end = "=", 0
+    for offset, scalar in scalars_of(kind):
+        codes += "x" * (offset - end) + code_of(scalar)
+        end = offset + layout_of(scalar).size
+    return struct.Struct(codes + "x" * (layout_of(kind).size - end))
 
 
 def holds_lists(kind: Type) -> bool:

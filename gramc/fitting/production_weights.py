@@ -15,7 +15,7 @@ from gramc.compiler.contract.description import Description, Grammar
 from gramc.compiler.contract.grammar_statistics import growth, production_probabilities
 from gramc.compiler.contract.types import Value
 from gramc.fitting.optimising import Free, Vector, wald_interval
-from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
+from gramc.runtime.hypothesis.tree import node_layout
 from gramc.runtime.interface import Hypothesis
 from gramc.runtime.sampler.grammar_tables import scope_of
 
@@ -32,18 +32,18 @@ def weight_names(grammar: Grammar) -> list[str]:
 
 def production_counts(grammar: Grammar, hypotheses: Sequence[Hypothesis]) -> sparse.csr_array:
     """A row a hypothesis. The second half of the columns counts nodes with a variable in scope."""
-    productions = grammar.productions
+    productions, node = grammar.productions, node_layout(grammar.node)
     masks = {
         p.nonterminal: scope_of([p.variable + 1]) - scope_of([p.variable])
         for p in productions
         if p.variable is not None
     }
-    nodes = np.frombuffer(b"".join(hypotheses), NODE_ARRAY)
+    nodes = np.frombuffer(b"".join(hypotheses), node.dtype)
     numbers = nodes["production"].astype(np.intp)
     in_scope = (
         nodes["scope"] & np.array([masks.get(p.nonterminal, 0) for p in productions])[numbers]
     )
-    owners = np.repeat(np.arange(len(hypotheses)), [len(h) // NODE.size for h in hypotheses])
+    owners = np.repeat(np.arange(len(hypotheses)), [len(h) // node.size for h in hypotheses])
     places = (owners, numbers + len(productions) * (in_scope != 0))
     return sparse.csr_array((np.ones(len(nodes)), places), (len(hypotheses), 2 * len(productions)))
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.linked_model import LinkedModel
-from gramc.runtime.hypothesis.tree import nodes_of
 from gramc.runtime.interface import Failure, Hypothesis
 
 
@@ -19,7 +18,7 @@ def prior_failure(
 ) -> Failure | None:
     """`nodes` is the address of the hypothesis, and `log_prior_of` scores one node of it."""
     description = model.description
-    for at, number in enumerate(node.production for node in nodes_of(hypothesis)):
+    for at, number in enumerate(node.production for node in model.node.unpack(hypothesis)):
         if log_prior_of(at) == -math.inf:
             production = description.grammar.productions[number]
             cause = f"the production `{production.name}` has weight zero here"

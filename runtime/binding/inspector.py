@@ -12,7 +12,7 @@ from gramc.runtime.binding.failures import likelihood_failure, prior_failure
 from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.binding.sampler_calls import SamplerCalls
-from gramc.runtime.hypothesis.tree import NODE, trees_of
+from gramc.runtime.hypothesis.tree import trees_of
 from gramc.runtime.interface import (
     Failure,
     Hypothesis,
@@ -55,10 +55,8 @@ class NativeInspector:
         return log_likelihood
 
     def unknowns(self, hypothesis: Hypothesis) -> dict[str, bytes]:
-        trees = trees_of(self._grammar, hypothesis).items()
-        return {
-            name: hypothesis[NODE.size * tree.at : NODE.size * tree.end] for name, tree in trees
-        }
+        trees = trees_of(self._grammar, hypothesis)
+        return {name: tree.part_of(hypothesis) for name, tree in trees.items()}
 
     def log_priors(self, hypothesis: Hypothesis) -> dict[str, float]:
         calls, nodes = self._calls, self._calls.loaded(hypothesis)

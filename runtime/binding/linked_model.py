@@ -8,8 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from gramc.compiler.artifacts import compiled_library
 from gramc.compiler.contract.compiled_code import Compiled, Native
 from gramc.compiler.contract.description import Description
@@ -20,7 +18,7 @@ from gramc.runtime.binding.memory import Memory, c_type
 from gramc.runtime.binding.move_rows import read_move_table
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.execution.stacks import with_stack_room
-from gramc.runtime.hypothesis.tree import NODE_ARRAY
+from gramc.runtime.hypothesis.tree import node_layout
 from gramc.runtime.sampler import ENUMERATOR, PATHS, SAMPLER, grammar_tables
 
 Functions = Mapping[str, Callable[..., object]]
@@ -35,7 +33,7 @@ class LinkedModel:
         self._folder = folder and str(folder)  # a Path does not unpickle on every system
         sampler = compiled_library(SAMPLER)
         self.records = {**sampler.records, **self.native.records}
-        assert np.dtype(c_type(self.records["_Node"])) == NODE_ARRAY
+        self.node = node_layout(compiled.description.grammar.node)
         self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
         self.move_table = read_move_table(grammar, self.entries, self.native)
@@ -55,7 +53,7 @@ class LinkedModel:
         return tuple(variant.lstrip("_") for variant in kind.variants)
 
     def population(self, count: int) -> NativePopulation:
-        return NativePopulation(count, self.capacity, self.records["Particle"])
+        return NativePopulation(count, self.capacity, self.records["Particle"], self.node)
 
     @functools.cached_property
     def enumerator(self) -> tuple[SimpleNamespace, RecordType]:

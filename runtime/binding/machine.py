@@ -22,7 +22,6 @@ from gramc.runtime.binding.predictor import NativePredictor
 from gramc.runtime.binding.sampler_calls import SamplerCalls
 from gramc.runtime.binding.task_inputs import Inputs
 from gramc.runtime.hypothesis.notation import Notation
-from gramc.runtime.hypothesis.tree import NODE
 from gramc.runtime.interface import (
     Counters,
     Enumeration,
@@ -222,7 +221,7 @@ class NativeMachine:
         return counters
 
     def shape(self, hypothesis: Hypothesis) -> int:
-        count = len(hypothesis) // NODE.size
+        count = len(hypothesis) // self._model.node.size
         return int(self._calls.call(self._entries.shape, hypothesis, count))
 
     def enumeration(self, trials: int) -> Enumeration:

@@ -9,8 +9,10 @@ import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
-from gramc.compiler.contract.layout import layout_of, parts_of, round_up
+from gramc.compiler.contract.layout import code_of, packer_of, parts_of, round_up, scalars_of
 from gramc.compiler.contract.types import (
     BOOL,
     CHAR,
@@ -18,8 +20,6 @@ from gramc.compiler.contract.types import (
     INT,
     REAL,
     STRING,
-    UINT16,
-    UINT32,
     EnumType,
     KeyType,
     ListType,
@@ -37,14 +37,6 @@ from gramc.runtime.task import BLANK
 EPOCH = datetime.datetime(1970, 1, 1)
 _UTC_EPOCH = EPOCH.replace(tzinfo=datetime.UTC)
 _DAY = datetime.timedelta(days=1)
-_CODES: dict[Type, str] = {BOOL: "?", REAL: "d", UINT16: "H", UINT32: "I", CHAR: "I"}
-_C_TYPES: dict[str, Any] = {
-    "?": ctypes.c_bool,
-    "d": ctypes.c_double,
-    "H": ctypes.c_uint16,
-    "I": ctypes.c_uint32,
-    "q": ctypes.c_int64,
-}
 _PRIMITIVES: dict[str, Callable[[Any], Value]] = {"Real": float, "Bool": bool, "Char": chr}
 _CHUNK_BYTES = 1 << 16
 MAX_ITEMS = 1_000_000  # in the lists of one answer, besides 100 for each row or component of it
@@ -60,29 +52,12 @@ def c_type(kind: Type) -> Any:
     """
     parts = parts_of(kind)
     if parts is None:
-        return _C_TYPES[_CODES.get(kind, "q")]
+        return np.ctypeslib.as_ctypes_type(code_of(kind))
     names = (
         [name for name, _ in kind.fields] if isinstance(kind, RecordType) else ["start", "length"]
     )
     fields = list(zip(names, map(c_type, parts), strict=True))
     return type(str(kind), (ctypes.Structure,), {"_fields_": fields, "__slots__": ()})
-
-
-def _scalars(kind: Type, offset: int = 0) -> Iterator[tuple[int, Type]]:
-    parts = parts_of(kind)
-    if parts is None:
-        yield offset, kind
-    for part, start in zip(parts or (), layout_of(kind).offsets, strict=True):
-        yield from _scalars(part, offset + start)
-
-
-@functools.cache
-def _packer(kind: Type) -> struct.Struct:
-    codes, end = "=", 0
-    for offset, scalar in _scalars(kind):
-        codes += "x" * (offset - end) + _CODES.get(scalar, "q")
-        end = offset + layout_of(scalar).size
-    return struct.Struct(codes + "x" * (layout_of(kind).size - end))
 
 
 class Memory:
@@ -101,11 +76,11 @@ class Memory:
 
     def pack(self, kind: Type, value: object) -> bytes:
         """A record may be given as a mapping, and `BLANK` stands for zeros of any type."""
-        return _packer(kind).pack(*self._flattener(kind)(value))
+        return packer_of(kind).pack(*self._flattener(kind)(value))
 
     def store(self, kind: Type, values: Sequence[object]) -> int:
         """Write an array, and give its address."""
-        pack, flatten = _packer(kind).pack, self._flattener(kind)
+        pack, flatten = packer_of(kind).pack, self._flattener(kind)
         return self.place(b"".join([pack(*flatten(value)) for value in values]))
 
     def place(self, content: bytes) -> int:
@@ -119,7 +94,7 @@ class Memory:
 
     def _flattener(self, kind: Type) -> Flatten:
         if kind not in self._flatteners:
-            zeros = [0] * len(list(_scalars(kind)))
+            zeros = [0] * len(list(scalars_of(kind)))
             flatten = self._make_flattener(kind)
             self._flatteners[kind] = lambda v: zeros if v is None or v is BLANK else flatten(v)
         return self._flatteners[kind]
@@ -197,7 +172,7 @@ class Memory:
         return self._items_reader(element)(address, count)
 
     def _items_reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
-        packer = _packer(kind)
+        packer = packer_of(kind)
         size, unpack, string_at = packer.size, packer.iter_unpack, ctypes.string_at
         if not size:
             return lambda address, count: [()] * count
@@ -226,7 +201,7 @@ class Memory:
                 members = (at for at in range(bits.bit_length()) if bits >> at & 1)
                 return frozenset(self._rebuild(element, iter([at])) for at in members)
             case OptionalType(inner):
-                is_present, rest = next(scalars), [next(scalars) for _ in _scalars(inner)]
+                is_present, rest = next(scalars), [next(scalars) for _ in scalars_of(inner)]
                 return self._rebuild(inner, iter(rest)) if is_present else None
         if kind == DATE:
             days = next(scalars)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import RecordType
 from gramc.runtime.binding.buffers import Buffer
-from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
+from gramc.runtime.hypothesis.tree import NodeLayout
 from gramc.runtime.interface import Hypothesis, Population
 
 SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes past the end
@@ -18,9 +18,9 @@ SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes 
 class NativePopulation:
     """One row of memory a particle: the `Particle` record, then room for `capacity` nodes."""
 
-    def __init__(self, count: int, capacity: int, particle: RecordType) -> None:
-        self._header = layout_of(particle).size
-        self._stride = self._header + NODE.size * (capacity + SPARE_NODES)
+    def __init__(self, count: int, capacity: int, particle: RecordType, node: NodeLayout) -> None:
+        self._header, self._node = layout_of(particle).size, node
+        self._stride = self._header + self._node.size * (capacity + SPARE_NODES)
         self._buffer = Buffer(count * self._stride)
         words = np.frombuffer(self._buffer.bytes, np.int64, count * self._stride // 8)
         self._words = words.reshape(count, self._stride // 8)
@@ -50,28 +50,28 @@ class NativePopulation:
 
     def nodes(self, particles: NDArray[np.intp], places: NDArray[np.intp]) -> NDArray[np.void]:
         """One node of each particle."""
-        rows = self._words[:, self._header // 8 :].view(NODE_ARRAY)
+        rows = self._words[:, self._header // 8 :].view(self._node.dtype)
         return rows[particles, places]
 
     def __getitem__(self, index: int) -> Hypothesis:
-        return ctypes.string_at(self.nodes_at(index), NODE.size * int(self.length[index]))
+        return ctypes.string_at(self.nodes_at(index), self._node.size * int(self.length[index]))
 
     def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
-        if self._header + len(hypothesis) + NODE.size * SPARE_NODES > self._stride:
+        if self._header + len(hypothesis) + self._node.size * SPARE_NODES > self._stride:
             raise ValueError("the hypothesis is of another model")
         ctypes.memmove(self.nodes_at(index), hypothesis, len(hypothesis))
-        self.length[index] = len(hypothesis) // NODE.size
+        self.length[index] = len(hypothesis) // self._node.size
 
     def rearrange(self, sources: Sequence[int] | NDArray[np.intp]) -> None:
         random, power = self.random.copy(), self.power.copy()
-        used = (self._header + NODE.size * int(self.length.max(initial=0))) // 8
+        used = (self._header + self._node.size * int(self.length.max(initial=0))) // 8
         self._words[:, :used] = self._words[np.asarray(sources), :used]
         self.random[:], self.power[:] = random, power
 
     def copy_from(self, other: Population, sources: NDArray[np.intp]) -> None:
         assert isinstance(other, NativePopulation)
         random, power = self.random.copy(), self.power.copy()
-        particles, words = ragged((self._header + NODE.size * other.length[sources]) // 8)
+        particles, words = ragged((self._header + self._node.size * other.length[sources]) // 8)
         self._words[particles, words] = other._words[sources[particles], words]
         self.random[:], self.power[:] = random, power
 

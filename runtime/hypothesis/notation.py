@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
+
 from gramc.compiler.contract.description import Description
 from gramc.compiler.contract.types import REAL
 from gramc.runtime.hypothesis.parsing import read_hypothesis, reads_as
 from gramc.runtime.hypothesis.printing import hypothesis_text
 from gramc.runtime.hypothesis.spelling import Labels, Spelling
-from gramc.runtime.hypothesis.tree import NODE, Tree, bits_of, nodes_of, real_of, trees_of
+from gramc.runtime.hypothesis.tree import Tree, node_layout, trees_of
 
 
 class Notation:
@@ -24,9 +26,8 @@ class Notation:
     def format(self, hypothesis: bytes) -> str:
         trees, spelling = self.trees(hypothesis), self.spelling
         brief = hypothesis_text(trees, spelling, is_brief=True)
-        if not spelling.doubtful or spelling.doubtful.isdisjoint(
-            node.production for node in nodes_of(hypothesis)
-        ):
+        numbers = (node.production for tree in trees.values() for node in tree.nodes())
+        if not spelling.doubtful or spelling.doubtful.isdisjoint(numbers):
             return brief
         if hypothesis not in self._reads_back:
             self._reads_back[hypothesis] = reads_as(brief, hypothesis, spelling)
@@ -38,10 +39,11 @@ class Notation:
 
     def rounded(self, hypothesis: bytes, digits: int) -> bytes:
         """With its reals rounded to that many significant digits."""
-        nodes = nodes_of(hypothesis)
-        for at, node in enumerate(nodes):
-            if self.spelling.constants[node.production] == REAL:
-                number = float(f"{real_of(node.value):.{digits}g}")
+        nodes = np.frombuffer(bytearray(hypothesis), node_layout(self.spelling.grammar.node).dtype)
+        reals = nodes["value"].view(np.float64)
+        for at, production in enumerate(nodes["production"].tolist()):
+            if self.spelling.constants[production] == REAL:
+                number = float(f"{reals[at]:.{digits}g}")
                 if math.isfinite(number):
-                    nodes[at] = node._replace(value=bits_of(number))
-        return b"".join(NODE.pack(*node) for node in nodes)
+                    reals[at] = number
+        return nodes.tobytes()

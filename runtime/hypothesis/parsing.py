@@ -11,7 +11,7 @@ from gramc.compiler.contract.diagnostics import GramcError, Source, Span, did_yo
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
 from gramc.runtime.hypothesis.rule_text import parse_rules
 from gramc.runtime.hypothesis.spelling import TOKEN, Spelling, Template
-from gramc.runtime.hypothesis.tree import NODE, bits_of, nodes_of
+from gramc.runtime.hypothesis.tree import bits_of, node_layout
 from gramc.runtime.sampler import grammar_tables
 
 MAX_CHARACTERS = 100_000
@@ -53,7 +53,7 @@ def reads_as(text: str, hypothesis: bytes, spelling: Spelling) -> bool:
 class _Reader:
     def __init__(self, text: str, spelling: Spelling, is_full: bool, is_strict: bool) -> None:
         self.source, self.spelling, self.is_strict = Source("hypothesis", text), spelling, is_strict
-        self.grammar = spelling.grammar
+        self.grammar, self.layout = spelling.grammar, node_layout(spelling.grammar.node)
         self.matches = list(TOKEN.finditer(text))
         self.tokens = [match.group() for match in self.matches] + [""] * 2
         self.is_full, self.depth, self.work = is_full, 0, 0
@@ -90,8 +90,8 @@ class _Reader:
 
     def _is_oversize(self, nonterminal: int, nodes: bytes) -> bool:
         description, constants = self.spelling.description, self.spelling.constants
-        size = sum(constants[node.production] is None for node in nodes_of(nodes))
-        return len(nodes) > NODE.size * grammar_tables.node_limit(description) or (
+        size = sum(constants[node.production] is None for node in self.layout.unpack(nodes))
+        return len(nodes) > self.layout.size * grammar_tables.node_limit(description) or (
             size > description.limits.size and not self.grammar.nonterminals[nonterminal].rules
         )
 
@@ -165,18 +165,18 @@ class _Reader:
             production = self.grammar.productions[number]
             if (constant := self.spelling.constants[number]) is not None:
                 for end, bits in self._constant(constant, at):
-                    yield end, NODE.pack(number, 1, packed, bits)
+                    yield end, self.layout.pack(number, scope=packed, value=bits)
             elif production.variable is not None:
                 names = [name for name, kind in reversed(scope) if kind == production.variable]
                 self.expect(at, *names)
                 if token in names:
-                    yield at + 1, NODE.pack(number, 1, packed, names.index(token))
+                    yield at + 1, self.layout.pack(number, scope=packed, value=names.index(token))
             elif is_full or (not self.is_full and (is_delimited or not is_open)):
                 delimits |= template == (0,) and is_delimited
                 for end, children in self._fill(template, production.children, at, scope, delimits):
                     below = b"".join(children[slot] for slot in sorted(children))
-                    if (size := 1 + len(below) // NODE.size) < 2**16:
-                        yield end, NODE.pack(number, size, packed, 0) + below
+                    if (size := 1 + len(below) // self.layout.size) <= self.layout.largest:
+                        yield end, self.layout.pack(number, size=size, scope=packed) + below
         if token == "(":
             inside = self.node(nonterminal, at + 1, scope, True)
             for end, nodes in inside.items():
@@ -192,10 +192,9 @@ class _Reader:
         assert space is not None
         symbols, end = parse_rules(self.source, [*starts, len(self.source.text)][at], space)
         number = [p.nonterminal for p in self.grammar.productions].index(nonterminal)
-        root = NODE.pack(number, min(1 + len(symbols), 2**16 - 1), 0, 0)
-        return bisect_left(starts, end), root + b"".join(
-            NODE.pack(number, 1, 0, s) for s in symbols
-        )
+        root = self.layout.pack(number, size=min(1 + len(symbols), self.layout.largest))
+        below = b"".join(self.layout.pack(number, value=symbol) for symbol in symbols)
+        return bisect_left(starts, end), root + below
 
     def _fill(
         self, template: Template, children: tuple[Child, ...], at: int, scope: Scope, delimits: bool

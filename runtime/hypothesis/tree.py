@@ -1,15 +1,21 @@
 """A hypothesis decoded: a tree for each unknown, over the flat nodes that native code reads."""
 
+import functools
 import struct
-from typing import NamedTuple
+from collections import namedtuple
+from typing import Any, Protocol
 
 import numpy as np
 
 from gramc.compiler.contract.description import Grammar
+from gramc.compiler.contract.layout import code_of, packer_of
+from gramc.compiler.contract.types import RecordType
+
+_BITS, _REAL = struct.Struct("=q"), struct.Struct("=d")
 
 
-class Node(NamedTuple):
-    """A `_Node` of `core.gram`. Linking a model checks that they agree."""
+class Node(Protocol):
+    """The fields of `_Node` that Python uses. Their order and widths are the record's."""
 
     production: int
     size: int  # in nodes, with all those below it
@@ -17,10 +23,25 @@ class Node(NamedTuple):
     value: int  # a constant's bits, a variable's number from the innermost, or a symbol of a rule
 
 
-_CODES = "HHIq"
-NODE = struct.Struct(f"={_CODES}")
-NODE_ARRAY = np.dtype(list(zip(Node._fields, _CODES, strict=True)))
-_BITS, _REAL = struct.Struct("=q"), struct.Struct("=d")
+class NodeLayout:
+    """Nodes to bytes and back. `size` is the bytes in one, and `largest` the most in its `size`."""
+
+    def __init__(self, record: RecordType) -> None:
+        self._packer = packer_of(record)
+        self._node: Any = namedtuple("Node", dict(record.fields))  # type: ignore[misc]
+        self.dtype = np.dtype([(name, code_of(kind)) for name, kind in record.fields], align=True)
+        self.size, self.largest = self._packer.size, int(np.iinfo(self.dtype["size"]).max)
+
+    def unpack(self, hypothesis: bytes) -> list[Node]:
+        new, kind = tuple.__new__, self._node  # the quickest way to make one
+        return [new(kind, fields) for fields in self._packer.iter_unpack(hypothesis)]
+
+    def pack(self, production: int, *, size: int = 1, scope: int = 0, value: int = 0) -> bytes:
+        node = self._node(production=production, size=size, scope=scope, value=value)
+        return self._packer.pack(*node)
+
+
+node_layout = functools.cache(NodeLayout)
 
 
 def real_of(bits: int) -> float:
@@ -31,8 +52,8 @@ def bits_of(number: float) -> int:
     return int(_BITS.unpack(_REAL.pack(number))[0])
 
 
-def nodes_of(hypothesis: bytes) -> list[Node]:
-    return [tuple.__new__(Node, fields) for fields in NODE.iter_unpack(hypothesis)]  # the quickest
+def nodes_of(grammar: Grammar, hypothesis: bytes) -> list[Node]:
+    return node_layout(grammar.node).unpack(hypothesis)
 
 
 class Tree:
@@ -64,9 +85,12 @@ class Tree:
         size = len(hypothesis) // len(self._nodes)
         return hypothesis[size * self.at : size * self.end]
 
+    def nodes(self) -> list[Node]:
+        return self._nodes[self.at : self.end]
+
     def symbols(self) -> list[int]:
         """Of a list of rewrite rules."""
-        return [node.value for node in self._nodes[self.at + 1 : self.end]]
+        return [node.value for node in self.nodes()[1:]]
 
     def binder(self) -> int:
         """Of a variable: its place in `scope`."""
@@ -76,7 +100,7 @@ class Tree:
 
 def trees_of(grammar: Grammar, hypothesis: bytes) -> dict[str, Tree]:
     """By the name of the unknown."""
-    nodes, found, at = nodes_of(hypothesis), {}, 0
+    nodes, found, at = nodes_of(grammar, hypothesis), {}, 0
     for latent in grammar.latents:
         found[latent.name] = Tree(grammar, nodes, at, ())
         at += nodes[at].size

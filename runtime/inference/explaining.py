@@ -70,7 +70,7 @@ def failing_productions(
     machine.draw(drawn, range(draws), keeps_any=True)
     holders: dict[int, list[Hypothesis]] = defaultdict(list)
     for hypothesis in sorted((drawn[index] for index in range(draws)), key=len):
-        for number in {node.production for node in nodes_of(hypothesis)}:
+        for number in {node.production for node in nodes_of(grammar, hypothesis)}:
             holders[number].append(hypothesis)
     for number, hypotheses in sorted(holders.items()):
         production = grammar.productions[number]

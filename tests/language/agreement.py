@@ -17,7 +17,7 @@ from language.library import Undecided
 from language.oracle import Oracle, Tree, record
 
 from gramc.compiler.syntax import declarations as d
-from gramc.runtime.hypothesis.tree import NODE
+from gramc.runtime.hypothesis.tree import node_layout
 
 HYPOTHESES = 60
 
@@ -151,12 +151,13 @@ def check_grammar(seed):
     }
     parameters = [parameter.name.text for parameter in declared[0].parameters]
     population, (low, high) = bound.population(HYPOTHESES, seed % 1000), program.ends
-    if len({population[index][: NODE.size] for index in range(HYPOTHESES)}) == 1:
+    layout = node_layout(grammar.node)
+    if len({population[index][: layout.size] for index in range(HYPOTHESES)}) == 1:
         faults.append(f"every draw of uniform_int({low}, {high}) is the same")
     machine.score(population, range(HYPOTHESES), 0)
     machine.advance(population, range(HYPOTHESES // 2), steps=20, trials=0)
     for hypothesis in (population[index] for index in range(HYPOTHESES)):
-        nodes, printed = NODE.iter_unpack(hypothesis), machine.notation.format(hypothesis)
+        nodes, printed = iter(layout.unpack(hypothesis)), machine.notation.format(hypothesis)
         unknown, tree = (_tree(nodes, (), grammar, written) for _ in range(2))
         if machine.notation.parse(printed) != hypothesis:
             faults.append(f"`{printed}` reads back as another hypothesis")
