@@ -8,8 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from gramc.compiler.artifacts import compiled_library
 from gramc.compiler.contract.compiled_code import Compiled, Native
 from gramc.compiler.contract.description import Description
@@ -21,7 +19,7 @@ from gramc.runtime.binding.move_rows import read_move_table
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.binding.trail import NativeTrail
 from gramc.runtime.execution.stacks import with_stack_room
-from gramc.runtime.hypothesis.tree import NODE_ARRAY
+from gramc.runtime.hypothesis.tree import node_layout
 from gramc.runtime.sampler import ENUMERATOR, PATHS, SAMPLER, grammar_tables
 
 _MOST_STORED_BYTES = 1 << 26
@@ -38,7 +36,7 @@ class LinkedModel:
         self._folder = folder and str(folder)  # a Path does not unpickle on every system
         sampler = compiled_library(SAMPLER)
         self.records = {**sampler.records, **self.native.records}
-        assert np.dtype(c_type(self.records["_Node"])) == NODE_ARRAY
+        self.node = node_layout(compiled.description.grammar.node)
         self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
         self.move_table = read_move_table(grammar, self.entries, self.native)
@@ -64,10 +62,10 @@ class LinkedModel:
 
     def store(self, count: int) -> NativePopulation:
         """A population for native code to fill."""
-        return NativePopulation.empty(count, self.capacity, self.records["Particle"])
+        return NativePopulation.empty(count, self.capacity, self.records["Particle"], self.node)
 
     def affordable(self, count: int) -> int:
-        return min(count, _MOST_STORED_BYTES // (NODE_ARRAY.itemsize * (self.capacity + 20)))
+        return min(count, _MOST_STORED_BYTES // (self.node.size * (self.capacity + 20)))
 
     def trail(self, chains: int, states: int) -> NativeTrail:
         room = self.affordable(states) // chains // 2 * 2

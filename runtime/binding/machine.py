@@ -26,7 +26,6 @@ from gramc.runtime.binding.sampler_calls import SamplerCalls
 from gramc.runtime.binding.task_inputs import Inputs
 from gramc.runtime.binding.trail import NativeTrail
 from gramc.runtime.hypothesis.notation import Notation
-from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
 from gramc.runtime.interface import (
     Climb,
     Counters,
@@ -237,7 +236,7 @@ class NativeMachine:
         return Densities(*found.T)
 
     def sizes(self, hypothesis: Hypothesis) -> list[int]:
-        nodes, sizes = np.frombuffer(hypothesis, NODE_ARRAY), []
+        nodes, sizes = np.frombuffer(hypothesis, self._model.node.dtype), []
         counted = self._is_production[nodes["production"]]
         while len(nodes):
             size = int(nodes["size"][0])
@@ -253,7 +252,7 @@ class NativeMachine:
         )
 
     def start_mode(self, start: Scored) -> Mode | None:
-        productions = np.frombuffer(start.hypothesis, NODE_ARRAY)["production"]
+        productions = np.frombuffer(start.hypothesis, self._model.node.dtype)["production"]
         size = int(self._is_real[productions].sum())
         if size > _MOST_REALS:
             return None
@@ -298,7 +297,7 @@ class NativeMachine:
         return counters
 
     def shape(self, hypothesis: Hypothesis) -> int:
-        count = len(hypothesis) // NODE.size
+        count = len(hypothesis) // self._model.node.size
         return int(self._calls.call(self._entries.shape, hypothesis, count))
 
     def enumeration(self, trials: int) -> Enumeration:

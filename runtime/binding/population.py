@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gramc.compiler.contract.layout import layout_of
 from gramc.compiler.contract.types import RecordType
 from gramc.runtime.binding.buffers import Buffer
-from gramc.runtime.hypothesis.tree import NODE, NODE_ARRAY
+from gramc.runtime.hypothesis.tree import NodeLayout
 from gramc.runtime.interface import Hypothesis, Population
 
 SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes past the end
@@ -18,8 +18,9 @@ SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes 
 class NativePopulation:
     """One row of memory a particle: the `Particle` record, then room for its nodes."""
 
-    def __init__(self, words: NDArray[np.int64], particle: RecordType) -> None:
+    def __init__(self, words: NDArray[np.int64], particle: RecordType, node: NodeLayout) -> None:
         self._words, self._particle, self._address = words, particle, int(words.ctypes.data)
+        self._node = node
         self._header, self._stride = layout_of(particle).size, 8 * int(words.shape[1])
         fields = {name: self._words[:, at] for at, (name, _) in enumerate(particle.fields)}
         self.random: NDArray[np.uint64] = fields["random"].view(np.uint64)
@@ -38,11 +39,11 @@ class NativePopulation:
         self.handle = (ctypes.c_int64 * 2)(self._address, self._stride)  # `Particles`
 
     @classmethod
-    def empty(cls, count: int, capacity: int, particle: RecordType) -> "NativePopulation":
+    def empty(cls, count: int, capacity: int, particle: RecordType, node: NodeLayout) -> "NativePopulation":
         """Its pages take no memory until they are used."""
-        width = (layout_of(particle).size + NODE.size * (capacity + SPARE_NODES)) // 8
+        width = (layout_of(particle).size + node.size * (capacity + SPARE_NODES)) // 8
         words = np.frombuffer(Buffer(8 * count * width).bytes, np.int64, count * width)
-        return cls(words.reshape(count, width), particle)
+        return cls(words.reshape(count, width), particle, node)
 
     def __len__(self) -> int:
         return len(self._words)
@@ -55,36 +56,36 @@ class NativePopulation:
 
     def nodes(self, particles: NDArray[np.intp], places: NDArray[np.intp]) -> NDArray[np.void]:
         """One node of each particle."""
-        rows = self._words[:, self._header // 8 :].view(NODE_ARRAY)
+        rows = self._words[:, self._header // 8 :].view(self._node.dtype)
         return rows[particles, places]
 
     def __getitem__(self, index: int) -> Hypothesis:
-        return ctypes.string_at(self.nodes_at(index), NODE.size * int(self.length[index]))
+        return ctypes.string_at(self.nodes_at(index), self._node.size * int(self.length[index]))
 
     def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
-        if self._header + len(hypothesis) + NODE.size * SPARE_NODES > self._stride:
+        if self._header + len(hypothesis) + self._node.size * SPARE_NODES > self._stride:
             raise ValueError("the hypothesis is of another model")
         ctypes.memmove(self.nodes_at(index), hypothesis, len(hypothesis))
-        self.length[index] = len(hypothesis) // NODE.size
+        self.length[index] = len(hypothesis) // self._node.size
 
     def rearrange(self, sources: Sequence[int] | NDArray[np.intp]) -> None:
         random, power = self.random.copy(), self.power.copy()
-        used = (self._header + NODE.size * int(self.length.max(initial=0))) // 8
+        used = (self._header + self._node.size * int(self.length.max(initial=0))) // 8
         self._words[:, :used] = self._words[np.asarray(sources), :used]
         self.random[:], self.power[:] = random, power
 
     def copy_from(self, other: Population, sources: NDArray[np.intp]) -> None:
         assert isinstance(other, NativePopulation)
         random, power = self.random.copy(), self.power.copy()
-        particles, words = ragged((self._header + NODE.size * other.length[sources]) // 8)
+        particles, words = ragged((self._header + self._node.size * other.length[sources]) // 8)
         self._words[particles, words] = other._words[sources[particles], words]
         self.boldness[:] = 0  # as a copy of a scout would have
         self.random[:], self.power[:] = random, power
 
     def take(self, indices: NDArray[np.intp]) -> "NativePopulation":
         longest = int(self.length[indices].max(initial=0))
-        width = (self._header + NODE.size * (longest + SPARE_NODES)) // 8
-        return NativePopulation(np.ascontiguousarray(self._words[indices, :width]), self._particle)
+        width = (self._header + self._node.size * (longest + SPARE_NODES)) // 8
+        return NativePopulation(np.ascontiguousarray(self._words[indices, :width]), self._particle, self._node)
 
     def joined(self, other: Population) -> "NativePopulation":
         assert isinstance(other, NativePopulation)
@@ -92,7 +93,7 @@ class NativePopulation:
         words = np.zeros((len(self) + len(other), width), np.int64)
         words[: len(self), : self._stride // 8] = self._words
         words[len(self) :, : other._stride // 8] = other._words
-        return NativePopulation(words, self._particle)
+        return NativePopulation(words, self._particle, self._node)
 
     def put(self, indices: NDArray[np.intp], other: "NativePopulation") -> None:
         """The reverse of `take`."""
