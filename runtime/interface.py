@@ -226,6 +226,11 @@ class Predictor(Protocol):
     def simulate(self, hypothesis: Hypothesis, seed: int) -> list[Row] | None:
         """The task's rows with every observed field drawn afresh; None if the hypothesis fails."""
 
+    def typical_scores(
+        self, hypothesis: Hypothesis, trials: int, seeds: Sequence[int]
+    ) -> list[float]:
+        """log L_trials of data that it draws itself, with the top-level `let`s of the true data."""
+
 
 class Inspector(Protocol):
     """A look inside a machine, to check it or to explain a score."""

@@ -81,10 +81,11 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
     where = (row, t.Constant(INT, column), t.TRUE if site.process else t.FALSE)
     filled = lower("_fill", scope, span, distribution, value, *where)
     checker.data.sites.append(replace(site, occasional=(*site.occasional, filled)))
-    fill: t.Expression = t.Assign(UNIT, value, filled)
+    # A simulated value is scored like a true one. A process also takes in one that a path draws.
+    is_drawn = lower("_is_simulating", scope, span)
     if site.process is not None:
         is_drawn = lower("_is_drawn", scope, span, row, data_declarations.column_bit(column))
-        fill = t.sequence(fill, t.when(is_drawn, score))
+    fill = t.sequence(t.Assign(UNIT, value, filled), t.when(is_drawn, score))
     counted = lower("_count_observation", scope, span)
     return t.sequence(*opening, t.If(UNIT, is_open, fill, score), counted, closing)
 

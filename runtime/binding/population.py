@@ -39,7 +39,9 @@ class NativePopulation:
         self.handle = (ctypes.c_int64 * 2)(self._address, self._stride)  # `Particles`
 
     @classmethod
-    def empty(cls, count: int, capacity: int, particle: RecordType, node: NodeLayout) -> "NativePopulation":
+    def empty(
+        cls, count: int, capacity: int, particle: RecordType, node: NodeLayout
+    ) -> "NativePopulation":
         """Its pages take no memory until they are used."""
         width = (layout_of(particle).size + node.size * (capacity + SPARE_NODES)) // 8
         words = np.frombuffer(Buffer(8 * count * width).bytes, np.int64, count * width)
@@ -85,7 +87,9 @@ class NativePopulation:
     def take(self, indices: NDArray[np.intp]) -> "NativePopulation":
         longest = int(self.length[indices].max(initial=0))
         width = (self._header + self._node.size * (longest + SPARE_NODES)) // 8
-        return NativePopulation(np.ascontiguousarray(self._words[indices, :width]), self._particle, self._node)
+        return NativePopulation(
+            np.ascontiguousarray(self._words[indices, :width]), self._particle, self._node
+        )
 
     def joined(self, other: Population) -> "NativePopulation":
         assert isinstance(other, NativePopulation)

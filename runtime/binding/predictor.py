@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -134,6 +134,20 @@ class NativePredictor:
             drawn[at] = tuple(zero if is_observed else cell for is_observed, zero, cell in cells)
         is_finite = all(math.isfinite(c) for row in drawn for c in row if isinstance(c, float))
         return drawn if is_finite else None
+
+    def typical_scores(
+        self, hypothesis: Hypothesis, trials: int, seeds: Sequence[int]
+    ) -> list[float]:
+        context, nodes, scores = self._context, self._calls.loaded(hypothesis), []
+        context.condition(trials)
+        rows, context.fields.conditioned = context.fields.conditioned, 0
+        try:
+            for seed in seeds:
+                context.fields.random = seed % _SEED_RANGE
+                scores.append(context.run(nodes, "simulating", rows))
+        finally:
+            context.fields.conditioned = rows
+        return scores
 
     def _settle_density(
         self, hypothesis: Hypothesis, paths: list[tuple[float, list[Prediction]]], trial: int

@@ -18,7 +18,8 @@ from gramc.runtime.interface import Reals
 
 _PARTS = 20
 _ENOUGH_CHAINS = 8  # to be the independent parts; fewer are also cut into stretches of time
-_LEAST_ERROR = 0.01
+_LEAST_ERROR = 0.03  # chains that start in the known part are a little slow to leave it
+_MOST_WORTH = 50
 _DRIFT_WEIGHT = 1.5
 
 
@@ -37,7 +38,9 @@ class Bridge(NamedTuple):
 
 def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
     """`log_ratios` has log(f / D) for the chains' states: a row for each chain, in order of time."""
-    ours, theirs = log_ratios + math.log(independent), draws.log_ratios + math.log(independent)
+    # Chains may be wrong together, and draws cannot, so the chains count for less than they seem to.
+    worth = min(math.sqrt(independent) * 2, independent, _MOST_WORTH)
+    ours, theirs = log_ratios + math.log(worth), draws.log_ratios + math.log(worth)
     log_counts = np.log(draws.counts)
 
     def sides(log_z: float) -> tuple[Reals, Reals]:
@@ -56,7 +59,7 @@ def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
             evidence = Evidence(log_z + math.log(2 * independent), UNKNOWN_ERROR)
             return Bridge(evidence, 0 * left, np.full(ours.shape, 1 / ours.size))
         (log_left, lefts), (log_right, rights) = _summed(left), _summed(right)
-        excess = log_left - log_right - math.log(independent / ours.size)
+        excess = log_left - log_right - math.log(worth / ours.size)
         drawn, escaped = np.exp(left - log_counts), np.exp(right)
         slope = float(lefts @ (1 - drawn) + (rights * (1 - escaped)).sum())
         if abs(excess) < 1e-6 * max(slope, 1e-3):
@@ -70,10 +73,11 @@ def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
     variance = max(float(random @ random - random.sum() ** 2 / max(draws.random, 1)), 0)
     variance += _variance_of_mean(rights * rights.size)
     error = math.sqrt(variance) / max(slope, 1e-9)
-    if log_left < 0:  # the samples hardly overlap, and Z lies anywhere between what each suggests
-        error = max(min(error, 1.5), 1 - log_left / 2)
+    log_overlap = log_left + math.log(independent / worth)
+    if log_overlap < 0:  # the samples hardly overlap, and Z lies anywhere between what each suggests
+        error = max(min(error, 1.5), 1 - log_overlap / 2)
     states = (1 - escaped) / ours.size
-    weights = np.exp(left) / independent
+    weights = np.exp(left) / worth
     total = weights.sum() + states.sum()
     error = min(math.hypot(error, _LEAST_ERROR), UNKNOWN_ERROR)
     return Bridge(Evidence(log_z, error), weights / total, states / total)

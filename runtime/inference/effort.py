@@ -7,6 +7,7 @@ from gramc.runtime.execution.budget import Budget, StepBudget
 
 _EARNED = 0.95  # by each visit
 _FOR_THE_LAST = 0.2  # of all the visits' usual steps, on top
+_USUAL_PROPOSALS = 200_000
 _FIXED_ROWS = 10  # a step costs as much as that many rows, and then goes with the rows
 
 
@@ -15,19 +16,24 @@ class Effort:
 
     def __init__(self) -> None:
         self._saved = self._earned = 0.0
-        self._price = 1.0
+        self._price = self._proposals = 1.0
         self.adapts = False  # in this visit
 
-    def open(self, budget: Budget, rows: int, *, is_last: bool) -> None:
+    def open(self, budget: Budget, particles: int, rows: int, *, is_last: bool) -> None:
         self.adapts = isinstance(budget, StepBudget) and budget.is_default
         if isinstance(budget, StepBudget) and self.adapts:
             self._price = max(budget.usual, 1) * (rows + _FIXED_ROWS)
+            self._proposals = max(budget.usual, 1) * particles
             self._earned += self._price
             self._saved += _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
 
     @property
     def saved(self) -> float:
         return self._saved / self._price * self.adapts
+
+    def first(self, amount: float) -> float:
+        """What to begin with. A grammar's many steps are for its hard visits, and not for all."""
+        return amount * min(_USUAL_PROPOSALS / self._proposals, 1) if self.adapts else 1
 
     def spend(self, amount: float) -> None:
         self._saved -= amount * self._price * self.adapts

@@ -169,7 +169,9 @@ class Learner:
         workspace.recall([*self.pool, *self._given], trials)
         findings = Findings()
         if self._method.guided and self._tells(range(0 if is_again else before, trials)):
-            self._effort.open(workspace.budget, starts[trials], is_last=is_last)
+            self._effort.open(
+                workspace.budget, workspace.settings.particles, starts[trials], is_last=is_last
+            )
             if scouting := 0 if self._given else workspace.settings.scouting:
                 findings = self._search.run(trials, cut or [])
             estimate = self._sample(trials, 1 - scouting, findings, is_last=is_last)
@@ -203,7 +205,7 @@ class Learner:
         A default run starts with a short one, and makes longer ones until they are precise enough.
         """
         workspace, effort = self.workspace, self._effort
-        amount = share * (_FIRST_ROUND if effort.adapts else 1)
+        amount = share * effort.first(_FIRST_ROUND)
         while True:
             workspace.budget.reopen(amount)
             if self._model.description.has_reals:
@@ -234,7 +236,7 @@ class Learner:
         pool = threads.best(settings.keep)
         self.pool = hypotheses_of(pool)
         uniform = workspace.streams.within(trials, "predictors").generator().random()
-        posterior = posterior_of(workspace, estimate, pool, uniform)
+        posterior = posterior_of(workspace, estimate, pool, uniform, is_last=is_last)
         if settings.method == "search":
             return Belief(posterior, estimate, None, None, [])
 
@@ -247,14 +249,20 @@ class Learner:
             evidence = mass.over(estimate.normaliser or workspace.normaliser.at(trials))
         best = posterior.ranked[0][0]
         estimate.diagnostics["sig"] = [
-            findings.late_gain,
+            0,
             workspace.headroom(trials),
             estimate.blur,
-            estimate.proposals,
+            0,
             best.log_joint - findings.confirmed_height,
-            findings.best_fit - best.log_likelihood,
+            0,
         ]
-        doubts = verdict.doubts(estimate, evidence, 0, is_last=is_last)
+        workspace.dbg2 = (0, 0)
+        doubts = list(
+            verdict.doubts(
+                workspace, estimate, evidence, findings, posterior, trials=trials, is_last=is_last
+            )
+        )
+        estimate.diagnostics["mis"] = workspace.dbg2
         return Belief(posterior, estimate, evidence, doubts, list(findings.cut))
 
     def _renew_streams(self) -> None:

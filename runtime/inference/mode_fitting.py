@@ -57,7 +57,8 @@ class Modes:
             while credit > 0:
                 workspace.threads.check()
                 if (cost := next(work, None)) is None:
-                    return workspace.budget.end_phase()
+                    workspace.budget.end_phase()
+                    return
                 credit -= cost
 
         workspace.spend(_FITTING_SHARE, advance)

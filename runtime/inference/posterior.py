@@ -12,8 +12,8 @@ from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
 from gramc.runtime.populations import hypotheses_of, log_joints
 
-_MOST_PREDICTORS = 2_000
-_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 500
+_MOST_PREDICTORS = 2_000, 400  # without real constants, and with
+_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 400
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,17 @@ class Posterior:
 
 
 def posterior_of(
-    workspace: Workspace, estimate: Estimate, pool: Population, uniform: float
+    workspace: Workspace, estimate: Estimate, pool: Population, uniform: float, *, is_last: bool
 ) -> Posterior:
     """The mixture has the pool, if its members can be weighed one by one, and a thinned sample."""
     sample, weights = estimate.sample, estimate.weights
     has_reals, predictors = workspace.model.description.has_reals, len(sample)
     if estimate.proposals is not None:
         each = _PROPOSALS_FOR_REAL_PREDICTOR if has_reals else _PROPOSALS_FOR_PREDICTOR
-        earned = min(estimate.proposals // each, _MOST_PREDICTORS)
+        earned = min(estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 2 if is_last else each), _MOST_PREDICTORS[has_reals])
         predictors = max(workspace.settings.particles, earned)
     if has_reals:
-        order = sample.shape.argsort(kind="stable")
+        order = np.lexsort((sample.log_prior, sample.shape))  # so as to spread the draws over modes
         mixture = _thinned(sample, order, weights[order], predictors, uniform)
         return Posterior(_ranked_shapes(workspace, sample, weights, pool), mixture)
 

@@ -71,7 +71,6 @@ class Scouts:
         self._steps = self._budgeted = 0
         self._records: list[float] = []  # `_log_mass` as each round began
         self.finds: list[Hypothesis] = []  # where they stood as the latest rounds ended
-        self.best_fit = -math.inf  # the greatest log likelihood among those
         self.cut: list[int] = []
 
     def begin(self, trials: int) -> None:
@@ -133,7 +132,6 @@ class Scouts:
             "fresh": self._fresh.random.tolist(),
             "records": list(self._records),
             "finds": self.finds,
-            "best_fit": self.best_fit,
             "cut": self.cut,
             "sizes": [self._sizes.start, self._sizes.stop],
             "counts": [self._steps, self._budgeted],
@@ -144,7 +142,7 @@ class Scouts:
         thaw(self._chains, state["chains"])
         self._fresh.random[:] = state["fresh"]
         self._records, self.finds = list(state["records"]), state["finds"]
-        self.best_fit, self.cut = state["best_fit"], state["cut"]
+        self.cut = state["cut"]
         self._steps, self._budgeted = state["counts"]
         self._sizes = range(*state["sizes"])
         self._workspace.threads.aim(self._sizes)
@@ -174,10 +172,8 @@ class Scouts:
 
     def _note_finds(self) -> None:
         """The pool has one member of a shape, and a scout may have met another of its modes."""
-        if self._steps:
-            self.best_fit = max(self.best_fit, float(self._chains.log_likelihood.max()))
-            if self._workspace.model.description.has_reals:
-                self.finds = [*self.finds, *hypotheses_of(self._chains)][-_MOST_FINDS:]
+        if self._steps and self._workspace.model.description.has_reals:
+            self.finds = [*self.finds, *hypotheses_of(self._chains)][-_MOST_FINDS:]
 
     def _begin_round(self, trials: int) -> None:
         self._note_finds()

@@ -22,16 +22,15 @@ _FIRST_LOOK = 0.35  # of a team's usual steps, in a default run
 _MOST_GAINING, _MOST_HOPING = 8.0, 1.5  # likewise, while it gains, and while it only might
 # In nats. A score with real constants is a density, and is noisier.
 _TELLING_GAIN, _TELLING_REAL_GAIN = 0.3, 2.0
-_SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 3.0
+_SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 4.0
 _TELLING_HEADROOM = 8.0
 
 
 class Findings(NamedTuple):
     """How the search went. The heights are of log(prior * likelihood)."""
 
-    late_gain: float = 0.0  # see `Scouts.late_gain`
     confirmed_height: float = math.inf  # what is no higher has been found twice
-    best_fit: float = -math.inf  # the greatest log likelihood seen
+    confirmed_shapes: frozenset[int] | None = None  # likewise
     finds: tuple[Hypothesis, ...] = ()  # places from which to look for modes
     cut: tuple[int, ...] = ()  # see `Scouts.search`: a team's number, and then its cut
 
@@ -55,23 +54,23 @@ class Search:
             return workspace.headroom(trials) > _TELLING_HEADROOM
 
         self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), is_unexplained)
-        late_gain, height, known = first.late_gain(), self._height(), threads.best(threads.keep)
+        height, known = self._height(), threads.best(threads.keep)
 
         def is_behind() -> bool:
             return self._height() < height - self._margin
 
         workspace.recall(self._second_pool, trials)
         self._go(second, trials, scouting * _SECOND_SHARE, cuts.get(1, []), is_behind)
-        self._second_pool = hypotheses_of(threads.best(min(_SECOND_POOL, threads.keep)))
-        confirmed = min(height, self._height()) + self._margin
-        if self._height() > height + self._margin:
-            self._second_pool = []
+        own = threads.best(min(_SECOND_POOL, threads.keep))
+        self._second_pool, shapes = hypotheses_of(own), frozenset(own.shape.tolist())
+        twice = self._height()
+        if twice > height + self._margin:
+            twice, self._second_pool = height, []
             second.start_over()
         threads.machine.remember(known)
         return Findings(
-            late_gain,
-            confirmed,
-            max(first.best_fit, second.best_fit),
+            twice + self._margin,
+            shapes if workspace.model.description.has_reals else None,
             (*first.finds, *second.finds),
             tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut)),
         )
@@ -93,9 +92,10 @@ class Search:
         budget, effort = self._workspace.budget, self._effort
         team.begin(trials)
         if not effort.adapts:
-            return team.search(trials, share, cut)
-        spent, amount = 0.0, _FIRST_LOOK * share
-        while amount >= 0.25 * max(spent, _FIRST_LOOK * share):
+            team.search(trials, share, cut)
+            return
+        spent, amount = 0.0, share * effort.first(_FIRST_LOOK)
+        while amount >= 0.25 * spent:
             budget.reopen(amount)
             team.search(trials, 1, [])
             effort.spend(amount)

@@ -53,10 +53,12 @@ def weighed(
         states = states.take(np.arange(len(states)).reshape(-1, length)[:, skipped:].ravel())
         length -= skipped
     densities = workspace.threads.machine.locate(states)
-    independent = min(
-        independent_states(scores.reshape(-1, length))
-        for scores in (states.log_likelihood, states.log_prior)
+    # Chains are slow to change their dead code, which shows in the prior and matters less.
+    sizes = (
+        independent_states(each.reshape(-1, length))
+        for each in (states.log_likelihood, states.log_prior)
     )
+    independent = math.sqrt(math.prod(sizes))
     diagnostics = diagnostics | {"independent_states": independent}
     proposals = sum(workspace.phases.spent()[-1:]) * workspace.settings.particles
     if known is None:

@@ -1,19 +1,20 @@
 """What `run.json` says of each task: its evidence, the work done, and whether to trust it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gramc.runtime.results.saved_records import cut_key
 from gramc.runtime.results.stored_values import Json
 from gramc.runtime.results.task_outcome import Outcome
+from gramc.runtime.results.trust import DOUBTS, disagree, doubts_of
 
 TOTALS = ("proposals", "evaluations", "cpu_seconds")
 
 WARNINGS = {
-    "collapsed": "the particles collapsed: nearly all the weight fell on one or two, so the log "
-    "evidence is rough and rival hypotheses may be missing; use more particles or steps",
     "recovered": "a trial ruled out every particle and a search had to replace them, so the log "
     "evidence is unreliable; use more particles or steps, or give the model some noise",
     "disagree": "independent repeats disagree, so none has converged; use more particles or steps",
+    "collapsed": "the particles collapsed: nearly all the weight fell on one or two, so the log "
+    "evidence is rough and rival hypotheses may be missing; use more particles or steps",
     "uncovered": "the enumeration stopped with over a hundredth of the prior mass unseen, so "
     "better hypotheses may be missing and the log evidence too low; use more steps, or smc",
     "failing": "a production nearly always fails, so the grammar is not the one that was written",
@@ -27,8 +28,6 @@ WARNINGS = {
 
 _COLLAPSED_BELOW = 2.0
 _ENOUGH_TO_COLLAPSE = 5
-_LOG_DISAGREEMENT = 3.0
-_MASS_DISAGREEMENT = 0.3
 _LIMITED_SHARE = 0.1
 _ENOUGH_COVERED = 0.99
 
@@ -62,15 +61,20 @@ def summarise(outcome: Outcome) -> Json:
     if listings:
         diagnostics["enumerated"] = min(found["enumerated"] for found in listings)
         diagnostics["prior_mass"] = min(found["prior_mass"] for found in listings)
+    doubts = doubts_of(outcome)
     summary: Json = {
         "trials": outcome.last_stops()[0].trials if records else None,
         "log_evidence": outcome.log_evidence(),
-        "log_evidence_error": outcome.last_stops()[0].log_evidence_error if records else None,
+        "log_evidence_error": outcome.log_evidence_error(),
+        "settled": None if doubts is None else not doubts,
+        "doubts": {
+            name: {"text": DOUBTS[name], "trials": at} for name, at in (doubts or {}).items()
+        },
         "proposals": counters.proposed.total(),
         "evaluations": counters.evaluations + sum(found["enumerated"] for found in listings),
         "cpu_seconds": sum(record.cpu_seconds for record in records),
         "diagnostics": diagnostics,
-        "warnings": {name: WARNINGS[name] for name in _warnings(outcome, diagnostics)},
+        "warnings": {name: WARNINGS[name] for name in _warnings(outcome, diagnostics, doubts)},
         "errors": list(outcome.errors),
     }
     if settings.repeat > 1:
@@ -88,15 +92,16 @@ def summarise(outcome: Outcome) -> Json:
     return summary
 
 
-def _warnings(outcome: Outcome, diagnostics: Json) -> Iterator[str]:
-    if diagnostics["recovered_at"]:
+def _warnings(outcome: Outcome, diagnostics: Json, doubts: Collection[str] | None) -> Iterator[str]:
+    is_rough = doubts is None or "rough" in doubts  # else the known part made up for it
+    if is_rough and diagnostics["recovered_at"]:
         yield "recovered"
-    elif (
+    elif is_rough and (
         outcome.header.settings.particles >= _ENOUGH_TO_COLLAPSE
         and diagnostics.get("smallest_effective_size", _COLLAPSED_BELOW) < _COLLAPSED_BELOW
     ):
         yield "collapsed"
-    if len(outcome.records) > 1 and _disagree(outcome):
+    if disagree(outcome):
         yield "disagree"
     if diagnostics.get("prior_mass", 1) < _ENOUGH_COVERED:
         yield "uncovered"
@@ -112,19 +117,3 @@ def _warnings(outcome: Outcome, diagnostics: Json) -> Iterator[str]:
     tried = outcome.counters.proposed.total() + listed
     if tried and outcome.counters.limits_hit.total() > _LIMITED_SHARE * tried:
         yield "limits"
-
-
-def _disagree(outcome: Outcome) -> bool:
-    repeats = outcome.last_stops()
-    evidences = [stop.log_evidence for stop in repeats if stop.log_evidence is not None]
-    bests = [max(each.log_joint for each in stop.hypotheses) for stop in repeats]
-    if any(logs and max(logs) - min(logs) > _LOG_DISAGREEMENT for logs in (evidences, bests)):
-        return True
-    if outcome.header.has_reals:
-        return False  # a few particles spread over many shapes share few of them by chance
-    mean = {each.shape: each.posterior for each in outcome.last_listing()}
-    for stop in repeats:
-        own = {each.shape: each.posterior for each in stop.hypotheses}
-        if sum(abs(own.get(shape, 0) - p) for shape, p in mean.items()) / 2 > _MASS_DISAGREEMENT:
-            return True
-    return False

@@ -1,11 +1,14 @@
 """One task's records, with its repeats taken as an equal mixture."""
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gramc.runtime.inference.importance_weights import log_mean_exp
+import numpy as np
+
+from gramc.runtime.inference.importance_weights import log_mean_exp, normalised
 from gramc.runtime.interface import Counters
 from gramc.runtime.results.job_record import Listed, Record, Stop, summed
 from gramc.runtime.results.predictions import Predictions, mixed, no_predictions
@@ -52,6 +55,16 @@ class Outcome:
         """The log of the mean, since it is the evidence itself that each repeat has unbiased."""
         logs = [stop.log_evidence for stop in self.last_stops() if stop.log_evidence is not None]
         return log_mean_exp(logs, len(logs)) if logs else None
+
+    def log_evidence_error(self) -> float | None:
+        """From the repeats' own errors, or from their spread if that is greater."""
+        found = [stop.evidence for stop in self.last_stops() if stop.evidence]
+        if not found or len(found) < len(self.records):
+            return None
+        shares = normalised(np.array([each.log for each in found]))
+        own = float(np.linalg.norm(shares * [each.error for each in found]))
+        logs = np.array([each.log for each in found])
+        return max(own, float(logs.std(ddof=1)) / math.sqrt(len(logs)) if len(logs) > 1 else 0)
 
     def pool(self) -> list[str]:
         """Every hypothesis that was among the best at some stop."""
