@@ -7,6 +7,7 @@ from statistics import fmean, median_low
 
 from gramc.api.display import Table, counted
 from gramc.compiler.contract.description import Column
+from gramc.runtime.inference.evidence import UNKNOWN_ERROR
 from gramc.runtime.results.intervals import COVERAGE
 from gramc.runtime.results.job_record import summed
 from gramc.runtime.results.sheets import HYPOTHESIS, TASK, sheets_of
@@ -14,6 +15,7 @@ from gramc.runtime.results.stored import StoredRun
 from gramc.runtime.results.stored_values import Json, Stored, decode
 from gramc.runtime.results.summary import TOTALS, WARNINGS, summarise
 from gramc.runtime.results.task_outcome import Outcome
+from gramc.runtime.results.trust import DOUBTS
 
 _TASKS_IN_FULL = 3
 _TASKS_LISTED = 60
@@ -21,6 +23,8 @@ _ROWS_LISTED = 40
 _BLOCKS = 10
 _NAMES_IN_WARNING = 3
 _ERRORS_SHOWN = 10
+_STOPS_IN_DOUBT = 8
+_SETTLED = {True: "yes", False: "no", None: None}
 
 
 def stored_table(columns: Sequence[Column], rows: Iterable[Sequence[Stored]]) -> Table:
@@ -75,11 +79,17 @@ def overview(folder: StoredRun) -> Iterator[str | Table]:
         elif len(listed) < _TASKS_LISTED:
             best = outcome.last_listing()[0]
             density = _mean(outcome.predictions.log_densities().values())
-            facts = (summary["trials"], summary["log_evidence"], density, best.posterior)
+            facts = (
+                summary["trials"],
+                _evidence(summary),
+                _SETTLED[summary["settled"]],
+                density,
+                best.posterior,
+            )
             listed.append((outcome.name, *facts, best.shown))
     if listed:
         title = "Each task" if count <= _TASKS_LISTED else f"The first {len(listed)} tasks"
-        names = "task,trials,log_evidence,mean log_density,posterior,best hypothesis"
+        names = "task,trials,log_evidence,settled,mean log_density,posterior,best hypothesis"
         yield Table.of(title, names, listed)
     yield "\n".join(digest.lines(folder))
 
@@ -98,7 +108,7 @@ def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[st
     if len(folder.names) > 1:
         title = f"{outcome.name}: {title}"
     if summary["log_evidence"] is not None:
-        title += f" (log evidence {summary['log_evidence']:.2f})"
+        title += f" (log evidence {_evidence(summary)})"
     best = outcome.last_listing()[: header.settings.top]
     rows = ((e.posterior, e.log_prior, e.log_likelihood, e.shown) for e in best)
     listing = Table.of(title, "posterior,log_prior,log_likelihood,hypothesis", rows)
@@ -120,6 +130,21 @@ def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[st
         yield _with_widths_shown(forecasts)
     elif header.has_blanks and not outcome.predictions.log_densities():
         yield "There are no forecasts, since they would rest on the prior alone."
+
+
+def _evidence(summary: Json) -> str | None:
+    """To the first digit of its error."""
+    log, error = summary["log_evidence"], summary["log_evidence_error"]
+    if log is None or error is None:
+        return None if log is None else f"{log:.0f}"
+    if error >= UNKNOWN_ERROR:
+        return f"{log:.0f} or so"
+    decimals = 2 if error < 0.095 else 1 if error < 0.95 else 0
+    return f"{log:z.{decimals}f}" + f" ± {error:.{decimals}f}" * (error >= 0.005)
+
+
+def _some(items: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, items[:most])) + ", ..." * (len(items) > most)
 
 
 def _with_widths_shown(forecasts: Table) -> Table:
@@ -150,7 +175,8 @@ class _Digest:
         self._swap_rates: list[float] = []
         self._listings: list[tuple[float, int]] = []
         self._warned: dict[str, list[str]] = defaultdict(list)
-        self._unfinished = 0
+        self._doubted: dict[str, list[tuple[str, list[int]]]] = defaultdict(list)
+        self._settled = self._unfinished = 0
         self._failing: list[str] = []
 
     def add(self, outcome: Outcome, summary: Json) -> None:
@@ -166,6 +192,9 @@ class _Digest:
         self._failing += found.get("failing_productions", ())
         for warning in summary["warnings"]:
             self._warned[warning].append(outcome.name)
+        self._settled += bool(summary["settled"])
+        for name, doubt in summary["doubts"].items():
+            self._doubted[name].append((outcome.name, doubt["trials"]))
         self._unfinished += len(outcome.records) < outcome.header.settings.repeat
 
     def lines(self, folder: StoredRun) -> Iterator[str]:
@@ -195,12 +224,27 @@ class _Digest:
             shares = (f"{name} {n:,} times" for name, n in hits.items())
             yield f"Limits hit: {', '.join(shares)}."
         yield from (f"Warning: {text}" for text in self._failing)
-        self._warned.pop("failing", None)
+        for said_otherwise in ("failing", "disagree")[: 1 + bool(self._doubted)]:
+            self._warned.pop(said_otherwise, None)
         for warning, names in self._warned.items():
-            shown = ", ".join(names[:_NAMES_IN_WARNING]) + ", ..." * (
-                len(names) > _NAMES_IN_WARNING
-            )
-            where = f" in {counted(len(names), 'task')} ({shown})" if count > 1 else ""
-            yield f"Warning{where}: {WARNINGS[warning]}."
+            yield f"Warning{_where(names, count)}: {WARNINGS[warning]}."
         if self._unfinished:
             yield f"Warning: {counted(self._unfinished, 'task')} failed or did not finish."
+        yield from self._verdict(count)
+
+    def _verdict(self, count: int) -> Iterator[str]:
+        if self._settled:
+            which = "" if count == 1 else f" in {self._settled:,} of {counted(count, 'task')}"
+            yield f"Settled{which}: no check found cause to doubt the results at any stop."
+        self._doubted.pop("unfinished", None)
+        for name, tasks in self._doubted.items():
+            where = _where([task for task, _ in tasks], count)
+            if len(tasks) == 1:
+                stops = tasks[0][1]
+                where += f" after {_some(stops, _STOPS_IN_DOUBT)} trial{'s' * (stops != [1])}"
+            yield f"Not settled{where}: {DOUBTS[name]}."
+
+
+def _where(names: Sequence[str], tasks: int) -> str:
+    shown = _some(names, _NAMES_IN_WARNING)
+    return f" in {counted(len(names), 'task')} ({shown})" if tasks > 1 else ""

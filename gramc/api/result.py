@@ -1,6 +1,7 @@
 """The result of a run: a value, which depends on no folder, whether just made or loaded."""
 
 import functools
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -84,6 +85,18 @@ class Result(LoadedRun):
         """Of all tasks together; None if the method gives none, or a task is unfinished."""
         logs = [summary["log_evidence"] for summary in self.summaries.values()]
         return None if not logs or None in logs else float(sum(logs))
+
+    @property
+    def log_evidence_error(self) -> float | None:
+        """The standard error of `log_evidence`."""
+        errors = [summary["log_evidence_error"] for summary in self.summaries.values()]
+        return None if not errors or None in errors else math.hypot(*errors)
+
+    @property
+    def settled(self) -> bool | None:
+        """Whether every task's results can be trusted; None if they were not judged."""
+        verdicts = [summary["settled"] for summary in self.summaries.values()]
+        return False not in verdicts and (all(verdicts) or None)
 
     @functools.cached_property
     def errors(self) -> dict[str, str]:

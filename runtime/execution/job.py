@@ -242,12 +242,9 @@ class _RunningJob:
         forecasts = reporter.forecasts(posterior, span, effort, is_last=is_last)
         self._forecasts += forecasts
         overturned = []
-        if is_last and belief.evidence:
+        if is_last:
             earlier = {each.trials: each.evidence for each in self._done if each.evidence}
-            overturned = hindsight.overturned(
-                self._workspace, posterior, trials, belief.evidence, earlier
-            )
-            belief.estimate.diagnostics["hind"] = self._workspace.dbg
+            overturned = hindsight.overturned(self._workspace, belief, trials, earlier)
         stop = Stop(
             trials,
             listed,

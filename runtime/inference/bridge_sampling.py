@@ -1,7 +1,7 @@
 """The evidence from two samples: states of chains on the posterior, and draws of known density.
 
 With f = prior * likelihood, Z its integral, D the density of the draws times their number, and n
-the number of independent states that the chains are worth, a point belongs to the chains by the share
+the number of draws that the chains are `worth`, a point belongs to the chains by the share
     s = n f / (n f + Z D).
 Z is the value at which the draws' sum of s equals n times the chains' mean of 1 - s (Meng and Wong
 1996). Where the draws are a complete list of some hypotheses, that is their summed f over the share
@@ -19,7 +19,6 @@ from gramc.runtime.interface import Reals
 _PARTS = 20
 _ENOUGH_CHAINS = 8  # to be the independent parts; fewer are also cut into stretches of time
 _LEAST_ERROR = 0.03  # chains that start in the known part are a little slow to leave it
-_MOST_WORTH = 50
 _DRIFT_WEIGHT = 1.5
 
 
@@ -36,10 +35,8 @@ class Bridge(NamedTuple):
     state_weights: Reals
 
 
-def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
+def bridge(draws: Draws, log_ratios: Reals, worth: float) -> Bridge:
     """`log_ratios` has log(f / D) for the chains' states: a row for each chain, in order of time."""
-    # Chains may be wrong together, and draws cannot, so the chains count for less than they seem to.
-    worth = min(math.sqrt(independent) * 2, independent, _MOST_WORTH)
     ours, theirs = log_ratios + math.log(worth), draws.log_ratios + math.log(worth)
     log_counts = np.log(draws.counts)
 
@@ -56,7 +53,7 @@ def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
     for _ in range(100):
         left, right = sides(log_z)
         if right.max() == -math.inf:  # no state is where a draw could be
-            evidence = Evidence(log_z + math.log(2 * independent), UNKNOWN_ERROR)
+            evidence = Evidence(log_z + math.log(2 * worth), UNKNOWN_ERROR)
             return Bridge(evidence, 0 * left, np.full(ours.shape, 1 / ours.size))
         (log_left, lefts), (log_right, rights) = _summed(left), _summed(right)
         excess = log_left - log_right - math.log(worth / ours.size)
@@ -71,11 +68,10 @@ def bridge(draws: Draws, log_ratios: Reals, independent: float) -> Bridge:
 
     random = lefts[draws.listed :]
     variance = max(float(random @ random - random.sum() ** 2 / max(draws.random, 1)), 0)
-    variance += _variance_of_mean(rights * rights.size)
+    variance += _variance_of_mean(rights * rights.size, _DRIFT_WEIGHT)
     error = math.sqrt(variance) / max(slope, 1e-9)
-    log_overlap = log_left + math.log(independent / worth)
-    if log_overlap < 0:  # the samples hardly overlap, and Z lies anywhere between what each suggests
-        error = max(min(error, 1.5), 1 - log_overlap / 2)
+    if log_left < 0:  # the samples hardly overlap, and Z lies anywhere between what each suggests
+        error = max(min(error, 1.5), 1 - log_left / 2)
     states = (1 - escaped) / ours.size
     weights = np.exp(left) / worth
     total = weights.sum() + states.sum()
@@ -88,10 +84,10 @@ def independent_states(values: Reals) -> float:
     spread = float(values.var())
     if not spread > 1e-18 * (1 + float(values.mean()) ** 2):
         return values.size
-    return min(max(spread / max(_variance_of_mean(values), 1e-300), 1.0), values.size)
+    return min(max(spread / max(_variance_of_mean(values, 0), 1e-300), 1.0), values.size)
 
 
-def _variance_of_mean(values: Reals) -> float:
+def _variance_of_mean(values: Reals, drift_weight: float) -> float:
     """From independent parts, and from any drift between the earlier and the later half."""
     chains, length = values.shape
     groups = min(chains, _PARTS)
@@ -101,10 +97,10 @@ def _variance_of_mean(values: Reals) -> float:
     if len(parts) < 2:
         return 1.0
     variance = float(parts.var(ddof=1)) / len(parts)
-    if half := stretches // 2:
+    if drift_weight and (half := stretches // 2):
         drifts = means[:half].mean(axis=0) - means[-half:].mean(axis=0)
         chance = float(drifts.var(ddof=1)) / groups if chains >= _ENOUGH_CHAINS else 4 * variance
-        variance += _DRIFT_WEIGHT * max(float(drifts.mean()) ** 2 - 2 * chance, 0)
+        variance += drift_weight * max(float(drifts.mean()) ** 2 - 2 * chance, 0)
     return variance
 
 

@@ -5,7 +5,8 @@ Amounts are multiples of the visit's usual steps. What one visit leaves unspent,
 
 from gramc.runtime.execution.budget import Budget, StepBudget
 
-_EARNED = 0.95  # by each visit
+_AT_FIRST = 2.0
+_EARNED = 0.85  # by each visit
 _FOR_THE_LAST = 0.2  # of all the visits' usual steps, on top
 _USUAL_PROPOSALS = 200_000
 _FIXED_ROWS = 10  # a step costs as much as that many rows, and then goes with the rows
@@ -24,6 +25,7 @@ class Effort:
         if isinstance(budget, StepBudget) and self.adapts:
             self._price = max(budget.usual, 1) * (rows + _FIXED_ROWS)
             self._proposals = max(budget.usual, 1) * particles
+            self._saved += _AT_FIRST * self._price * (not self._earned)
             self._earned += self._price
             self._saved += _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
 

@@ -10,25 +10,25 @@ from collections.abc import Mapping
 import numpy as np
 
 from gramc.runtime.inference.evidence import Evidence
-from gramc.runtime.inference.posterior import Posterior
+from gramc.runtime.inference.learner import Belief
 from gramc.runtime.inference.workspace import Workspace
 
 _WITNESSES, _MOST_STOPS = 24, 24
+_PROPOSALS_FOR_STOP = 300
 _LEAST_SHARE = 0.15  # of the witnesses, so that no rare one decides
 _MISSED = 1.0  # nats
 
 
 def overturned(
-    workspace: Workspace,
-    posterior: Posterior,
-    trials: int,
-    evidence: Evidence,
-    earlier: Mapping[int, Evidence],
+    workspace: Workspace, belief: Belief, trials: int, earlier: Mapping[int, Evidence]
 ) -> list[int]:
     """Those of the `earlier` stops that are shown to be wrong. Of many, a spread is looked at."""
-    stops = sorted(stop for stop in earlier if 0 < stop < trials)
-    if len(stops) > _MOST_STOPS:
-        places = np.geomspace(1, len(stops), _MOST_STOPS).round().astype(int)
+    stops, posterior, evidence = sorted(filter(None, earlier)), belief.posterior, belief.evidence
+    most = min(belief.estimate.work // _PROPOSALS_FOR_STOP, _MOST_STOPS)
+    if evidence is None or not most:
+        return []
+    if len(stops) > most:
+        places = np.geomspace(1, len(stops), most).round().astype(int)
         stops = [stops[place - 1] for place in dict.fromkeys(places.tolist())]
     mixture = posterior.thinned(_WITNESSES, 0.5)
     witnesses, weights = workspace.population_of(list(mixture)), np.array(list(mixture.values()))
@@ -45,7 +45,6 @@ def overturned(
         bounds = (log_ratios[order] + np.log(shares))[shares >= _LEAST_SHARE]
         return evidence.log - 2 * evidence.error + float(bounds.max(initial=-math.inf))
 
-    workspace.dbg = {s: log_bound(s) - earlier[s].log - 2 * earlier[s].error for s in stops}
     return [
         stop
         for stop in stops

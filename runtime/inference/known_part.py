@@ -37,6 +37,7 @@ class KnownPart:
     weighed: Draws
     guided_made: float
     blind_made: float
+    is_sought: bool  # by enough blind draws to hit it
     cost: float  # of making it, over that of the chains' steps
 
     def log_ratios(self, population: Population, densities: Densities) -> Reals:
@@ -48,10 +49,18 @@ class KnownPart:
         The share is s = 1 / (1 + Z D / n f), as in bridge_sampling.py. For any fixed Z and n, the
         particles' weights times s and the draws' f (1 - s) / D together weigh f properly.
         """
-        offset, theirs = math.log(_CHAINS_WORTH) - self.log_mass, self.weighed.log_ratios
         with np.errstate(invalid="ignore"):  # of impossible particles
-            log_shares = -np.logaddexp(0, -offset - self.log_ratios(particles, densities))
-        return log_shares, np.log(self.weighed.counts) + theirs - np.logaddexp(0, theirs + offset)
+            log_odds = self._log_odds(self.log_ratios(particles, densities))
+            return -np.logaddexp(0, -log_odds), self.log_weights()
+
+    def log_weights(self) -> Reals:
+        log_ratios = self.weighed.log_ratios
+        return (
+            np.log(self.weighed.counts) + log_ratios - np.logaddexp(0, self._log_odds(log_ratios))
+        )
+
+    def _log_odds(self, log_ratios: Reals) -> Reals:
+        return log_ratios + math.log(_CHAINS_WORTH) - self.log_mass
 
 
 class _Part(NamedTuple):
@@ -123,7 +132,13 @@ def known_part(
     log_ratios = _log_ratios(draws, threads.machine.locate(draws), made, blind_made)
     weighed = Draws(log_ratios, counts, 0 if guide.modes else len(guide.members), independent)
     return KnownPart(
-        log_mass, draws, weighed, made, blind_made, 2 * share + _COST_OF_MODES * bool(guide.modes)
+        log_mass,
+        draws,
+        weighed,
+        made,
+        blind_made,
+        share == _BLIND_SHARE,
+        2 * share + _COST_OF_MODES * bool(guide.modes),
     )
 
 

@@ -33,6 +33,7 @@ from gramc.runtime.task import Row, Task
 _MOST_KNOWN = 2_048
 _FIRST_ROUND = 0.45  # of the chains' usual steps
 _ROUND_GROWTH, _LEAST_GROWTH = (2.5, 12), 1.5
+_LAST_SHARE = 0.12  # of the savings, for the first round at the last stop
 _SPARED_SHARE = 0.4  # of the savings, for a round before the last stop
 
 
@@ -100,7 +101,7 @@ class Learner:
         self.workspace.phases.close()
         self.workspace.threads.close()
 
-    def learn(self, recalled: Sequence[Hypothesis] = ()) -> Belief:
+    def learn(self, recalled: Sequence[Hypothesis] = (), *, is_last: bool = True) -> Belief:
         """Take in all the trials. The `recalled` hypotheses join the pool for the last visit."""
         stops = sorted({self.trials or 0, self.workspace.task.trials})
         visits = with_doublings(stops) if self._method.gradual else stops
@@ -108,9 +109,9 @@ class Learner:
             if trials != self.trials:
                 self.visit(trials)
         self.pool = list(dict.fromkeys([*self.pool, *recalled]))
-        return self.visit(visits[-1])
+        return self.visit(visits[-1], is_last=is_last)
 
-    def add_trials(self, trials: Sequence[Sequence[Row]]) -> Belief:
+    def add_trials(self, trials: Sequence[Sequence[Row]], *, is_last: bool = True) -> Belief:
         """Append trials, each a list of rows, and go on from the present chains."""
         before, state, seen = self.workspace, self.save(), self.trials
         starts = itertools.accumulate(map(len, trials), initial=len(before.task.rows))
@@ -123,7 +124,7 @@ class Learner:
         before.threads.close()
         if seen is not None:
             self.restore(state, seen)
-        return self.learn()
+        return self.learn(is_last=is_last)
 
     def step(self, steps: int) -> Belief:
         """Make that many more steps for each particle, on the trials that it has taken in."""
@@ -133,7 +134,7 @@ class Learner:
         usual, phases = workspace.phases, Phases(self._model, budget, workspace.threads, None)
         workspace.budget, workspace.phases = budget, phases
         try:
-            return self.visit(self.trials or 0, must_use_steps=True)
+            return self.visit(self.trials or 0, is_last=True, must_use_steps=True)
         finally:
             workspace.budget, workspace.phases = self._budget, usual
 
@@ -159,7 +160,10 @@ class Learner:
         saved: Sequence[State] = (),
         cut: list[int] | None = None,
     ) -> Belief:
-        """Go on to `trials`, which is 0 at first. `saved` has this visit's phases, to resume it."""
+        """Go on to `trials`, which is 0 at first. `saved` has this visit's phases, to resume it.
+
+        A visit that `is_last` works for a precise evidence, and judges the search.
+        """
         workspace, before = self.workspace, self.trials or 0
         starts, is_again = workspace.task.trial_starts, trials == self.trials
         if is_again:
@@ -168,7 +172,7 @@ class Learner:
         workspace.phases.begin(trials, range(starts[before], starts[trials]), saved)
         workspace.recall([*self.pool, *self._given], trials)
         findings = Findings()
-        if self._method.guided and self._tells(range(0 if is_again else before, trials)):
+        if self._method.guided and self._tells(range(0 if is_again or is_last else before, trials)):
             self._effort.open(
                 workspace.budget, workspace.settings.particles, starts[trials], is_last=is_last
             )
@@ -206,6 +210,8 @@ class Learner:
         """
         workspace, effort = self.workspace, self._effort
         amount = share * effort.first(_FIRST_ROUND)
+        if is_last and not self._model.description.has_reals:  # whose chains need time to spread
+            amount = max(amount, _LAST_SHARE * effort.saved)
         while True:
             workspace.budget.reopen(amount)
             if self._model.description.has_reals:
@@ -247,22 +253,11 @@ class Learner:
             if not description.has_reals:
                 mass = mass.at_least(log_sum_exp(log_joints(threads.best(threads.keep))))
             evidence = mass.over(estimate.normaliser or workspace.normaliser.at(trials))
-        best = posterior.ranked[0][0]
-        estimate.diagnostics["sig"] = [
-            0,
-            workspace.headroom(trials),
-            estimate.blur,
-            0,
-            best.log_joint - findings.confirmed_height,
-            0,
-        ]
-        workspace.dbg2 = (0, 0)
         doubts = list(
-            verdict.doubts(
-                workspace, estimate, evidence, findings, posterior, trials=trials, is_last=is_last
-            )
+            verdict.last_doubts(workspace, estimate, evidence, posterior, findings, trials)
+            if is_last
+            else verdict.doubts(estimate)
         )
-        estimate.diagnostics["mis"] = workspace.dbg2
         return Belief(posterior, estimate, evidence, doubts, list(findings.cut))
 
     def _renew_streams(self) -> None:

@@ -16,7 +16,7 @@ from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Guide, Hypothesis, Mode, Scored
 
 _FITTING_SHARE = 0.15  # of the chains' steps, each of which buys an evaluation for every particle
-_MOST_MODES = 48
+_MOST_MODES = 64
 _MOST_ROUNDS = 6
 _MOST_THOROUGH = 24  # constants; the evaluations of a thorough round go with their square
 _STALE_GROWTH = 1.05  # of the trials

@@ -1,5 +1,6 @@
 """The mass of the whole prior: what the size limit, `require` and `prior` leave of the grammar's 1."""
 
+import functools
 import math
 
 import numpy as np
@@ -33,6 +34,13 @@ class Normaliser:
                 self._found = {first.tobytes(): self._estimate(first, trials)}
             self._latest = trials, self._found[first.tobytes()]
         return self._latest[1]
+
+    @functools.cached_property
+    def usual_log_prior(self) -> float:
+        """Of a middling draw."""
+        self._batch(0, 0)
+        allowed = self._room.log_prior[self._room.log_prior > -math.inf]
+        return float(np.median(allowed)) if len(allowed) else -math.inf
 
     def _estimate(self, first: Reals, trials: int) -> Evidence:
         log_sum, log_squares, count, batch = -math.inf, -math.inf, 0, first

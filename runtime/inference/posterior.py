@@ -40,7 +40,10 @@ def posterior_of(
     has_reals, predictors = workspace.model.description.has_reals, len(sample)
     if estimate.proposals is not None:
         each = _PROPOSALS_FOR_REAL_PREDICTOR if has_reals else _PROPOSALS_FOR_PREDICTOR
-        earned = min(estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 2 if is_last else each), _MOST_PREDICTORS[has_reals])
+        earned = min(
+            estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 2 if is_last else each),
+            _MOST_PREDICTORS[has_reals],
+        )
         predictors = max(workspace.settings.particles, earned)
     if has_reals:
         order = np.lexsort((sample.log_prior, sample.shape))  # so as to spread the draws over modes

@@ -23,7 +23,7 @@ _MOST_GAINING, _MOST_HOPING = 8.0, 1.5  # likewise, while it gains, and while it
 # In nats. A score with real constants is a density, and is noisier.
 _TELLING_GAIN, _TELLING_REAL_GAIN = 0.3, 2.0
 _SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 4.0
-_TELLING_HEADROOM = 8.0
+_TELLING_HEADROOM, _TELLING_RARITY = 8.0, 18.0
 
 
 class Findings(NamedTuple):
@@ -50,10 +50,13 @@ class Search:
         threads, scouting = workspace.threads, workspace.settings.scouting
         cuts = {cut[at]: cut[at + 1 :][:CUT_LENGTH] for at in range(0, len(cut), CUT_LENGTH + 1)}
 
-        def is_unexplained() -> bool:
-            return workspace.headroom(trials) > _TELLING_HEADROOM
+        def has_room() -> bool:
+            """For a hypothesis that explains more, or for a much simpler one."""
+            best = threads.best(1)
+            rare = workspace.normaliser.usual_log_prior - _TELLING_RARITY
+            return workspace.headroom(trials) > _TELLING_HEADROOM or best.log_prior[0] < rare
 
-        self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), is_unexplained)
+        self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), has_room)
         height, known = self._height(), threads.best(threads.keep)
 
         def is_behind() -> bool:

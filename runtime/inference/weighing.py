@@ -16,6 +16,8 @@ from gramc.runtime.populations import hypotheses_of
 
 TRAIL_STATES = 4_096
 _WARM_UP_SHARE = 0.2  # of a trail
+_WORTH_BESIDE_BLIND = 30
+_UNSEEN_SHARE, _SHORT_STEPS = 0.2, 2_000
 _MOST_MISSED = 24
 
 
@@ -31,10 +33,15 @@ class Estimate:
     weights: Reals
     mass: Evidence | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
-    blur: float = 0.0  # about the sampling error of a probability near 1/2, times 2
-    proposals: int | None = None  # that the chains made for it
+    blur: float = 0.0  # about the greatest error of a probability
+    proposals: int | None = None  # that the chains made for it, if it is from chains
     normaliser: Evidence | None = None  # the prior's mass, if the method has summed that too
     missed: list[Hypothesis] = field(default_factory=list)  # states that the guide does not cover
+
+    @property
+    def work(self) -> int:
+        """Its proposals, or the hypotheses that were listed for it."""
+        return int(self.diagnostics.get("enumerated", self.proposals or 0))
 
 
 def weighed(
@@ -68,14 +75,19 @@ def weighed(
         )
 
     log_ratios = known.log_ratios(states, densities).reshape(-1, length)
-    direct, drawn, walked = bridge(known.weighed, log_ratios, independent)
+    # Chains may all miss the same hypotheses, and blind draws cannot, so those count for more.
+    worth = min(independent, _WORTH_BESIDE_BLIND) if known.is_sought else independent
+    direct, drawn, walked = bridge(known.weighed, log_ratios, worth)
+    rest, weights = float(walked.sum()), np.concatenate((drawn, walked.ravel()))
+    # However well they agree, short chains may all have missed a part of what they alone weigh.
+    steps = max(proposals / workspace.settings.particles, _SHORT_STEPS)
+    direct = direct.times(Evidence(0, _UNSEEN_SHARE * rest * math.sqrt(_SHORT_STEPS / steps)))
     mass = direct
     if carried:
-        mass = carried if direct.error == UNKNOWN_ERROR else reconciled(direct, carried)
-    rest, weights = float(walked.sum()), np.concatenate((drawn, walked.ravel()))
+        mass = carried if direct.error >= UNKNOWN_ERROR else reconciled(direct, carried)
     random = drawn[known.weighed.listed :]
     blur = math.sqrt(rest / independent + float(random @ random))
-    diagnostics |= {"known_share": 1 - rest, "dbg": [direct, carried, blur]}
+    diagnostics |= {"known_share": 1 - rest}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
     return Estimate(
         known.draws.joined(states), weights, mass, diagnostics, blur, proposals, missed=missed

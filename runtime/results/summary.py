@@ -38,6 +38,7 @@ def summarise(outcome: Outcome) -> Json:
     visits = [(t, visit.diagnostics) for record in records for t, visit in record.visits.items()]
     sizes = [(found["effective_size"], t) for t, found in visits if "effective_size" in found]
     swap_rates = [found["swap_rate"] for _, found in visits if found.get("swap_rate") is not None]
+    lasts = [stop.visits[stop.trials].diagnostics for stop in outcome.last_stops()]
     diagnostics: Json = {
         "moves": {
             move: {"proposed": n, "accepted": counters.accepted[move]}
@@ -55,6 +56,11 @@ def summarise(outcome: Outcome) -> Json:
         )
     if sizes:
         diagnostics["smallest_effective_size"], diagnostics["smallest_at"] = min(sizes)
+    if shares := [found["known_share"] for found in lasts if "known_share" in found]:
+        diagnostics["known_share"] = min(shares)
+        diagnostics["independent_states"] = sum(
+            found.get("independent_states", 0) for found in lasts
+        )
     if swap_rates:
         diagnostics["swap_rate"] = sum(swap_rates) / len(swap_rates)
     listings = [found for _, found in visits if "enumerated" in found]

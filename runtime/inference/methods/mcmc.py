@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.importance_weights import normalised
 from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.methods.recovery import recover
 from gramc.runtime.inference.stops import informs
@@ -17,6 +18,7 @@ from gramc.runtime.populations import any_possible, freeze, hypotheses_of, log_j
 _RUNGS = 6  # at least, given that many chains
 _WARM_UP_SHARE = 0.25
 _PRIOR_SHARE = 0.1  # of the steps, while there is nothing to condition on
+_NEAR_NATS = 2.0
 _SWAP_TARGET = 0.3
 _ADAPTATION_RATE = 0.25
 _LOG_GAP_RANGE = (math.log(0.01), math.log(3.0))
@@ -50,6 +52,8 @@ class ParallelTempering:
         if before is None:
             workspace.threads.draw(chains)
         workspace.threads.score(chains, trials)
+        if known:
+            self._restart_from(known, trials)
         if not any_possible(chains):
             recover(workspace, chains, trials)
         self._replace_impossible()
@@ -104,6 +108,20 @@ class ParallelTempering:
         self._swap_rate_sum, self._rated_rounds = state["swap_rate"]
         self._generator.bit_generator.state = state["generator"]
         self._log_gaps = np.array(state["log_gaps"])
+
+    def _restart_from(self, known: KnownPart, trials: int) -> None:
+        """Any start is valid, and the known part is the safest for a chain that fits the data.
+
+        One that stands on a clumsy program may never find its way to the simple one.
+        """
+        chains, own = self._chains, np.arange(len(self._chains))
+        generator = np.random.default_rng(
+            self._workspace.streams_at(trials).within("restart").seeds(2)
+        )
+        drawn = generator.choice(len(known.draws), len(own), p=normalised(known.log_weights()))
+        fits = chains.log_likelihood > known.draws.log_likelihood[drawn] - _NEAR_NATS
+        sources = np.where(fits | (self._rung == 0), len(own) + drawn, own)
+        chains.copy_from(chains.take(own).joined(known.draws), sources)
 
     def _replace_impossible(self) -> None:
         """Any start is valid, and a possible one keeps every swap ratio finite."""

@@ -63,14 +63,14 @@ class SequentialMonteCarlo:
 
         is_lost = not any_possible(particles)
         recovered = is_lost and not known
-        is_whole = is_lost or workspace.must_use_time or trials == before
+        is_whole = is_lost or known or workspace.must_use_time or trials == before
         share = 1.0 if is_whole else self._share_of_moves(before, trials)
         bridges = 0
         if recovered:
             self._recover(trials)
         elif not is_lost:
             bridges = self._bring_in(before, trials, generator, bool(share))
-        if known:
+        if known and (trials != before or known.is_sought):
             self._merge(known, generator)
         else:
             self._resample(generator)
