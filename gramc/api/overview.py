@@ -79,14 +79,8 @@ def overview(folder: StoredRun) -> Iterator[str | Table]:
         elif len(listed) < _TASKS_LISTED:
             best = outcome.last_listing()[0]
             density = _mean(outcome.predictions.log_densities().values())
-            facts = (
-                summary["trials"],
-                _evidence(summary),
-                _SETTLED[summary["settled"]],
-                density,
-                best.posterior,
-            )
-            listed.append((outcome.name, *facts, best.shown))
+            facts = (summary["trials"], _evidence(summary), _SETTLED[summary["settled"]])
+            listed.append((outcome.name, *facts, density, best.posterior, best.shown))
     if listed:
         title = "Each task" if count <= _TASKS_LISTED else f"The first {len(listed)} tasks"
         names = "task,trials,log_evidence,settled,mean log_density,posterior,best hypothesis"
@@ -134,7 +128,8 @@ def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[st
 
 def _evidence(summary: Json) -> str | None:
     """To the first digit of its error."""
-    log, error = summary["log_evidence"], summary["log_evidence_error"]
+    log: float | None = summary["log_evidence"]
+    error: float | None = summary["log_evidence_error"]
     if log is None or error is None:
         return None if log is None else f"{log:.0f}"
     if error >= UNKNOWN_ERROR:

@@ -34,7 +34,7 @@ class Budget(Protocol):
         """Pass a phase of that many steps, which ended before the job was resumed."""
 
     def reopen(self, share: float) -> None:
-        """Make the allowance that share of the visit's usual steps, or else the time that is left."""
+        """Make the allowance that share of the visit's usual steps, or the time left."""
 
     def seconds_left(self) -> float:
         """Of the phase under way."""

@@ -36,7 +36,7 @@ class Bridge(NamedTuple):
 
 
 def bridge(draws: Draws, log_ratios: Reals, worth: float) -> Bridge:
-    """`log_ratios` has log(f / D) for the chains' states: a row for each chain, in order of time."""
+    """`log_ratios` has log(f / D) of the states: a row for each chain, in order of time."""
     ours, theirs = log_ratios + math.log(worth), draws.log_ratios + math.log(worth)
     log_counts = np.log(draws.counts)
 

@@ -51,7 +51,7 @@ class Learner:
     """A method with its scouts and its pool. It reads no file, and reports nothing.
 
     `given` has the texts of a saved pool, which takes the scouts' place. Without a `budget`, each
-    visit has the steps of the settings. `offer` is called wherever the phases of a visit may be saved.
+    visit has the steps of the settings. `offer` is called wherever a visit's phases may be saved.
     """
 
     def __init__(

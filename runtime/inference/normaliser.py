@@ -1,4 +1,4 @@
-"""The mass of the whole prior: what the size limit, `require` and `prior` leave of the grammar's 1."""
+"""The whole prior's mass: what the size limit, `require` and `prior` make of the grammar's 1."""
 
 import functools
 import math

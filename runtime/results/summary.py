@@ -56,11 +56,9 @@ def summarise(outcome: Outcome) -> Json:
         )
     if sizes:
         diagnostics["smallest_effective_size"], diagnostics["smallest_at"] = min(sizes)
-    if shares := [found["known_share"] for found in lasts if "known_share" in found]:
-        diagnostics["known_share"] = min(shares)
-        diagnostics["independent_states"] = sum(
-            found.get("independent_states", 0) for found in lasts
-        )
+    for name in ("known_share", "independent_states"):
+        if values := [found[name] for found in lasts if name in found]:
+            diagnostics[name] = min(values)
     if swap_rates:
         diagnostics["swap_rate"] = sum(swap_rates) / len(swap_rates)
     listings = [found for _, found in visits if "enumerated" in found]

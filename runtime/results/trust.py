@@ -8,8 +8,9 @@ _MORE = "raise `--steps` or `--seconds`"
 DOUBTS = {
     "unconfirmed": "only one of two separate searches found the best hypotheses, so there may be "
     f"better ones; {_MORE}",
-    "misfit": "the best hypothesis explains the data far worse than it expects to, so the search has "
-    f"missed a better one, or the model allows too little noise; {_MORE}, or check the noise",
+    "misfit": "the best hypothesis explains the data far worse than it expects to, so the "
+    f"search has missed a better one, or the model allows too little noise; {_MORE}, "
+    "or check the noise",
     "overturned": "hypotheses that were found later deserved most of the posterior already, so the "
     f"rows after those stops are predicted wrongly; {_MORE}",
     "unmixed": f"the chains gave too few independent samples, so probabilities are rough; {_MORE}",
