@@ -93,7 +93,7 @@ def run(
         raise GramcError("give `steps` or `seconds`, not both")
     if resume and (out is None or overwrite):
         raise GramcError("`resume` needs `out`, and cannot go with `overwrite`")
-    if pool is not None and method not in (None, "pool"):
+    if pool is not None and method not in (None, "pool", "fixed"):
         raise GramcError(f"a pool is rescored without a search, so it cannot go with `{method}`")
     threads = available_threads() if threads is None else threads
     require_count("threads", threads, 1, _MOST_THREADS)
@@ -116,7 +116,7 @@ def run(
     base = earlier.settings if earlier else _default_settings(description, method)
     changes = _given(
         moves=None if moves is None else ",".join(split_names(moves)),
-        method=method if pool is None else "pool",
+        method=method if pool is None else "pool" if isinstance(pooled, Result) else "fixed",
         particles=particles,
         seconds=seconds,
         scouting=scouting,

@@ -19,7 +19,7 @@ from gramc.runtime.interface import Densities, Guide, Machine, Population, Reals
 from gramc.runtime.populations import freeze, log_joints
 
 _LISTED = 1e9  # a complete list is worth any number of draws
-_GUIDED_SHARE, _FEW_BLIND_SHARE, _BLIND_SHARE = 0.06, 0.03, 1.0  # of the chains' steps
+_GUIDED_SHARE, _FEW_BLIND_SHARE, _BLIND_SHARE = 0.06, 0.03, 0.6  # of the chains' steps
 _MOST_GUIDED = 2_048
 _SEEKERS = 200  # the blind draws are boiled down to this many
 _WORTH_SEEKING = 50_000  # blind draws for one that is as good as a draw from the posterior

@@ -66,7 +66,7 @@ class Learner:
         budget: Budget | None = None,
         offer: Callable[[], None] | None = None,
     ) -> None:
-        if settings.method == "pool" and not given:
+        if settings.method in ("pool", "fixed") and not given:
             hint = "name a finished run with `--pool`"
             raise GramcError("there are no hypotheses to rescore", hint=hint)
         self._model, self._texts, self._offer = model, given, offer
@@ -88,7 +88,7 @@ class Learner:
             )
             if self._renewals:
                 workspace.streams = self._streams.within("again", self._renewals)
-            self._given = list(dict.fromkeys(workspace.parse(self._texts)))
+            workspace.given = list(dict.fromkeys(workspace.parse(self._texts)))
             self._method, self.workspace = method(workspace), workspace
             self._effort, self._modes = Effort(), Modes(workspace)
             self._search = Search(workspace, self._effort)
@@ -170,13 +170,13 @@ class Learner:
             self._renew_streams()
         workspace.must_use_time, workspace.round = must_use_steps, 0
         workspace.phases.begin(trials, range(starts[before], starts[trials]), saved)
-        workspace.recall([*self.pool, *self._given], trials)
+        workspace.recall([*self.pool, *workspace.given], trials)
         findings = Findings()
         if self._method.guided and self._tells(range(0 if is_again or is_last else before, trials)):
             self._effort.open(
                 workspace.budget, workspace.settings.particles, starts[trials], is_last=is_last
             )
-            if scouting := 0 if self._given else workspace.settings.scouting:
+            if (scouting := workspace.settings.scouting) and not workspace.given:
                 findings = self._search.run(trials, cut or [])
             estimate = self._sample(trials, 1 - scouting, findings, is_last=is_last)
         else:
@@ -215,7 +215,7 @@ class Learner:
         while True:
             workspace.budget.reopen(amount)
             if self._model.description.has_reals:
-                guide = self._modes.guide(trials, [*findings.finds, *self._given])
+                guide = self._modes.guide(trials, [*findings.finds, *workspace.given])
             else:
                 guide = listed_guide(workspace)
             is_alone = not self._method.gradual
@@ -243,7 +243,7 @@ class Learner:
         self.pool = hypotheses_of(pool)
         uniform = workspace.streams.within(trials, "predictors").generator().random()
         posterior = posterior_of(workspace, estimate, pool, uniform, is_last=is_last)
-        if settings.method == "search":
+        if not self._method.guided and estimate.mass is None:  # no posterior of the whole model
             return Belief(posterior, estimate, None, None, [])
 
         evidence = None

@@ -22,7 +22,7 @@ _NORMALISING_DRAWS_A_SECOND = 5_000
 
 @dataclass
 class Workspace:
-    """One repeat of one task."""
+    """One repeat of one task. `given` has the hypotheses of a saved pool, if the run has one."""
 
     model: Model
     task: Task
@@ -31,6 +31,7 @@ class Workspace:
     threads: TaskThreads
     budget: Budget
     phases: Phases
+    given: Sequence[Hypothesis] = ()
 
     def __post_init__(self) -> None:
         settings, description = self.settings, self.model.description

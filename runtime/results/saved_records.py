@@ -107,12 +107,11 @@ def _write_stop(stop: Stop, rows: Iterator[Json], header: Header) -> Json:
         "pool": stop.pool,
         "rows": list(itertools.islice(rows, stop.rows)),
         "log_evidence": stop.log_evidence,
-        "log_evidence_error": stop.log_evidence_error,
-        "doubts": stop.doubts,
         **_write_visits(stop.visits),
     }
-    if stop.overturned:
-        plain["overturned"] = stop.overturned
+    if stop.doubts is not None:
+        plain |= {"doubts": stop.doubts, "overturned": stop.overturned}
+        plain["log_evidence_error"] = stop.log_evidence_error
     if stop.effort:
         plain |= {"effort": stop.effort, "unpredicted": stop.unpredicted}
     if stop.blanks is not None:

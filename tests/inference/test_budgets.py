@@ -35,6 +35,11 @@ def clock(monkeypatch):
         "advance",
         lambda _, which, steps, trials, **rest: evaluations(len(which) * steps, trials),
     )
+    charge(
+        NativeMachine,
+        "draw_blindly",
+        lambda _, which, count, trials, **rest: evaluations(len(which) * count, trials),
+    )
     charge(stop_reports.Reporter, "hypotheses", lambda *_, **__: 1e-3)
     monkeypatch.setattr(task_threads, "thread_seconds", lambda: now[0])
 

@@ -2,6 +2,7 @@
 
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.runtime.inference.methods.enumerate import Enumerating
+from gramc.runtime.inference.methods.fixed import FixedList
 from gramc.runtime.inference.methods.mcmc import ParallelTempering
 from gramc.runtime.inference.methods.method import Method
 from gramc.runtime.inference.methods.search import StochasticSearch
@@ -13,6 +14,7 @@ METHODS: dict[str, type[Method]] = {
     "enumerate": Enumerating,
     "search": StochasticSearch,
     "pool": SequentialMonteCarlo,  # with a saved pool in place of scouts
+    "fixed": FixedList,
 }
 
 
