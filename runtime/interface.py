@@ -271,6 +271,23 @@ class Inspector(Protocol):
         Exchanging the populations negates every difference.
         """
 
+    def statistics(self, population: Population) -> dict[str, Reals]:
+        """Each hypothesis's number of nodes, and the value of each of the model's constants."""
+
+    def score_as_simulated(self, hypothesis: Hypothesis, trials: int) -> float:
+        """log L_trials, with the top-level `let`s as `simulate` has them: before any data."""
+
+    def reals(self, population: Population) -> Reals:
+        """A row for each hypothesis, with its real constants. All must have one shape."""
+
+    def set_reals(self, population: Population, values: Reals) -> None: ...
+
+    def are_relative(self, hypothesis: Hypothesis) -> NDArray[np.bool_]:
+        """For each real constant, whether its densities are those of its logarithm."""
+
+    def narrowed(self, mode: Mode, factor: float) -> Mode:
+        """With every width multiplied by that."""
+
 
 class Machine(Protocol):
     """A model bound to one task and one set of params, to sample. Use it from one thread at a time.

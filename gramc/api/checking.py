@@ -45,19 +45,21 @@ class Check(Page):
             rows.append((check or None, row["of"], row["result"], cases or None))
             previous = row["check"]
         yield Table.of(f"Checks of {self.name}", "check,of,result,on", rows)
+        untested = (r for r in self.findings if r["result"] == _UNTESTED and r["problem"])
+        yield from dict.fromkeys(f"Untested: {r['check']}: {r['problem']}." for r in untested)
         yield from (f"Warning: {r['problem']}" for r in self.findings if r["result"] == _WARNED)
         yield from (f"FAILED: {failure}" for failure in self.failures)
         results = [row["result"] for row in self.findings]
         if self.passed:
             verdict = f"{counted(results.count(_PASSED), 'check')} passed"
-            untested = results.count(_UNTESTED)
-            yield f"{verdict}, and {untested} met no case to test." if untested else f"{verdict}."
+            left = results.count(_UNTESTED)
+            yield f"{verdict}, with {left} untested." if left else f"{verdict}."
 
 
 def _result(found: Finding) -> str:
     if found.problem:
         return _WARNED if found.is_warning else _FAILED
-    return _PASSED if found.cases else _UNTESTED
+    return _PASSED if found.is_tested else _UNTESTED
 
 
 @with_stack_room
@@ -74,7 +76,7 @@ def check(
     seed: int = 0,
     effort: float = 1.0,
 ) -> Check:
-    """Test the grammar's sampler, moves and shortcuts. `effort` multiplies the work."""
+    """Test the grammar's sampler, moves, shortcuts and methods. `effort` multiplies the work."""
     require_count("seed", seed, 0)
     if not (isinstance(effort, int | float) and 0 < effort <= _MOST_EFFORT):
         raise GramcError(
@@ -94,7 +96,7 @@ def check(
             found.cases,
             found.unit or None,
             found.p_value,
-            found.problem or None,
+            found.problem or found.reason or None,
         )
         for name, found in run_checks(
             CheckedModel(compiled.model, tasks, values, Streams((seed, "check")), effort)

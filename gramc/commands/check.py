@@ -19,7 +19,7 @@ from gramc.commands import options
     help="Do X times the usual work, to see smaller errors.",
 )
 def command(**arguments: Any) -> None:
-    """Test this grammar's sampler, moves and shortcuts against exact answers."""
+    """Test this grammar's sampler, moves, shortcuts and methods."""
     result = gramc.check(**arguments)
     click.echo(result)
     if not result.passed:

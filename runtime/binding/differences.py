@@ -12,6 +12,8 @@ from gramc.runtime.interface import Reals
 
 Indices = NDArray[np.intp]
 
+_LEAST_MAGNITUDE = 1e-6  # below it, the logarithm would magnify mere rounding
+
 
 class _Nodes(NamedTuple):
     productions: NDArray[np.int64]
@@ -19,12 +21,29 @@ class _Nodes(NamedTuple):
     values: Reals
 
 
+def are_real(grammar: Grammar) -> NDArray[np.bool_]:
+    """By production."""
+    kinds = [grammar.nonterminals[p.nonterminal].constant for p in grammar.productions]
+    return np.array([kind == REAL for kind in kinds], bool)
+
+
+def statistics(grammar: Grammar, population: NativePopulation) -> dict[str, Reals]:
+    """The model's constants come first in a hypothesis, and have one node each."""
+    found = {"the number of nodes": population.length.astype(float)}
+    everyone = np.arange(len(population))
+    for place, latent in enumerate(grammar.latents):
+        if kind := grammar.nonterminals[latent.nonterminal].constant:
+            bits = population.nodes(everyone, 0 * everyone + place)["value"].astype(np.int64)
+            found[f"`{latent.name}`"] = bits.view(np.float64) if kind == REAL else bits * 1.0
+    return found
+
+
 def differences(
     grammar: Grammar, before: NativePopulation, after: NativePopulation, which: Indices
 ) -> tuple[Indices, dict[str, Reals]]:
     """In length, at the first node that differs, and in each production's count and values."""
     kinds = [grammar.nonterminals[p.nonterminal].constant for p in grammar.productions]
-    is_real = np.array([kind == REAL for kind in kinds], bool)
+    is_real = are_real(grammar)
 
     def nodes(side: NativePopulation, particles: Indices, places: Indices) -> _Nodes:
         found = side.nodes(particles, places)
@@ -37,9 +56,10 @@ def differences(
         owners, places = ragged(side.length[changed])
         productions, _, values = nodes(side, changed[owners], places)
         cells, size = productions * len(changed) + owners, len(kinds) * len(changed)
+        logs = np.log(np.maximum(np.abs(values), _LEAST_MAGNITUDE))
         return [
             np.bincount(cells, weights, size).astype(float).reshape(len(kinds), len(changed))
-            for weights in (None, values, np.abs(values))
+            for weights in (None, values, np.abs(values), logs)
         ]
 
     # Only a list of rules can begin with another. Then they differ at the end of the shorter.
@@ -59,7 +79,10 @@ def differences(
         "the first value that differs": np.where(relabelled, 0, (new.values - old.values)[firsts]),
     }
 
-    counts, values, sizes = (b - a for a, b in zip(totals(before), totals(after), strict=True))
+    pairs = zip(totals(before), totals(after), strict=True)
+    counts, values, sizes, log_sizes = (new - old for old, new in pairs)
+    if is_real.any():
+        found["the product of the real constants' magnitudes"] = log_sizes[is_real].sum(axis=0)
     for number, (production, kind) in enumerate(zip(grammar.productions, kinds, strict=True)):
         name = f"`{production.name}`"
         if kind is None:

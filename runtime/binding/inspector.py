@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.runtime.binding.differences import differences
+from gramc.runtime.binding.differences import Indices, are_real, differences, statistics
 from gramc.runtime.binding.failures import likelihood_failure, prior_failure
 from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.population import NativePopulation
@@ -16,7 +16,9 @@ from gramc.runtime.hypothesis.tree import trees_of
 from gramc.runtime.interface import (
     Failure,
     Hypothesis,
+    Mode,
     Population,
+    Reals,
     Trip,
 )
 
@@ -96,3 +98,42 @@ class NativeInspector:
     ) -> tuple[NDArray[np.intp], dict[str, NDArray[np.float64]]]:
         assert isinstance(before, NativePopulation) and isinstance(after, NativePopulation)
         return differences(self._grammar, before, after, which)
+
+    def statistics(self, population: Population) -> dict[str, Reals]:
+        assert isinstance(population, NativePopulation)
+        return statistics(self._grammar, population)
+
+    def score_as_simulated(self, hypothesis: Hypothesis, trials: int) -> float:
+        calls, context = self._calls, self._calls.context
+        context.condition(0)
+        last = context.fields.conditioned = calls.inputs.task.trial_starts[trials]
+        try:
+            return context.run(calls.loaded(hypothesis), "scoring", last)
+        finally:
+            context.fields.conditioned = 0
+
+    def reals(self, population: Population) -> Reals:
+        assert isinstance(population, NativePopulation)
+        nodes = population.nodes(*self._cells_of_reals(population))
+        return nodes["value"].astype(np.int64).view(np.float64)
+
+    def set_reals(self, population: Population, values: Reals) -> None:
+        assert isinstance(population, NativePopulation)
+        population.set_values(*self._cells_of_reals(population), values.view(np.int64))
+
+    def are_relative(self, hypothesis: Hypothesis) -> NDArray[np.bool_]:
+        calls, nodes = self._calls, self._calls.loaded(hypothesis)
+        places = self._cells_of_reals(calls.scratch)[1].tolist()
+        is_relative = calls.model.entries.is_relative_at
+        return np.array([calls.call(is_relative, nodes, at) for at in places], bool)
+
+    def narrowed(self, mode: Mode, factor: float) -> Mode:
+        stored = mode.stored.copy()
+        stored[len(stored) - mode.size**2 :] *= factor  # the peak's basis comes last
+        return mode._replace(stored=stored)
+
+    def _cells_of_reals(self, population: NativePopulation) -> tuple[Indices, Indices]:
+        """The particles as a column, and the places of the first one's real constants."""
+        places = np.arange(population.length[:1].sum())
+        productions = population.nodes(0 * places, places)["production"]
+        return np.arange(len(population))[:, None], places[are_real(self._grammar)[productions]]

@@ -1,9 +1,18 @@
-"""`gramc check`: one model's sampler, moves and shortcuts against what they must do."""
+"""`gramc check`: one model's sampler, moves, shortcuts and methods against what they must do."""
 
 from collections.abc import Callable, Iterator
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.checks import balance, cut_short, draws, identities, scores
+from gramc.runtime.checks import (
+    balance,
+    bare_methods,
+    calibration,
+    cut_short,
+    densities,
+    draws,
+    identities,
+    scores,
+)
 from gramc.runtime.checks.checked_model import CheckedModel, Finding
 
 FALSE_ALARM_CHANCE = 5e-4
@@ -16,10 +25,13 @@ _CHECKS: dict[str, Callable[[CheckedModel], Iterator[Finding]]] = {
     "no limit is met": cut_short.limits,
     "printed hypotheses parse back": identities.text,
     "draws follow the log prior": draws.against_log_prior,
+    "draws have their densities": densities.against_draws,
     "moves undo themselves": identities.involutions,
     "moves keep the prior": balance.under_prior,
     "moves keep the posterior": balance.under_posterior,
     "shortcuts change no chain": identities.shortcuts,
+    "methods weigh and swap rightly": bare_methods.against_exact_answers,
+    "whole runs are calibrated": calibration.of_whole_runs,
 }
 
 

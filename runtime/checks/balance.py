@@ -12,7 +12,6 @@ There are two ways to come by such pairs:
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -20,21 +19,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
-from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target, least_likely
+from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
+from gramc.runtime.checks.tally import Tally
 from gramc.runtime.inference.importance_weights import effective_size, normalised
-from gramc.runtime.interface import Machine, Population, Reals
+from gramc.runtime.interface import Population, Reals
 from gramc.runtime.populations import hypotheses_of
 
 _BATCH = 4_000
 _ENOUGH_PAIRS = 5_000  # a tilt of exp(0.3) is then ten standard errors
 _HOPELESS_SHARE = 0.003  # a move that changes fewer chains than this is given up early
 _PRIOR_CHAINS, _PRIOR_STEPS = 100_000, 24
+_LONG_CHAINS, _LONG_STEPS = 8_000, 400
 _POSTERIOR_CHAINS, _POSTERIOR_STEPS = 20_000, 5
 _LISTED = 2_000
 _POWERS = (1.0, 0.3, 0.1, 0.03)  # a posterior on one or two hypotheses would hold the chains still
 _ENOUGH_SPREAD = 10
 _LISTING_CALLS = 10  # each is of bounded work, and nearly always one is enough
 _ALL = "all together"
+_ADVICE = (
+    "If a prior is a distribution of your own, see that its `sample` agrees with its mass or "
+    "density. Otherwise this is a fault in gramc."
+)
 
 Moves = Mapping[str, Mapping[str, float]]
 Mask = NDArray[np.bool_]
@@ -57,6 +62,11 @@ def under_prior(checked: CheckedModel) -> Iterator[Finding]:
     chains = checked.scaled(_PRIOR_CHAINS)
     experiment = _from_grammar(checked, "prior", Target(0), chains, _PRIOR_STEPS, ignores_data=True)
     yield from _run(checked, experiment, _each_move(checked))
+    # Most steps of a real constant are tiny, and an error in their ratio shows only as they add up.
+    if checked.model.description.has_reals:
+        chains = checked.scaled(_LONG_CHAINS)
+        long = _from_grammar(checked, "long", Target(0), chains, _LONG_STEPS, ignores_data=True)
+        yield from _run(checked, long, {"walk, in long chains": {"walk": 1.0}})
 
 
 def under_posterior(checked: CheckedModel) -> Iterator[Finding]:
@@ -137,7 +147,7 @@ def _run(checked: CheckedModel, experiment: _Experiment, sets: Moves) -> Iterato
     """Stopping by the number of pairs is fair, since it does not look at which way they went."""
     size = min(_BATCH, experiment.chains)
     starts, ends = checked.model.population(size), checked.model.population(size)
-    tallies = {name: _Tally(checked.machine(moves)) for name, moves in sets.items()}
+    tallies = {name: Tally(checked.machine(moves)) for name, moves in sets.items()}
     for name, tally in tallies.items():
         # Redraws would drown a rare move, so they are tested only with all the moves together.
         redraws = sets[name] == checked.all_moves
@@ -157,39 +167,4 @@ def _run(checked: CheckedModel, experiment: _Experiment, sets: Moves) -> Iterato
             experiment.target.advance(tally.machine, ends, experiment.steps)
             tally.add(starts, ends, experiment.keeps(starts, ends, checked.random(*purpose)))
     for name, tally in tallies.items():
-        yield tally.finding(name)
-
-
-class _Tally:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-        self.pairs = 0
-        self._rises: Counter[str] = Counter()
-        self._changes: Counter[str] = Counter()
-
-    def add(self, starts: Population, ends: Population, kept: Mask) -> None:
-        changed, differences = self.machine.inspector.compare(starts, ends, np.flatnonzero(kept))
-        self.pairs += len(changed)
-        for respect, old, new in (
-            ("the log prior", starts.log_prior[changed], ends.log_prior[changed]),
-            ("the log likelihood", starts.log_likelihood[changed], ends.log_likelihood[changed]),
-        ):
-            # Two ways to reach one score may round differently.
-            is_same = np.isclose(old, new, 1e-9, 1e-9) | np.isclose(new, old, 1e-9, 1e-9)
-            differences[respect] = np.where(is_same, 0.0, np.where(new > old, 1.0, -1.0))
-        for respect, difference in differences.items():
-            rises = np.count_nonzero(difference > 0)
-            self._rises[respect] += int(rises)
-            self._changes[respect] += int(rises + np.count_nonzero(difference < 0))
-
-    def finding(self, subject: str) -> Finding:
-        respects = list(self._changes)
-        rises, changes = (np.array([c[r] for r in respects]) for c in (self._rises, self._changes))
-        worst, p_value = least_likely(rises, changes, np.full(len(respects), 0.5))
-        problem = (
-            f"{respects[worst]} rose in {rises[worst]:,} chains and fell in "
-            f"{changes[worst] - rises[worst]:,}, which should be about equal. If a prior is a "
-            "distribution of your own, see that its `sample` agrees with its mass or density. "
-            "Otherwise this is a fault in gramc."
-        )
-        return Finding(subject, self.pairs, "chains moved", problem, p_value)
+        yield tally.finding(name, "chains moved", _ADVICE)

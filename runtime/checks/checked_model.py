@@ -11,19 +11,27 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.types import Value
 from gramc.runtime.inference.streams import Streams
-from gramc.runtime.interface import Guide, Machine, Model, Population, Reals, Scored
+from gramc.runtime.interface import Guide, Machine, Mode, Model, Population, Reals, Scored
+from gramc.runtime.populations import log_joints, population_of
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
+LEAST_CASES = 100
+"""For a test by chance. Among fewer, even odds of 2 to 1 would hardly ever be seen."""
+
 _PILOT = 64
 _GUIDE_MEMBERS = 16
+_CLIMBS, _MOST_THOROUGH = 2, 12
 _MOST_FEW_TRIALS = 8
 _LEAST_SHARE = 0.02
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`problem` is empty if all is well. With a `p_value`, it counts only if that is small."""
+    """`problem` is empty if all is well. With a `p_value`, it counts only if that is small.
+
+    `reason` says why nothing was tested, if nothing was.
+    """
 
     subject: str
     cases: int  # that could have shown a fault
@@ -31,6 +39,12 @@ class Finding:
     problem: str = ""
     p_value: float | None = None
     is_warning: bool = False  # the problem may be meant, and leaves inference right
+    least_cases: int = 1  # with fewer, that no fault was seen says nothing
+    reason: str = ""
+
+    @property
+    def is_tested(self) -> bool:
+        return self.cases >= self.least_cases
 
     def judged(self, level: float) -> "Finding":
         is_chance = self.p_value is not None and self.p_value >= level
@@ -75,13 +89,19 @@ class CheckedModel:
     effort: float = 1.0
 
     def machine(self, moves: Mapping[str, float] | None = None) -> Machine:
-        """Its guide is some draws from the prior, the same for all."""
-        moves = moves or self.all_moves
-        machine = self.model.machine(self.tasks[0], self.params, keep=1, moves=moves)
-        machine.guide(
-            guide_around(machine, self.drawn(machine, _GUIDE_MEMBERS, "guide"), self.model)
-        )
+        """Its guide is built around some draws from the prior, and is the same for all."""
+        machine = self._unguided(moves or self.all_moves)
+        machine.guide(self._guide)
         return machine
+
+    def _unguided(self, moves: Mapping[str, float]) -> Machine:
+        return self.model.machine(self.tasks[0], self.params, keep=1, moves=moves)
+
+    @functools.cached_property
+    def _guide(self) -> Guide | None:
+        machine = self._unguided(self.all_moves)
+        members = self.drawn(machine, _GUIDE_MEMBERS, "guide")
+        return guide_around(machine, members, self.model, self.few_trials)
 
     @functools.cached_property
     def all_moves(self) -> dict[str, float]:
@@ -110,10 +130,19 @@ class CheckedModel:
         machine.draw(chains, range(count))
         return chains
 
+    def drawn_blindly(self, machine: Machine, count: int, *purpose: int | str) -> Population:
+        """Of the sizes that the machine aims at. Only those that are possible, so maybe fewer."""
+        draws = self.model.population(count)
+        self.reseed(draws, *purpose)
+        draws.log_sought[:] = -math.inf
+        machine.draw_blindly(draws, range(count), count=1, trials=0, log_slight=-math.inf)
+        return draws.take(np.flatnonzero(draws.log_sought > -math.inf))
+
     @functools.cached_property
     def few_trials(self) -> int:
         """One more than it takes to tell hypotheses apart. Chains then move freely and cheaply."""
-        machine, most = self.machine(), min(self.tasks[0].trials, _MOST_FEW_TRIALS)
+        machine = self._unguided(self.all_moves)
+        most = min(self.tasks[0].trials, _MOST_FEW_TRIALS)
         pilot = self.drawn(machine, _PILOT, "few trials")
         for trials in range(1, most):
             machine.score(pilot, range(_PILOT), trials)
@@ -122,20 +151,38 @@ class CheckedModel:
         return most
 
 
-def guide_around(machine: Machine, members: Population, model: Model) -> Guide:
-    """With falling chances. Real constants get modes, which are fitted to the prior."""
+def guide_around(
+    machine: Machine, members: Population, model: Model, trials: int = 0
+) -> Guide | None:
+    """With falling chances. Real constants get modes: on the prior, and on that many trials."""
+    stored = []
+    if model.description.has_reals:
+        amounts = sorted({0, trials})
+        modes = [mode for t in amounts for mode in modes_around(machine, members, t, len(members))]
+        members = population_of(model, [mode.centre.hypothesis for mode in modes])
+        stored = [mode.stored for mode in modes]
     machine.score(members, range(len(members)), 0)
-    members = members.take(np.sort(np.unique(members.shape, return_index=True)[1]))
-    log_masses, stored = -np.log(np.arange(1, len(members) + 1)), []
-    for index in range(len(members) * model.description.has_reals):
-        mode = machine.start_mode(Scored(members[index], int(members.shape[index]), 0, 0))
-        assert mode
-        stored.append(machine.climb(mode, 0, is_thorough=True).mode.stored)
-    return Guide(members, log_masses, stored)
+    if not stored:
+        members = members.take(np.sort(np.unique(members.shape, return_index=True)[1]))
+    log_masses = -np.log(np.arange(1, len(members) + 1))
+    return Guide(members, log_masses, stored) if len(members) else None
+
+
+def modes_around(machine: Machine, starts: Population, trials: int, most: int) -> list[Mode]:
+    """One for each of the first shapes that are possible, fitted to prior * L_trials."""
+    machine.score(starts, range(len(starts)), trials)
+    possible = np.flatnonzero(log_joints(starts) > -math.inf)
+    modes = []
+    for at in possible[np.sort(np.unique(starts.shape[possible], return_index=True)[1])][:most]:
+        if mode := machine.start_mode(Scored(starts[at], int(starts.shape[at]), 0, 0)):
+            for _ in range(_CLIMBS):
+                mode = machine.climb(mode, trials, is_thorough=mode.size <= _MOST_THOROUGH).mode
+            modes.append(mode)
+    return [mode for mode in modes if math.isfinite(mode.log_mass)]
 
 
 def least_likely(
-    successes: NDArray[np.int64], trials: NDArray[np.int64], chances: Reals
+    successes: NDArray[np.int64] | Reals, trials: NDArray[np.int64] | Reals, chances: Reals
 ) -> tuple[int, float]:
     """Of several binomial counts, the one furthest from its mean, and a p-value for them all.
 

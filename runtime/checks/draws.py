@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gramc.runtime.checks.checked_model import CheckedModel, Finding, least_likely
+from gramc.runtime.checks.checked_model import LEAST_CASES, CheckedModel, Finding, least_likely
 from gramc.runtime.interface import Hypothesis, Machine
 from gramc.runtime.populations import hypotheses_of
 
@@ -83,4 +83,4 @@ def _verdict(
         f"prior implies about {totals[worst] * chances[worst]:,.0f}. If a prior is a distribution "
         "of your own, see that its `sample` agrees with its mass."
     )
-    return Finding("the sampler", max(totals), "draws", problem, p_value)
+    return Finding("the sampler", max(totals), "draws", problem, p_value, least_cases=LEAST_CASES)

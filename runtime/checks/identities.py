@@ -13,6 +13,7 @@ from gramc.runtime.sampler.move_table import JUMP
 
 _TEXTS = 200
 _TRIPS = 2_000  # tried for each move
+_LARGE = range(3, 9)  # the sizes of half the starts, since some moves need room
 _ODDS_TOLERANCE = 1e-6
 _DIGITS = (8, 6)  # twice, in case a number lies on the edge between two roundings
 _ROUNDING = 1e-9  # near 0, where no digit need be the same
@@ -37,7 +38,10 @@ def text(checked: CheckedModel) -> Iterator[Finding]:
 
 
 def involutions(checked: CheckedModel) -> Iterator[Finding]:
-    starts = checked.drawn(checked.machine(), checked.scaled(_TRIPS), "involutions")
+    drawer, half = checked.machine(), checked.scaled(_TRIPS // 2)
+    drawer.aim(_LARGE)
+    starts = checked.drawn(drawer, half, "involutions")
+    starts = starts.take(np.arange(half)).joined(checked.drawn_blindly(drawer, half, "large"))
     # A jump's involution only exchanges two hypotheses, and has no way back to get wrong.
     for moves in (moves for moves in checked.model.move_sets() if JUMP.name not in moves):
         machine, cases, problem = checked.machine(moves), 0, ""
