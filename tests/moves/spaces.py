@@ -234,6 +234,40 @@ def _constant_members():
             )
 
 
+# ---- deep expressions, for the moves that carry a wrapper up and down
+
+_WRAPPERS = """
+limits { size = 6 }
+grammar Sum(n: Int) -> Int {
+  2:   input                                = n
+  3:   bound Int
+  2:   negate(a: Sum)                       = -a
+  1:   shift(k ~ one_of([1, 2, 2]), a: Sum) = a + k
+  2.5: add(a: Sum, b: Sum)                  = a + b
+  1:   subtract(a: Sum, b: Sum)             = a - b
+  3:   name(a: Sum, body: Sum with x: Int)  = body(x = 2 * a)
+}
+"""
+_WRAPPER_RULES = {
+    "Sum": [
+        (2, "input", [], lambda n: n),
+        (3, "Int"),
+        (2, "negate", ["Sum"], lambda n, a: -a()),
+        (1, "shift", [{1: 1 / 3, 2: 2 / 3}, "Sum"], lambda n, k, a: a() + k()),
+        (2.5, "add", ["Sum", "Sum"], lambda n, a, b: a() + b()),
+        (1, "subtract", ["Sum", "Sum"], lambda n, a, b: a() - b()),
+        (3, "name", ["Sum", "Sum Int"], lambda n, a, body: body(2 * a())),
+    ]
+}
+
+
+def _wrapper_members():
+    for total in expressions(_WRAPPER_RULES, "Sum", 6):
+        yield Member(total.text, total.chance, lambda n, total=total: total.value(n, ()) > 0)
+
+
+WRAPPERS = Space(model_text(_WRAPPERS, "total ~ Sum", "total(row.n) > 0"), _wrapper_members)
+
 SPACES = {
     "binders": Space(model_text(_BINDERS, "test ~ Test", "test(row.n)"), _binder_members),
     "lexicon": Space(

@@ -7,11 +7,12 @@ from scipy import stats
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.populations import hypotheses_of
 from moves.chains import Target, advance, all_moves, plant, started
-from moves.spaces import SPACES, TASK
+from moves.spaces import SPACES, TASK, WRAPPERS
 
 CHAINS = 20_000
 STEPS = 30
 ALARM = 1e-5
+LOWERING = {"lower": 3, "lift": 3}
 TARGETS = {
     "prior": Target(0),
     "posterior": Target(3),
@@ -39,6 +40,10 @@ def fit_after(space, moves, target, error=0.0, redraws=True):
     machine.inspector.tune(redraws=redraws)
     plant(machine, error)
     probabilities = space.probabilities(*target)
+    if moves.keys() == LOWERING.keys():  # they keep the size, and need room
+        sizes = np.array([len(hypothesis) for hypothesis in space.hypotheses])
+        probabilities = probabilities * (sizes >= np.median(sizes[probabilities > 0]))
+        probabilities /= probabilities.sum()
     sources = np.random.default_rng(1).choice(len(probabilities), CHAINS, p=probabilities)
     chains = started(space.model, machine, space.hypotheses, sources, target)
     advance(machine, chains, target, STEPS)
@@ -105,6 +110,23 @@ def test_a_wrong_ratio_in_any_move_is_seen(space):
 def test_a_wrong_ratio_is_seen_under_every_target(target):
     space = SPACES["binders"]
     assert fit_after(space, all_moves(space.model), TARGETS[target], error=0.3) < ALARM
+
+
+@pytest.mark.parametrize("target", ["prior", "posterior", "bridged early"])
+def test_wrappers_move_exactly_through_deep_expressions_with_binders(target):
+    assert fit_after(WRAPPERS, LOWERING, TARGETS[target]) > ALARM
+    assert fit_after(WRAPPERS, LOWERING, TARGETS[target], error=0.2) < ALARM
+
+
+def test_a_wrapper_is_lowered_onto_each_node_in_its_scope():
+    machine = WRAPPERS.model.machine(TASK, {}, moves=LOWERING)
+    start = machine.notation.parse("negate(name(input, |x1| add(x1, input)))")
+    chains = started(WRAPPERS.model, machine, [start], np.zeros(2_000, int), Target(0))
+    advance(machine, chains, Target(0), 50)
+    assert {machine.notation.format(each) for each in hypotheses_of(chains)} == {
+        "negate(name(input, |x1| add(x1, input)))",
+        "name(negate(input), |x1| add(x1, input))",
+    }
 
 
 @each_space

@@ -15,7 +15,7 @@ from gramc.runtime.inference.streams import Streams
 from gramc.runtime.populations import hypotheses_of
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant
-from moves.spaces import SPACES, TASK, model_text
+from moves.spaces import SPACES, TASK, WRAPPERS, model_text
 
 # Runaway recursion meets a limit, and a failed `require` makes a hypothesis impossible.
 _FAILING = model_text(
@@ -39,6 +39,7 @@ def _lot():
 
 
 MODELS = {name: lambda space=space: (space.model, TASK) for name, space in SPACES.items()} | {
+    "wrappers": lambda: (WRAPPERS.model, TASK),
     "reals": lambda: (reals.model(), reals.TASK),
     "failing": functools.cache(lambda: (load_model(_FAILING, "failing.gram", None), TASK)),
     "lot": functools.cache(_lot),
@@ -57,8 +58,13 @@ def wrong_trips(name, error=0.0):
     """The moves that were made, and those that once failed to return."""
     model, task = MODELS[name]()
     machines = [model.machine(task, {}, moves=moves) for moves in model.move_sets()]
-    chains, made, wrong = drawn(model, machines[0], 1_500), set(), set()
-    for machine, index in itertools.product(machines, range(len(chains))):
+    chains, made, wrong = drawn(model, machines[0], 900), set(), set()
+    # Most are made large, so that a wrapper has somewhere to go.
+    machines[0].aim(range(1 if name == "lexicon" else 3, 6))
+    chains.log_sought[:] = -math.inf
+    machines[0].draw_blindly(chains, range(600), count=3, trials=0, log_slight=-math.inf)
+    lowering = [model.machine(task, {}, moves=m) for m in model.move_sets() if "lower" in m]
+    for machine, index in itertools.product(machines + 8 * lowering, range(len(chains))):
         machine.sampler.planted_error = error
         if trip := machine.inspector.round_trip(chains, index):
             made.add(trip.move)
@@ -100,7 +106,8 @@ def history(name, target, batches=(400,), error=0.0, **tuning):
     for steps in batches:
         advance(machine, chains, target, steps)
     scores = (chains.log_prior, chains.log_likelihood, chains.log_likelihood_before, chains.random)
-    seen = hypotheses_of(chains), [column.tolist() for column in scores], machine.take_best()
+    best = hypotheses_of(machine.best(20))
+    seen = hypotheses_of(chains), [column.tolist() for column in scores], best
     return seen, machine.take_counters()
 
 
