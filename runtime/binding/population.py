@@ -64,7 +64,8 @@ class NativePopulation:
     def set_values(
         self, particles: NDArray[np.intp], places: NDArray[np.intp], bits: NDArray[np.int64]
     ) -> None:
-        self._words[:, self._header // 8 :].view(NODE_ARRAY)["value"][particles, places] = bits
+        rows = self._words[:, self._header // 8 :].view(self._node.dtype)
+        rows["value"][particles, places] = bits
 
     def __getitem__(self, index: int) -> Hypothesis:
         return ctypes.string_at(self.nodes_at(index), self._node.size * int(self.length[index]))

@@ -4,6 +4,7 @@ A hypothesis from the prior is an exact draw from the posterior of the data that
 any statistic, its rank in a right posterior is uniform, once ties are broken at random.
 """
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -19,10 +20,7 @@ from gramc.runtime.checks.checked_model import CheckedModel, Finding, least_like
 from gramc.runtime.checks.scores import is_close
 from gramc.runtime.checks.tally import signs
 from gramc.runtime.inference.learner import Learner
-from gramc.runtime.inference.methods import method_named
 from gramc.runtime.inference.prior_draws import PriorSampler
-from gramc.runtime.inference.stops import with_doublings
-from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.interface import Hypothesis, Machine, Population, Reals
 from gramc.runtime.populations import hypotheses_of, population_of
 from gramc.runtime.settings import Settings
@@ -131,7 +129,8 @@ def _ranks(checked: CheckedModel, method: str, cases: list[_Case], steps: int) -
         settings = Settings(
             method=method, particles=_PARTICLES, steps=steps, seed=seed, params=checked.params
         )
-        estimate = _whole_run(checked, case.task, settings)
+        with contextlib.closing(Learner(checked.model, case.task, settings)) as learner:
+            estimate = learner.learn().estimate
         machine = checked.model.machine(case.task, checked.params, keep=1)
         truth = population_of(checked.model, [case.truth])
         machine.score(truth, range(1), case.task.trials)
@@ -140,17 +139,6 @@ def _ranks(checked: CheckedModel, method: str, cases: list[_Case], steps: int) -
             order, weights = signs(own, sampled[name]), estimate.weights
             ranks[name].append(weights @ ((order < 0) + random.random() * (order == 0)))
     return {name: np.array(found) for name, found in ranks.items()}
-
-
-def _whole_run(checked: CheckedModel, task: Task, settings: Settings) -> Estimate:
-    learner, stops = Learner(checked.model, task, settings), [0, task.trials]
-    visits = with_doublings(stops) if method_named(settings.method).gradual else stops
-    try:
-        for trials in visits[:-1]:
-            learner.visit(trials)
-        return learner.visit(task.trials, is_last=True).estimate
-    finally:
-        learner.close()
 
 
 def _statistics(machine: Machine, scored: Population) -> dict[str, Reals]:
