@@ -42,6 +42,8 @@ class Population(Protocol):
 
     def __getitem__(self, index: int) -> Hypothesis: ...
 
+    def hypotheses(self) -> list[Hypothesis]: ...
+
     def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
         """Replace a hypothesis. Its scores are stale until `Machine.score`."""
 
@@ -313,9 +315,7 @@ class Machine(Protocol):
         With `keeps_any`, nor does `require`.
         """
 
-    def draw_once(
-        self, population: Population, which: range, trials: int, *, is_guided: bool
-    ) -> None:
+    def draw_once(self, population: Population, which: range, *, is_guided: bool) -> None:
         """One draw from the guide, or from the grammar alone. Its log prior may be -inf."""
 
     def score(self, population: Population, which: range, trials: int) -> None:
@@ -412,6 +412,9 @@ class Model(Protocol):
     def description(self) -> Description: ...
 
     def population(self, count: int) -> Population: ...
+
+    def packed(self, hypotheses: Sequence[Hypothesis]) -> Population:
+        """Unscored, and with no room to grow, like a result of `Population.take`."""
 
     def trail(self, chains: int, states: int) -> Trail:
         """For the first `chains` of a population, with room for about that many states in all."""

@@ -19,10 +19,6 @@ _COLUMNS = (
 )
 
 
-def hypotheses_of(population: Population) -> list[Hypothesis]:
-    return [population[index] for index in range(len(population))]
-
-
 def population_of(model: Model, hypotheses: Sequence[Hypothesis]) -> Population:
     population = model.population(len(hypotheses))
     for index, hypothesis in enumerate(hypotheses):
@@ -32,7 +28,7 @@ def population_of(model: Model, hypotheses: Sequence[Hypothesis]) -> Population:
 
 def freeze(population: Population) -> dict[str, Any]:
     columns = {name: getattr(population, name).tolist() for name in _COLUMNS}
-    return {"hypotheses": hypotheses_of(population)} | columns
+    return {"hypotheses": population.hypotheses()} | columns
 
 
 def thaw(population: Population, state: dict[str, Any]) -> None:

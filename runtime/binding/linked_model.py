@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -63,6 +63,9 @@ class LinkedModel:
     def store(self, count: int) -> NativePopulation:
         """A population for native code to fill."""
         return NativePopulation.empty(count, self.capacity, self.records["Particle"], self.node)
+
+    def packed(self, hypotheses: Sequence[bytes]) -> NativePopulation:
+        return NativePopulation.packed(hypotheses, self.records["Particle"], self.node)
 
     def affordable(self, count: int) -> int:
         return min(count, _MOST_STORED_BYTES // (self.node.size * (self.capacity + 20)))

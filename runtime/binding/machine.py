@@ -142,10 +142,7 @@ class NativeMachine:
             hint = "raise the size limit, loosen each `require`, and check the priors' parameters"
             raise GramcError(title, span, hint)
 
-    def draw_once(
-        self, population: Population, which: range, trials: int, *, is_guided: bool
-    ) -> None:
-        self.context.condition(trials)
+    def draw_once(self, population: Population, which: range, *, is_guided: bool) -> None:
         self._calls.on(self._entries.draw_once, population, which, is_guided)
 
     def score(self, population: Population, which: range, trials: int) -> None:
@@ -165,6 +162,9 @@ class NativeMachine:
         may_go_on: Callable[[], bool] = lambda: True,
     ) -> list[int]:
         self.context.condition(trials)
+        assert isinstance(population, NativePopulation) and population.has_room(
+            self._model.capacity
+        )
         assert trail is None or isinstance(trail, NativeTrail)
         self._scouting.is_on, self.sampler.trail = scouting, trail.address if trail else 0
         if scouting and trials != self._borrowed_trials:

@@ -47,6 +47,26 @@ class NativePopulation:
         words = np.frombuffer(Buffer(8 * count * width).bytes, np.int64, count * width)
         return cls(words.reshape(count, width), particle, node)
 
+    @classmethod
+    def packed(
+        cls, hypotheses: Sequence[Hypothesis], particle: RecordType, node: NodeLayout
+    ) -> "NativePopulation":
+        header, lengths = bytes(layout_of(particle).size), list(map(len, hypotheses))
+        room = max(lengths, default=0) + node.size * SPARE_NODES
+        rows = bytearray().join([header + each.ljust(room, b"\0") for each in hypotheses])
+        words = np.frombuffer(rows, np.int64).reshape(len(lengths), (len(header) + room) // 8)
+        population = cls(words, particle, node)
+        population.length[:] = np.array(lengths, np.int64) // node.size
+        return population
+
+    def has_room(self, nodes: int) -> bool:
+        return self._header + self._node.size * (nodes + SPARE_NODES) <= self._stride
+
+    def hypotheses(self) -> list[Hypothesis]:
+        starts = self._address + self._header + self._stride * np.arange(len(self))
+        sizes = self.length * self._node.size
+        return list(map(ctypes.string_at, starts.tolist(), sizes.tolist()))
+
     def __len__(self) -> int:
         return len(self._words)
 
@@ -71,7 +91,7 @@ class NativePopulation:
         return ctypes.string_at(self.nodes_at(index), self._node.size * int(self.length[index]))
 
     def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
-        if self._header + len(hypothesis) + self._node.size * SPARE_NODES > self._stride:
+        if not self.has_room(len(hypothesis) // self._node.size):
             raise ValueError("the hypothesis is of another model")
         ctypes.memmove(self.nodes_at(index), hypothesis, len(hypothesis))
         self.length[index] = len(hypothesis) // self._node.size

@@ -23,7 +23,6 @@ from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.checks.tally import Tally
 from gramc.runtime.inference.importance_weights import effective_size, normalised
 from gramc.runtime.interface import Population, Reals
-from gramc.runtime.populations import hypotheses_of
 
 _BATCH = 4_000
 _ENOUGH_PAIRS = 5_000  # a tilt of exp(0.3) is then ten standard errors
@@ -126,7 +125,7 @@ def _from_list(checked: CheckedModel, target: Target, chains: int) -> _Experimen
     target.score(machine, listed)
     if np.isfinite(listed.log_prior + listed.log_likelihood).sum() < 2:
         return None
-    members = set(hypotheses_of(listed))
+    members = set(listed.hypotheses())
     for power in _POWERS:
         probabilities = normalised(listed.log_prior + power * listed.log_likelihood)
         if effective_size(probabilities) >= _ENOUGH_SPREAD:
@@ -138,7 +137,7 @@ def _from_list(checked: CheckedModel, target: Target, chains: int) -> _Experimen
         starts.power[:] = power
 
     def keeps(starts: Population, ends: Population, random: np.random.Generator) -> Mask:
-        return np.array([end in members for end in hypotheses_of(ends)])
+        return np.array([end in members for end in ends.hypotheses()])
 
     return _Experiment("exact posterior", target, chains, _POSTERIOR_STEPS, start, keeps)
 

@@ -21,7 +21,7 @@ from gramc.runtime.inference.methods import method_named
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Population, Reals, Trail
-from gramc.runtime.populations import hypotheses_of, log_joints
+from gramc.runtime.populations import log_joints
 from gramc.runtime.settings import Settings
 
 METHODS = ("smc", "mcmc")
@@ -98,7 +98,7 @@ class _ExactThreads(TaskThreads):
     def __init__(self, checked: CheckedModel, settings: Settings, space: _Space) -> None:
         super().__init__(checked.model, checked.tasks[0], settings, Control(), keep=1)
         self._space, self._random = space, checked.random("exact moves", settings.method)
-        self._numbers = {each: at for at, each in enumerate(hypotheses_of(space.scored[0]))}
+        self._numbers = {each: at for at, each in enumerate(space.scored[0].hypotheses())}
         self._latest = {1.0: space.chances}  # by power, what the particles were last drawn from
         self.samples: list[_Sample] = []
         self.variance = 0.0  # a bound on that of the log evidence so far
@@ -142,7 +142,7 @@ class _ExactThreads(TaskThreads):
         self._note(f"in the result for {trials} trials", members, estimate.weights, target, 1.0)
 
     def _members(self, population: Population) -> NDArray[np.intp]:
-        return np.array([self._numbers[each] for each in hypotheses_of(population)], np.intp)
+        return np.array([self._numbers[each] for each in population.hypotheses()], np.intp)
 
     def _note(
         self,

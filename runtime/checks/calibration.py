@@ -22,7 +22,7 @@ from gramc.runtime.checks.tally import signs
 from gramc.runtime.inference.learner import Learner
 from gramc.runtime.inference.prior_draws import PriorSampler
 from gramc.runtime.interface import Hypothesis, Machine, Population, Reals
-from gramc.runtime.populations import hypotheses_of, population_of
+from gramc.runtime.populations import population_of
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
@@ -50,7 +50,7 @@ def of_whole_runs(checked: CheckedModel) -> Iterator[Finding]:
 
 def _findings(checked: CheckedModel) -> list[Finding]:
     machine = checked.model.machine(_shortened(checked), checked.params, keep=1)
-    probes = hypotheses_of(checked.drawn(machine, _PROBES * _ATTEMPTS, "probes"))
+    probes = checked.drawn(machine, _PROBES * _ATTEMPTS, "probes").hypotheses()
     if reason := _unsoundness(checked, _simulated(checked, machine, iter(probes), _PROBES)):
         return _untested(reason)
     runs, streams = checked.scaled(_RUNS), checked.streams.within("truths")

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.inference.explaining import DRAWS, failing_productions, in_words
-from gramc.runtime.populations import hypotheses_of
 
 _HYPOTHESES = 400
 _MOST_TRIALS = 100
@@ -30,7 +29,7 @@ def limits(checked: CheckedModel) -> Iterator[Finding]:
     counters = machine.take_counters()
     cases = len(chains) + counters.proposed.total()
     machine.draw(chains, range(len(chains)), keeps_any=True)
-    failures = (machine.inspector.failure(each, trials) for each in hypotheses_of(chains))
+    failures = (machine.inspector.failure(each, trials) for each in chains.hypotheses())
     examples = {each.limit: each for each in failures if each} if counters.limits_hit else {}
     for name, times in counters.limits_hit.items():
         example = f", as when {in_words(examples[name])}" if name in examples else ""

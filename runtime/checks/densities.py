@@ -71,7 +71,7 @@ def _once(
 ) -> Population:
     draws = checked.model.population(count)
     checked.reseed(draws, "densities", purpose)
-    machine.draw_once(draws, range(count), 0, is_guided=is_guided)
+    machine.draw_once(draws, range(count), is_guided=is_guided)
     return draws
 
 

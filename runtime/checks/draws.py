@@ -11,7 +11,6 @@ import numpy as np
 
 from gramc.runtime.checks.checked_model import LEAST_CASES, CheckedModel, Finding, least_likely
 from gramc.runtime.interface import Hypothesis, Machine
-from gramc.runtime.populations import hypotheses_of
 
 _DRAWS = 10_000
 _BATCH = 2_000
@@ -27,7 +26,7 @@ def against_log_prior(checked: CheckedModel) -> Iterator[Finding]:
         unknowns = machine.inspector.unknowns(hypothesis) if alone else {}
         yield from (part for part in unknowns.items() if part[0] in alone)
 
-    pilot = hypotheses_of(checked.drawn(machine, _BATCH, "pilot"))
+    pilot = checked.drawn(machine, _BATCH, "pilot").hypotheses()
     examples = {part: hypothesis for hypothesis in pilot for part in parts(hypothesis)}
     likeliest: dict[str, dict[bytes, tuple[float, Hypothesis]]] = defaultdict(dict)
     for (name, part), count in Counter(p for h in pilot for p in parts(h)).most_common():
@@ -43,7 +42,7 @@ def against_log_prior(checked: CheckedModel) -> Iterator[Finding]:
 
     counts: Counter[tuple[str, bytes]] = Counter()
     for batch in range(0, checked.scaled(_DRAWS), _BATCH):
-        for hypothesis in hypotheses_of(checked.drawn(machine, _BATCH, "draws", batch)):
+        for hypothesis in checked.drawn(machine, _BATCH, "draws", batch).hypotheses():
             counts.update(p for p in parts(hypothesis) if p[1] in likeliest.get(p[0], ()))
     yield _verdict(machine, likeliest, counts)
 

@@ -8,7 +8,6 @@ from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.checks.scores import is_close
 from gramc.runtime.interface import Hypothesis, Machine, Population, Trip
-from gramc.runtime.populations import hypotheses_of
 from gramc.runtime.sampler.move_table import JUMP
 
 _TEXTS = 200
@@ -24,9 +23,7 @@ _SHORTCUTS = {"early rejection": "stops_early", "remembered scores": "remembers"
 
 def text(checked: CheckedModel) -> Iterator[Finding]:
     machine, problem = checked.machine(), ""
-    hypotheses = dict.fromkeys(
-        hypotheses_of(checked.drawn(machine, checked.scaled(_TEXTS), "text"))
-    )
+    hypotheses = dict.fromkeys(checked.drawn(machine, checked.scaled(_TEXTS), "text").hypotheses())
     for hypothesis in hypotheses:
         printed = machine.notation.format(hypothesis)
         try:
@@ -126,4 +123,4 @@ def _scores(chains: Population) -> list[float]:
 
 
 def _state(chains: Population) -> object:
-    return hypotheses_of(chains), _scores(chains), chains.random.tolist()
+    return chains.hypotheses(), _scores(chains), chains.random.tolist()

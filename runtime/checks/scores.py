@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.checks.checked_model import CheckedModel, Finding, Target
 from gramc.runtime.interface import Machine, Population
-from gramc.runtime.populations import hypotheses_of
 from gramc.runtime.task import Task
 
 _HYPOTHESES = 400
@@ -20,7 +19,7 @@ def observed_once(checked: CheckedModel) -> Iterator[Finding]:
     """The careful code raises the fault of a cell that is observed twice, or never."""
     cases = 0
     for task, machine, chains in _chains_by_task(checked):
-        for hypothesis in hypotheses_of(chains):
+        for hypothesis in chains.hypotheses():
             cases += 1
             try:
                 machine.inspector.score_carefully(hypothesis, min(task.trials, _MOST_TRIALS))
@@ -38,7 +37,7 @@ def fast_against_careful(checked: CheckedModel) -> Iterator[Finding]:
             {min(task.trials, most) for most in (checked.few_trials, _MOST_TRIALS)}
         ):
             machine.score(chains, range(len(chains)), trials)
-            for hypothesis, fast in zip(hypotheses_of(chains), chains.log_likelihood, strict=True):
+            for hypothesis, fast in zip(chains.hypotheses(), chains.log_likelihood, strict=True):
                 careful = machine.inspector.score_carefully(hypothesis, trials)
                 cases += 1
                 if not problem and not is_close(fast, careful):

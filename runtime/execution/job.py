@@ -31,6 +31,7 @@ from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
 _TEXT = "h"  # the only key of a hypothesis in a checkpoint
+_PROPOSALS_FOR_POOLED = 200
 _SURVEY_SHARE = 0.04  # of a timed run
 _SURVEY_DRAWS_A_SECOND = 2_000
 
@@ -230,7 +231,10 @@ class _RunningJob:
                 self._visits = self._with_visits_between()
         span = range(trials, job.task.trials if is_last else stops[index + 1])
         listed = reporter.hypotheses(posterior, trials, is_last=is_last)
-        pooled = reporter.newly_pooled(self._learner.pool)
+        pool = self._learner.pool
+        if job.settings.seconds is not None and (made := belief.estimate.proposals) is not None:
+            pool = pool[: max(len(listed), made // _PROPOSALS_FOR_POOLED, 1)]  # printing is dear
+        pooled = reporter.newly_pooled(pool)
         effort = Effort(*job.efforts[str(trials)]) if job.efforts else None
         if timetable:
             timetable.end_listing()

@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from gramc.runtime.execution.budget import Advance, Budget
 from gramc.runtime.execution.task_threads import TaskThreads
 from gramc.runtime.interface import Model
-from gramc.runtime.populations import hypotheses_of, population_of
 
 State = dict[str, Any]
 """JSON, in which hypotheses may also stand. It shares nothing that later work will change."""
@@ -56,7 +55,7 @@ class Phases:
         self._phases.append(phase)
         if mover and "state" in phase:
             mover.unpause(phase["state"])
-            visited = population_of(self._model, phase["visited"])
+            visited = self._model.packed(phase["visited"])
             self._threads.score(visited, self._trials)
             self._threads.machine.remember(visited)
         elif phase["steps"]:
@@ -88,7 +87,7 @@ class Phases:
 
     def _keep_state(self) -> None:
         assert self._mover
-        visited = hypotheses_of(self._threads.best(self._threads.keep))
+        visited = self._threads.best(self._threads.keep).hypotheses()
         self._phases[-1] |= {"state": self._mover.pause(), "visited": visited}
 
     def _in_pieces(self, advance: Advance, offer: Callable[[], None]) -> Advance:

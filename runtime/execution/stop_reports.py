@@ -130,7 +130,7 @@ class Reporter:
             self._thinned(posterior, span.start, predictors),
             span,
             self._check,
-            population_of=workspace.population_of,
+            population_of=workspace.model.packed,
             most_paths=runs,
             seed=self._seed(span.start),
         )

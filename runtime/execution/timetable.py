@@ -20,6 +20,7 @@ _LAST_WEIGHT = 8  # of a visit to all the rows of such data, over that of one to
 _REPORT_SHARE = 0.25  # of a visit's time, for the predictions that follow it
 _LEAST_PREDICTING_SECONDS = 0.001
 _BLANKS_SHARE = 0.08  # of all the time
+_LISTING_DECAY = 0.9
 _LEAST_STEPS = 10
 
 
@@ -67,8 +68,8 @@ class Timetable:
         self._began = now
 
     def end_listing(self) -> None:
-        """Note what it cost to list the hypotheses of a stop."""
-        self._listing_cost = self._clock() - self._began
+        """Note what it cost to list the hypotheses of a stop. The next may cost as much as any."""
+        self._listing_cost = max(self._clock() - self._began, _LISTING_DECAY * self._listing_cost)
 
     def next_stop(self, trials: int, later: list[int]) -> int:
         """The first of the later stops, or if time is short one that spaces the rest by ratio."""

@@ -12,7 +12,6 @@ from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyTy
 from gramc.runtime.hypothesis.rule_text import parse_rules
 from gramc.runtime.hypothesis.spelling import TOKEN, Spelling, Template
 from gramc.runtime.hypothesis.tree import bits_of, node_layout
-from gramc.runtime.sampler import grammar_tables
 
 MAX_CHARACTERS = 100_000
 MAX_READINGS = 100_000
@@ -91,7 +90,7 @@ class _Reader:
     def _is_oversize(self, nonterminal: int, nodes: bytes) -> bool:
         description, constants = self.spelling.description, self.spelling.constants
         size = sum(constants[node.production] is None for node in self.layout.unpack(nodes))
-        return len(nodes) > self.layout.size * grammar_tables.node_limit(description) or (
+        return len(nodes) > self.layout.size * self.spelling.node_limit or (
             size > description.limits.size and not self.grammar.nonterminals[nonterminal].rules
         )
 

@@ -11,6 +11,7 @@ from gramc.compiler.contract.description import Child, Description, Production
 from gramc.compiler.contract.print_forms import split_form
 from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyType, Type
 from gramc.runtime.hypothesis.tree import real_of
+from gramc.runtime.sampler.grammar_tables import node_limit
 
 _WORD = r"\w[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u3099\u309a]*"  # see gram.lark
 TOKEN = re.compile(
@@ -43,7 +44,7 @@ class Opening(NamedTuple):
 class Spelling:
     def __init__(self, description: Description, labels: Labels) -> None:
         self.description, self.grammar, self.labels = description, description.grammar, labels
-        productions = self.grammar.productions
+        productions, self.node_limit = self.grammar.productions, node_limit(description)
         self.constants = [self.grammar.nonterminals[p.nonterminal].constant for p in productions]
         writer = functools.cache(self._writer)
         self.writers = [kind and writer(kind) for kind in self.constants]

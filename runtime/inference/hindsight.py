@@ -31,7 +31,7 @@ def overturned(
         places = np.geomspace(1, len(stops), most).round().astype(int)
         stops = [stops[place - 1] for place in dict.fromkeys(places.tolist())]
     mixture = posterior.thinned(_WITNESSES, 0.5)
-    witnesses, weights = workspace.population_of(list(mixture)), np.array(list(mixture.values()))
+    witnesses, weights = workspace.model.packed(list(mixture)), np.array(list(mixture.values()))
     scores = {}
     for stop in (*stops, trials) if stops else ():
         workspace.threads.score(witnesses, stop)

@@ -153,7 +153,7 @@ def _guided(workspace: Workspace, trials: int) -> _Part:
         end = min(made + steps * workspace.settings.particles, _MOST_GUIDED)
         while count := min(end - made, len(room)):
             room.random[:count] = seeds[made : made + count]
-            threads.machine.draw_once(room, range(count), trials, is_guided=True)
+            threads.machine.draw_once(room, range(count), is_guided=True)
             allowed = room.take(np.flatnonzero(room.log_prior[:count] > -math.inf))
             threads.score(allowed, trials)
             draws, made = draws.joined(allowed), made + count

@@ -26,7 +26,7 @@ from gramc.runtime.inference.streams import Streams
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Model
-from gramc.runtime.populations import hypotheses_of, log_joints
+from gramc.runtime.populations import log_joints
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Row, Task
 
@@ -240,7 +240,7 @@ class Learner:
         threads, settings = workspace.threads, workspace.settings
         threads.machine.remember(estimate.sample)
         pool = threads.best(settings.keep)
-        self.pool = hypotheses_of(pool)
+        self.pool = pool.hypotheses()
         uniform = workspace.streams.within(trials, "predictors").generator().random()
         posterior = posterior_of(workspace, estimate, pool, uniform, is_last=is_last)
         if not self._method.guided and estimate.mass is None:  # no posterior of the whole model
@@ -252,7 +252,7 @@ class Learner:
         elif mass := estimate.mass:
             if not description.has_reals:
                 mass = mass.at_least(log_sum_exp(log_joints(threads.best(threads.keep))))
-            evidence = mass.over(estimate.normaliser or workspace.normaliser.at(trials))
+            evidence = mass.over(estimate.normaliser or workspace.normaliser.mass)
         doubts = list(
             verdict.last_doubts(workspace, estimate, evidence, posterior, findings, trials)
             if is_last

@@ -123,11 +123,11 @@ class Modes:
             return math.inf
         machine, guide = self._workspace.threads.machine, self._guide_of(alike)
         machine.guide(guide)
-        log_density = machine.locate(self._workspace.population_of([point.hypothesis])).guided[0]
+        log_density = machine.locate(self._workspace.model.packed([point.hypothesis])).guided[0]
         return float(point.log_joint - log_density - np.logaddexp.reduce(guide.log_masses))
 
     def _guide_of(self, modes: Sequence[Mode]) -> Guide:
-        members = self._workspace.population_of([mode.centre.hypothesis for mode in modes])
+        members = self._workspace.model.packed([mode.centre.hypothesis for mode in modes])
         _, members.shape[:], members.log_prior[:], members.log_likelihood[:] = zip(
             *(mode.centre for mode in modes), strict=True
         )

@@ -10,58 +10,41 @@ from gramc.runtime.inference.importance_weights import log_sum_exp
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Machine, Population, Reals
 
-_WANTED_ERROR = 0.01
+_WANTED_ERROR, _BEARABLE_ERROR = 0.01, 0.1
+_PATIENCE = 16  # times the usual draws, while the error is not bearable
 
 
 class Normaliser:
-    """The mean weight of up to `most` draws from the grammar, made in `room`.
+    """From about `most` draws of the grammar at most, which are made in `room`."""
 
-    A prior may read the data. It is taken to be unchanged while its first draws are.
-    """
+    def __init__(self, machine: Machine, room: Population, streams: Streams, most: int) -> None:
+        self._machine, self._room, self._streams, self._most = machine, room, streams, most
 
-    def __init__(
-        self, machine: Machine, room: Population, streams: Streams, most: int, *, may_vary: bool
-    ) -> None:
-        self._machine, self._room, self._streams = machine, room, streams
-        self._most, self._may_vary = most, may_vary
-        self._found: dict[bytes, Evidence] = {}
-        self._latest: tuple[int, Evidence] | None = None
-
-    def at(self, trials: int) -> Evidence:
-        if self._latest is None or (self._may_vary and self._latest[0] != trials):
-            first = self._batch(0, trials)
-            if first.tobytes() not in self._found:
-                self._found = {first.tobytes(): self._estimate(first, trials)}
-            self._latest = trials, self._found[first.tobytes()]
-        return self._latest[1]
+    @functools.cached_property
+    def mass(self) -> Evidence:
+        """The mean of exp(`prior` statements), in which a draw that is refused counts as 0."""
+        log_sum, log_squares, count = -math.inf, -math.inf, 0
+        while True:
+            log_weights = self._batch(count)
+            log_sum = float(np.logaddexp(log_sum, log_sum_exp(log_weights)))
+            log_squares = float(np.logaddexp(log_squares, log_sum_exp(2 * log_weights)))
+            count += len(log_weights)
+            found = Evidence(-math.log(2 * count), UNKNOWN_ERROR)
+            if log_sum > -math.inf:
+                variance = max(math.exp(log_squares - 2 * log_sum) - 1 / count, 1 / count**2)
+                found = Evidence(log_sum - math.log(count), math.sqrt(variance))
+            most = self._most * (1 if found.error < _BEARABLE_ERROR else _PATIENCE)
+            if count >= most or found.error < _WANTED_ERROR:
+                return found
 
     @functools.cached_property
     def usual_log_prior(self) -> float:
         """Of a middling draw."""
-        self._batch(0, 0)
-        allowed = self._room.log_prior[self._room.log_prior > -math.inf]
-        return float(np.median(allowed)) if len(allowed) else -math.inf
+        allowed = self._batch(0) > -math.inf
+        return float(np.median(self._room.log_prior[allowed])) if allowed.any() else -math.inf
 
-    def _estimate(self, first: Reals, trials: int) -> Evidence:
-        log_sum, log_squares, count, batch = -math.inf, -math.inf, 0, first
-        while True:
-            log_sum = float(np.logaddexp(log_sum, log_sum_exp(batch)))
-            log_squares = float(np.logaddexp(log_squares, log_sum_exp(2 * batch)))
-            count += len(batch)
-            if log_sum == -math.inf:
-                found = Evidence(-math.log(2 * count), UNKNOWN_ERROR)
-            else:
-                variance = max(math.exp(log_squares - 2 * log_sum) - 1 / count, 1 / count**2)
-                found = Evidence(log_sum - math.log(count), math.sqrt(variance))
-            if (
-                count >= self._most * (1 if found.error < 0.1 else 16)
-                or found.error < _WANTED_ERROR
-            ):
-                return found
-            batch = self._batch(count, trials)
-
-    def _batch(self, number: int, trials: int) -> Reals:
+    def _batch(self, number: int) -> Reals:
         room = self._room
         room.random[:] = self._streams.within(number).seeds(len(room))
-        self._machine.draw_once(room, range(len(room)), trials, is_guided=False)
+        self._machine.draw_once(room, range(len(room)), is_guided=False)
         return np.where(room.log_prior > -math.inf, room.log_prior_terms, -math.inf)

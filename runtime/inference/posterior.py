@@ -10,10 +10,10 @@ from gramc.runtime.inference.importance_weights import normalised, systematic_so
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
-from gramc.runtime.populations import hypotheses_of, log_joints
+from gramc.runtime.populations import log_joints
 
 _MOST_PREDICTORS = 2_000, 400  # without real constants, and with
-_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 400
+_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 150, 400
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def posterior_of(
     if estimate.proposals is not None:
         each = _PROPOSALS_FOR_REAL_PREDICTOR if has_reals else _PROPOSALS_FOR_PREDICTOR
         earned = min(
-            estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 2 if is_last else each),
+            estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 3 if is_last else each),
             _MOST_PREDICTORS[has_reals],
         )
         predictors = max(workspace.settings.particles, earned)
@@ -72,7 +72,7 @@ def _thinned(
     mixture: dict[Hypothesis, float] = {}
     held = weights.nonzero()[0]
     for hypothesis, weight in zip(
-        hypotheses_of(sample.take(places[held])), weights[held].tolist(), strict=True
+        sample.take(places[held]).hypotheses(), weights[held].tolist(), strict=True
     ):
         mixture[hypothesis] = mixture.get(hypothesis, 0) + weight
     return mixture

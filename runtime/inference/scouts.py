@@ -14,7 +14,7 @@ from gramc.runtime.inference.importance_weights import log_sum_exp
 from gramc.runtime.inference.known_part import sizes_like
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population
-from gramc.runtime.populations import freeze, hypotheses_of, log_joints, thaw
+from gramc.runtime.populations import freeze, log_joints, thaw
 
 
 class _Role(NamedTuple):
@@ -119,7 +119,7 @@ class Scouts:
         return now - self._records[self._steps // 2 // _STEPS_IN_ROUND]
 
     def save(self) -> State:
-        return {"chains": hypotheses_of(self._chains) if self._has_started else []}
+        return {"chains": self._chains.hypotheses() if self._has_started else []}
 
     def restore(self, state: State) -> None:
         self._has_started = bool(state["chains"])
@@ -173,7 +173,7 @@ class Scouts:
     def _note_finds(self) -> None:
         """The pool has one member of a shape, and a scout may have met another of its modes."""
         if self._steps and self._workspace.model.description.has_reals:
-            self.finds = [*self.finds, *hypotheses_of(self._chains)][-_MOST_FINDS:]
+            self.finds = [*self.finds, *self._chains.hypotheses()][-_MOST_FINDS:]
 
     def _begin_round(self, trials: int) -> None:
         self._note_finds()

@@ -14,7 +14,7 @@ from gramc.runtime.inference.effort import Effort
 from gramc.runtime.inference.scouts import CUT_LENGTH, Scouts
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis
-from gramc.runtime.populations import hypotheses_of, log_joints
+from gramc.runtime.populations import log_joints
 
 _SECOND_SHARE = 0.4
 _SECOND_POOL = 20
@@ -65,7 +65,7 @@ class Search:
         workspace.recall(self._second_pool, trials)
         self._go(second, trials, scouting * _SECOND_SHARE, cuts.get(1, []), is_behind)
         own = threads.best(min(_SECOND_POOL, threads.keep))
-        self._second_pool, shapes = hypotheses_of(own), frozenset(own.shape.tolist())
+        self._second_pool, shapes = own.hypotheses(), frozenset(own.shape.tolist())
         twice = self._height()
         if twice > height + self._margin:
             twice, self._second_pool = height, []

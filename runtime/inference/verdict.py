@@ -64,7 +64,7 @@ def last_doubts(
     if not trials and not workspace.model.description.observes_task:
         return
     needed = _NEEDED_WITH_REALS if workspace.model.description.has_reals else _NEEDED_AT_LAST
-    is_whole = _known_prior(workspace, trials) >= _NEARLY_ALL
+    is_whole = _known_prior(workspace) >= _NEARLY_ALL
     if estimate.blur > needed.blur or (estimate.proposals < needed.proposals and not is_whole):
         yield "unmixed"
     if evidence is None or evidence.error >= needed.error:
@@ -75,12 +75,12 @@ def last_doubts(
         yield "misfit"
 
 
-def _known_prior(workspace: Workspace, trials: int) -> float:
+def _known_prior(workspace: Workspace) -> float:
     """The share of the prior that the best hypotheses visited make up."""
     if workspace.model.description.has_reals:
         return 0.0
     known = workspace.threads.best(workspace.threads.keep)
-    return math.exp(min(log_sum_exp(known.log_prior) - workspace.normaliser.at(trials).log, 0))
+    return math.exp(min(log_sum_exp(known.log_prior) - workspace.normaliser.mass.log, 0))
 
 
 def _is_confirmed(posterior: Posterior, findings: Findings) -> bool:

@@ -12,7 +12,6 @@ from gramc.runtime.inference.evidence import UNKNOWN_ERROR, Evidence, reconciled
 from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population, Reals, Trail
-from gramc.runtime.populations import hypotheses_of
 
 TRAIL_STATES = 4_096
 _WARM_UP_SHARE = 0.2  # of a trail
@@ -104,11 +103,11 @@ def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:
     pairs, stays = np.unique(which * len(weights) + chain, return_inverse=True)
     scores = np.bincount(pairs // len(weights), np.sqrt(np.bincount(stays, weights.ravel())))
     heaviest = np.lexsort((weights.ravel(), which))[np.bincount(which).cumsum() - 1]
-    return hypotheses_of(states.take(heaviest[np.argsort(-scores, kind="stable")[:_MOST_MISSED]]))
+    return states.take(heaviest[np.argsort(-scores, kind="stable")[:_MOST_MISSED]]).hypotheses()
 
 
 def paused(trail: Trail) -> State:
-    return {"states": hypotheses_of(trail.states()[0]), "pace": trail.pace()}
+    return {"states": trail.states()[0].hypotheses(), "pace": trail.pace()}
 
 
 def unpause(workspace: Workspace, trail: Trail, state: State, trials: int) -> None:

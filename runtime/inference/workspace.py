@@ -11,7 +11,6 @@ from gramc.runtime.execution.task_threads import TaskThreads
 from gramc.runtime.inference.normaliser import Normaliser
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Hypothesis, Model, Population, Scored
-from gramc.runtime.populations import hypotheses_of, population_of
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
@@ -34,7 +33,7 @@ class Workspace:
     given: Sequence[Hypothesis] = ()
 
     def __post_init__(self) -> None:
-        settings, description = self.settings, self.model.description
+        settings = self.settings
         self.text = functools.lru_cache(maxsize=4096)(self.threads.machine.notation.format)
         self.must_use_time = False  # at the last visit of a timed run, even if it tells nothing
         self.round = 0  # of the visit
@@ -47,7 +46,6 @@ class Workspace:
             self.spare,
             self.streams.within("normaliser"),
             min(draws, _MOST_NORMALISING_DRAWS),
-            may_vary=description.has_prior_terms,
         )
 
     def spend(self, share: float, advance: Advance, mover: Mover | None = None) -> int:
@@ -69,11 +67,8 @@ class Workspace:
     def streams_at(self, trials: int) -> Streams:
         return self.streams.within(trials, self.round)
 
-    def population_of(self, hypotheses: Sequence[Hypothesis]) -> Population:
-        return population_of(self.model, hypotheses)
-
     def scored_population(self, hypotheses: Sequence[Hypothesis], trials: int) -> Population:
-        population = self.population_of(hypotheses)
+        population = self.model.packed(hypotheses)
         self.threads.score(population, trials)
         return population
 
@@ -82,7 +77,7 @@ class Workspace:
 
     def scores_in(self, population: Population) -> list[Scored]:
         columns = (population.shape, population.log_prior, population.log_likelihood)
-        return list(map(Scored, hypotheses_of(population), *(each.tolist() for each in columns)))
+        return list(map(Scored, population.hypotheses(), *(each.tolist() for each in columns)))
 
     def parse(self, texts: Sequence[str]) -> list[Hypothesis]:
         return [self.threads.machine.notation.parse(text) for text in texts]

@@ -8,6 +8,7 @@ import pytest
 from small_model import GRAMMAR, ROWS, chance_of_true, exact, hypotheses, write_grammar
 
 import gramc
+from gramc.runtime.inference import learner
 from gramc.runtime.inference.methods import mcmc, smc
 
 PARTICLES = 4000
@@ -21,10 +22,15 @@ def grammar(tmp_path_factory):
     return gramc.compile(write_grammar(tmp_path_factory.mktemp("small")))
 
 
+@pytest.fixture
+def bare(monkeypatch):
+    """The known part would hide a fault in the method itself."""
+    monkeypatch.setattr(learner, "known_part", lambda *_, **__: None)
+
+
 def sample(grammar, **options):
     defaults = {"particles": PARTICLES, "steps": 30, "keep": 3, "top": 3, "threads": 1}
-    defaults["scouting"] = 0  # jumps mix so well that they would hide a fault in the method itself
-    return gramc.run(grammar, ROWS, **defaults | options)
+    return gramc.run(grammar, ROWS, scouting=0, **defaults | options)
 
 
 def worst_posterior_error(result, **params):
@@ -47,14 +53,17 @@ def worst_prediction_error(result):
     ("params", "at"),
     [({}, None), ({"cost": 2.0}, None), ({"noise": 0.0}, None), ({"noise": 0.001}, "last")],
 )
-def test_smc_matches_the_exact_evidence_and_posterior(grammar, params, at):
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_smc_matches_the_exact_evidence_and_posterior(grammar, params, at, is_bare, request):
+    if is_bare:
+        request.getfixturevalue("bare")
     result = sample(grammar, params=params, at=at)
     tolerance = LOG_TOLERANCE * (1 if params.get("noise", 1) > 0.01 else 2)
     assert result.log_evidence == pytest.approx(exact(ROWS, **params)[0], abs=tolerance)
     assert worst_posterior_error(result, **params) < TOLERANCE
 
 
-def test_bridges_keep_the_evidence(grammar, monkeypatch):
+def test_bridges_keep_the_evidence(grammar, bare, monkeypatch):
     monkeypatch.setattr(smc, "_BRIDGE_BELOW", 0.95)
     monkeypatch.setattr(smc, "_BRIDGE_RETAINS", 0.97)
     result = sample(grammar, steps=100, particles=2000)
@@ -64,14 +73,14 @@ def test_bridges_keep_the_evidence(grammar, monkeypatch):
     assert worst_posterior_error(result) < TOLERANCE
 
 
-def test_a_planted_wrong_weight_is_caught(grammar, monkeypatch):
+def test_a_planted_wrong_weight_is_caught(grammar, bare, monkeypatch):
     reweight = smc.SequentialMonteCarlo._reweight
     monkeypatch.setattr(smc.SequentialMonteCarlo, "_reweight", lambda s, w: reweight(s, 0.9 * w))
     assert abs(sample(grammar).log_evidence - exact(ROWS)[0]) > 2 * LOG_TOLERANCE
 
 
 @pytest.mark.parametrize("method", ["smc", "mcmc"])
-def test_predictions_match_the_exact_ones(grammar, method):
+def test_predictions_match_the_exact_ones(grammar, method, bare):
     result = sample(grammar, method=method, particles=2400, steps=200)
     assert worst_prediction_error(result) < TOLERANCE
     assert worst_posterior_error(result) < TOLERANCE
@@ -79,7 +88,7 @@ def test_predictions_match_the_exact_ones(grammar, method):
     assert densities == pytest.approx(exact(ROWS)[0], abs=LOG_TOLERANCE)
 
 
-def test_a_planted_wrong_swap_is_caught(grammar, monkeypatch):
+def test_a_planted_wrong_swap_is_caught(grammar, bare, monkeypatch):
     swap = mcmc.ParallelTempering._swap
 
     def always(self, adapting):

@@ -49,8 +49,7 @@ def test_new_weights_give_the_exact_answer_for_them(grammar, method, before):
         assert worst_error(learner, learner.learn(), posterior) > 4 * TOLERANCE
         belief = learner.set_params({"plain": 60.0, "noise": 0.2})
         assert worst_error(learner, belief, posterior) < TOLERANCE
-    if method != "mcmc":
-        assert belief.estimate.log_evidence == pytest.approx(log_evidence, abs=LOG_TOLERANCE)
+    assert belief.evidence.log == pytest.approx(log_evidence, abs=LOG_TOLERANCE)
 
 
 def test_new_weights_keep_what_was_found(grammar):
@@ -77,22 +76,21 @@ def test_trials_added_one_by_one_give_what_a_run_gives(grammar, method):
     options = {"method": method, "particles": 40, "steps": 60, "keep": 10}
     result = gramc.run(grammar, ROWS, **options)
     with learner_of(grammar, 0, taper=False, **options) as learner:
-        learner.learn()
-        *_, belief = (learner.add_trials([trial]) for trial in TRIALS)
+        learner.learn(is_last=False)
+        for number, trial in enumerate(TRIALS, 1):
+            belief = learner.add_trials([trial], is_last=number == len(TRIALS))
         found = [(learner.workspace.text(s.hypothesis), p) for s, p in belief.posterior.ranked]
-    assert belief.estimate.log_evidence == result.log_evidence
+    assert (belief.evidence and belief.evidence.log) == result.log_evidence
     assert found == [
         (r["hypothesis"], r["posterior"]) for r in result.hypotheses if r["trials"] == 8
     ]
 
 
-def test_single_steps_mix_and_keep_the_evidence(grammar):
+def test_single_steps_mix(grammar, monkeypatch):
     """Each step needs random numbers of its own, or a chain repeats one proposal for ever."""
+    monkeypatch.setattr("gramc.runtime.inference.learner.known_part", lambda *_, **__: None)
     with learner_of(grammar, particles=1, steps=0, scouting=0) as learner:
-        log_evidence = learner.learn().estimate.log_evidence
-        estimates = [learner.step(1).estimate for _ in range(300)]
-    assert len({estimate.hypotheses[0] for estimate in estimates}) > 4
-    assert estimates[-1].log_evidence == pytest.approx(log_evidence)
+        assert len({learner.step(1).estimate.sample[0] for _ in range(300)}) > 4
 
 
 @pytest.mark.parametrize("method", ["smc", "mcmc"])

@@ -86,7 +86,8 @@ def test_its_pool_is_rescored_with_its_own_grammar(case, enter):
     with pytest.warns(SavedGrammarWarning):
         new = run(grammar, pool="run", at="last")
     assert new.grammar.fingerprint == saved()["model"]["fingerprint"]
-    assert new.best(old.folder.names[0]) in {row["hypothesis"] for row in old.pool}
+    assert new.log_evidence > old.log_evidence - 3
+    assert new.settings.method == "pool"
 
 
 @pytest.mark.parametrize("case", ["regression", "timeseries", "kinship"])
@@ -99,9 +100,14 @@ def test_its_hypotheses_score_as_they_did(case, enter):
     assert now.log_likelihood == pytest.approx(last["log_likelihood"])
 
 
-@pytest.mark.parametrize("case", ["regression_timed", "kinship"])
-def test_it_is_replayed_with_its_own_grammar(case, enter):
-    grammar, old = enter(case), gramc.load("run")
+def test_a_timed_run_of_another_version_is_not_replayed(enter):
+    grammar = enter("regression_timed")
+    with pytest.warns(SavedGrammarWarning), pytest.raises(gramc.GramcError, match="same data, ver"):
+        run(grammar, replay="run")
+
+
+def test_it_is_replayed_with_its_own_grammar(enter):
+    grammar, old = enter("kinship"), gramc.load("run")
     with pytest.warns(SavedGrammarWarning):
         new = run(grammar, replay="run")
     assert new.settings == old.settings

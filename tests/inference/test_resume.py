@@ -33,7 +33,9 @@ def grammar(tmp_path_factory):
 def visits(monkeypatch):
     """The amounts of data that SMC learns from."""
     seen, learn = [], SequentialMonteCarlo.learn
-    monkeypatch.setattr(SequentialMonteCarlo, "learn", lambda s, t: seen.append(t) or learn(s, t))
+    monkeypatch.setattr(
+        SequentialMonteCarlo, "learn", lambda s, t, k: seen.append(t) or learn(s, t, k)
+    )
     return seen
 
 

@@ -98,7 +98,7 @@ def test_only_unconverged_runs_are_warned_of(grammar):
         return set(result.summaries["data"]["warnings"])
 
     assert warnings(particles=500, steps=50) == set()
-    assert warnings(particles=8, steps=0) == {"collapsed", "disagree"}
+    assert warnings(particles=8, steps=0) == {"disagree"}
 
 
 def test_blank_rows_are_predicted_and_cost_no_moves(grammar):

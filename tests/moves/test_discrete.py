@@ -5,7 +5,6 @@ import pytest
 from scipy import stats
 
 from gramc.runtime.inference.streams import Streams
-from gramc.runtime.populations import hypotheses_of
 from moves.chains import Target, advance, all_moves, plant, started
 from moves.spaces import SPACES, TASK, WRAPPERS
 
@@ -27,7 +26,7 @@ each_space = pytest.mark.parametrize("space", SPACES.values(), ids=SPACES)
 def fit(space, chains, probabilities):
     """The p-value of the chains' hypotheses, in cells of about equal probability."""
     numbers = {hypothesis: number for number, hypothesis in enumerate(space.hypotheses)}
-    found = np.array([numbers[hypothesis] for hypothesis in hypotheses_of(chains)])
+    found = np.array([numbers[hypothesis] for hypothesis in chains.hypotheses()])
     assert probabilities[found].min() > 0
     cells = np.unique((probabilities.cumsum() - probabilities / 2) // 0.01, return_inverse=True)[1]
     expected = np.bincount(cells, probabilities) * len(found)
@@ -123,7 +122,7 @@ def test_a_wrapper_is_lowered_onto_each_node_in_its_scope():
     start = machine.notation.parse("negate(name(input, |x1| add(x1, input)))")
     chains = started(WRAPPERS.model, machine, [start], np.zeros(2_000, int), Target(0))
     advance(machine, chains, Target(0), 50)
-    assert {machine.notation.format(each) for each in hypotheses_of(chains)} == {
+    assert {machine.notation.format(each) for each in chains.hypotheses()} == {
         "negate(name(input, |x1| add(x1, input)))",
         "name(negate(input), |x1| add(x1, input))",
     }

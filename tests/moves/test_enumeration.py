@@ -7,7 +7,6 @@ import pytest
 import small_model
 
 import gramc
-from gramc.runtime.populations import hypotheses_of
 from moves.spaces import ROWS, SPACES, TASK
 
 BAND = 0.5
@@ -21,7 +20,7 @@ def listed(space, batch, most=math.inf):
     room, found = space.model.population(batch), []
     while not enumeration.is_finished and len(found) < most:
         count = enumeration.fill(room, range(batch))
-        found += hypotheses_of(room)[:count]
+        found += room.hypotheses()[:count]
     return found, enumeration
 
 

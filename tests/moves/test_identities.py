@@ -12,7 +12,6 @@ import gramc
 from gramc.api.inputs import load_tasks
 from gramc.runtime.binding import load_model
 from gramc.runtime.inference.streams import Streams
-from gramc.runtime.populations import hypotheses_of
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant
 from moves.spaces import SPACES, TASK, WRAPPERS, model_text
@@ -106,8 +105,8 @@ def history(name, target, batches=(400,), error=0.0, **tuning):
     for steps in batches:
         advance(machine, chains, target, steps)
     scores = (chains.log_prior, chains.log_likelihood, chains.log_likelihood_before, chains.random)
-    best = hypotheses_of(machine.best(20))
-    seen = hypotheses_of(chains), [column.tolist() for column in scores], best
+    best = machine.best(20).hypotheses()
+    seen = chains.hypotheses(), [column.tolist() for column in scores], best
     return seen, machine.take_counters()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gramc.runtime.binding import load_model
-from gramc.runtime.populations import hypotheses_of, log_joints
+from gramc.runtime.populations import log_joints
 from moves import reals
 from moves.spaces import SPACES, TASK
 from moves.test_identities import drawn
@@ -21,9 +21,7 @@ MODELS = {
 def plainly_sorted(offers):
     """The best member of each shape, by score and then by shape."""
     best = {}
-    rows = zip(
-        log_joints(offers).tolist(), offers.shape.tolist(), hypotheses_of(offers), strict=True
-    )
+    rows = zip(log_joints(offers).tolist(), offers.shape.tolist(), offers.hypotheses(), strict=True)
     for score, shape, hypothesis in sorted(rows, key=lambda row: (-row[0], row[1])):
         if score > -math.inf:
             best.setdefault(shape, (hypothesis, score))
@@ -46,7 +44,7 @@ def test_the_pool_is_the_top_of_a_sort_in_any_order_of_offers(name, keep):
             expected = plainly_sorted(offers.take(order[:end]))[:keep]
             for count in (keep, keep // 2 + 1):
                 best = machine.best(count)
-                found = list(zip(hypotheses_of(best), log_joints(best), strict=True))
+                found = list(zip(best.hypotheses(), log_joints(best), strict=True))
                 assert found == expected[:count]
 
 
@@ -61,4 +59,4 @@ def test_shapes_that_improve_while_in_the_pool_keep_their_rank(keep):
     for order in (np.arange(len(offers)), log_joints(offers).argsort()):
         machine.forget()
         machine.remember(offers.take(order))
-        assert hypotheses_of(machine.best(keep)) == [h for h, _ in plainly_sorted(offers)[:keep]]
+        assert machine.best(keep).hypotheses() == [h for h, _ in plainly_sorted(offers)[:keep]]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gramc.runtime.populations import hypotheses_of
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant, started
 
@@ -32,7 +31,7 @@ def reference(target):
 
 def fit(chains, target):
     """The least p-value of the shapes, of each real, and of some combinations of reals."""
-    sides = reals.as_columns(hypotheses_of(chains)), dict(reference(target))
+    sides = reals.as_columns(chains.hypotheses()), dict(reference(target))
     shapes = [np.bincount(side.pop("shape").astype(int)) for side in sides]
     for side in sides:
         side["spread"] = abs(side["shift"]) / side["width"]

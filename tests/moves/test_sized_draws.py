@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from gramc.runtime.inference.streams import Streams
-from gramc.runtime.populations import hypotheses_of, population_of
+from gramc.runtime.populations import population_of
 from moves.spaces import SPACES, TASK, WRAPPERS
 from moves.test_discrete import ALARM, fit
 
@@ -65,7 +65,7 @@ def test_the_weights_give_the_exact_mass_and_posterior(space, sizes, rounding):
     seekers, count, log_slight = 4_000, 10, math.log(masses.sum()) + rounding
     kept = sought(space, machine, seekers, count=count, trials=3, log_slight=log_slight)
     numbers = {hypothesis: number for number, hypothesis in enumerate(space.hypotheses)}
-    found = np.array([numbers[each] for each in hypotheses_of(kept)])
+    found = np.array([numbers[each] for each in kept.hypotheses()])
     for part in (masses > 0, space.log_likelihoods[3] > np.median(space.log_likelihoods[3])):
         weights = np.zeros(seekers)
         weights[: len(kept)] = np.exp(kept.log_sought) * part[found] / count

@@ -13,7 +13,7 @@ from gramc.runtime.inference.stops import informs
 from gramc.runtime.inference.weighing import TRAIL_STATES, Estimate, paused, unpause, weighed
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Reals, Trail
-from gramc.runtime.populations import any_possible, freeze, hypotheses_of, log_joints, thaw
+from gramc.runtime.populations import any_possible, freeze, log_joints, population_of, thaw
 
 _RUNGS = 6  # at least, given that many chains
 _WARM_UP_SHARE = 0.25
@@ -82,13 +82,13 @@ class ParallelTempering:
     def save(self) -> State:
         return {
             "trials": self._trials,
-            "chains": hypotheses_of(self._chains),
+            "chains": self._chains.hypotheses(),
             "log_gaps": self._log_gaps.tolist(),
         }
 
     def restore(self, state: State) -> None:
         self._trials = state["trials"]
-        self._chains = self._workspace.population_of(state["chains"])
+        self._chains = population_of(self._workspace.model, state["chains"])
         self._log_gaps = np.array(state["log_gaps"])
 
     def pause(self) -> State:

@@ -7,7 +7,7 @@ from gramc.runtime.data import format_value
 from gramc.runtime.inference.explaining import why_impossible
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population
-from gramc.runtime.populations import any_possible, hypotheses_of
+from gramc.runtime.populations import any_possible
 from gramc.runtime.task import BLANK
 
 _PATIENCE = 10  # the search may cost this many times a trial's default steps
@@ -23,7 +23,7 @@ def recover(workspace: Workspace, population: Population, trials: int) -> None:
         defaults.get("particles", _GENERAL_PARTICLES)
     )
     most_steps = max(_PATIENCE * usual // len(population), workspace.settings.steps)
-    ruled_out = hypotheses_of(population)
+    ruled_out = population.hypotheses()
     population.power[:] = 1
     steps = 0
     while not any_possible(population):
@@ -38,7 +38,7 @@ def unexplained(
     workspace: Workspace, hypotheses: Sequence[Hypothesis], trials: int, *, tried: int
 ) -> GramcError:
     """The error that names the first trial which all the hypotheses fail."""
-    population = workspace.population_of(hypotheses)
+    population = workspace.model.packed(hypotheses)
     low, high = 0, trials
     while low < high:
         middle = (low + high) // 2

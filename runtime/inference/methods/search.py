@@ -10,7 +10,7 @@ from gramc.runtime.inference.predictive import Cell, forecast
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis
-from gramc.runtime.populations import any_possible, freeze, hypotheses_of, log_joints, thaw
+from gramc.runtime.populations import any_possible, freeze, log_joints, population_of, thaw
 from gramc.runtime.task import BLANK
 
 DEFAULTS = {"particles": 1, "steps": 1_500, "keep": 10}
@@ -63,20 +63,20 @@ class StochasticSearch:
         best = threads.best(workspace.settings.keep)
         weights = normalised(log_joints(best))
         self._trials = trials
-        self._best = dict(zip(hypotheses_of(best), weights.tolist(), strict=True))
+        self._best = dict(zip(best.hypotheses(), weights.tolist(), strict=True))
         return Estimate(best, weights, None, {"budget_factor": factor})
 
     def save(self) -> State:
         return {
             "trials": self._trials,
             "changes": self._changes,
-            "chains": hypotheses_of(self._chains),
+            "chains": self._chains.hypotheses(),
             "best": list(self._best.items()),
         }
 
     def restore(self, state: State) -> None:
         self._trials, self._changes = state["trials"], state["changes"]
-        self._chains = self._workspace.population_of(state["chains"])
+        self._chains = population_of(self._workspace.model, state["chains"])
         self._best = dict(state["best"])
 
     def pause(self) -> State:

@@ -22,7 +22,7 @@ from gramc.runtime.inference.stops import informs
 from gramc.runtime.inference.weighing import TRAIL_STATES, Estimate, paused, unpause, weighed
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Reals
-from gramc.runtime.populations import any_possible, freeze, hypotheses_of, log_joints, thaw
+from gramc.runtime.populations import any_possible, freeze, log_joints, population_of, thaw
 
 _BRIDGE_BELOW = 0.25  # of the effective size, retained by taking a trial whole
 _BRIDGE_RETAINS = 0.5
@@ -44,7 +44,7 @@ class SequentialMonteCarlo:
         self._trail = workspace.model.trail(count, TRAIL_STATES)
         self._trials: int | None = None
         self._log_weights = np.full(count, -math.log(count))
-        self._log_prior, self._log_likelihood = np.zeros((2, count))
+        self._log_likelihood = np.zeros(count)
         self._mass = Evidence(0, 0)
         self._smallest_size = float(count)
 
@@ -57,7 +57,7 @@ class SequentialMonteCarlo:
         if before is None:
             workspace.threads.draw(particles)
             self._reweight(particles.log_prior_terms)
-            self._mass, self._log_prior = workspace.normaliser.at(0), particles.log_prior.copy()
+            self._mass = workspace.normaliser.mass
         workspace.threads.score(particles, trials)
         particles.log_likelihood_before[:] = self._log_likelihood
 
@@ -86,14 +86,13 @@ class SequentialMonteCarlo:
         }
         estimate = weighed(workspace, known, particles, self._trail, self._mass, diagnostics)
         self._mass = estimate.mass or self._mass
-        self._log_prior = particles.log_prior.copy()
         self._log_likelihood = particles.log_likelihood.copy()
         return estimate
 
     def save(self) -> State:
         return {
             "trials": self._trials,
-            "particles": hypotheses_of(self._particles),
+            "particles": self._particles.hypotheses(),
             "log_weights": self._log_weights.tolist(),
             "mass": list(self._mass),
         }
@@ -101,13 +100,13 @@ class SequentialMonteCarlo:
     def restore(self, state: State) -> None:
         workspace, trials = self._workspace, state["trials"]
         self._trials, self._log_weights = trials, np.array(state["log_weights"])
-        self._particles = workspace.scored_population(state["particles"], trials)
-        self._log_prior = self._particles.log_prior.copy()
+        self._particles = population_of(workspace.model, state["particles"])
+        workspace.threads.score(self._particles, trials)
         self._log_likelihood = self._particles.log_likelihood.copy()
         if "mass" in state:
             self._mass = Evidence(*state["mass"])
         else:  # the first release kept the normalised evidence, with no error
-            self._mass = Evidence(state["log_evidence"], 1).times(workspace.normaliser.at(trials))
+            self._mass = Evidence(state["log_evidence"], 1).times(workspace.normaliser.mass)
 
     def pause(self) -> State:
         return {"particles": freeze(self._particles), "trail": paused(self._trail)}
@@ -130,10 +129,9 @@ class SequentialMonteCarlo:
         """Go from L_before to L_trials through L_before^(1 - power) * L_trials^power."""
         workspace, particles = self._workspace, self._particles
         # No power spares an impossible particle, so those go first, and all ratios are finite.
-        # A prior that reads the data changes at once too.
         possible = log_joints(particles) > -math.inf
-        self._reweight(np.where(possible, particles.log_prior - self._log_prior, -math.inf))
         if not possible.all():
+            self._reweight(np.where(possible, 0.0, -math.inf))
             self._resample(generator)
         power, bridges = 0.0, 0
         while True:
