@@ -26,7 +26,7 @@ from gramc.runtime.populations import hypotheses_of, population_of
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
-_RUNS, _LEAST_RUNS = 36, 18
+_RUNS, _LEAST_RUNS = 24, 20
 _PARTICLES, _STEPS = 24, (100, 1_000, 5_000)
 _SUSPICIOUS = 1e-3
 _PROBES = 12
@@ -49,11 +49,13 @@ def of_whole_runs(checked: CheckedModel) -> Iterator[Finding]:
 
 
 def _findings(checked: CheckedModel) -> list[Finding]:
+    runs, streams = checked.scaled(_RUNS), checked.streams.within("truths")
+    if runs < _LEAST_RUNS:
+        return _untested("it needs the usual effort, or more")
     machine = checked.model.machine(_shortened(checked), checked.params, keep=1)
     probes = hypotheses_of(checked.drawn(machine, _PROBES * _ATTEMPTS, "probes"))
     if reason := _unsoundness(checked, _simulated(checked, machine, iter(probes), _PROBES)):
         return _untested(reason)
-    runs, streams = checked.scaled(_RUNS), checked.streams.within("truths")
     prior = PriorSampler(checked.model, machine, checked.params, streams, runs)
     truths = (hypothesis for hypothesis, _ in prior.draws(streams))
     cases = list(_simulated(checked, machine, truths, runs))

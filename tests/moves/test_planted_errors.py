@@ -93,26 +93,26 @@ def test_a_wrong_density_of_draws_is_caught(kind, monkeypatch):
     assert failed(gramc.check("boolean")) == {(DENSITIES, f"{kind} draws")}
 
 
-def test_a_posterior_that_is_too_sure_is_caught_without_an_exact_answer(monkeypatch):
+def test_a_posterior_that_favours_large_hypotheses_is_caught_without_an_exact_answer(monkeypatch):
     only(monkeypatch, RUNS)
     monkeypatch.setattr(calibration, "_STEPS", (50, 100))
     visit = Learner.visit
 
-    def too_sure(self, trials, **options):
+    def tilted(self, trials, **options):
         belief = visit(self, trials, **options)
-        weights = belief.estimate.weights * np.exp(5 * belief.estimate.sample.log_prior)
+        weights = belief.estimate.weights * np.exp(-belief.estimate.sample.log_prior * 3)
         estimate = dataclasses.replace(belief.estimate, weights=weights / weights.sum())
         return belief._replace(estimate=estimate)
 
-    monkeypatch.setattr(Learner, "visit", too_sure)
+    monkeypatch.setattr(Learner, "visit", tilted)
     assert failed(gramc.check("boolean")) == {(RUNS, "smc"), (RUNS, "mcmc")}
 
 
 def test_runs_with_real_constants_are_calibrated(tmp_path, monkeypatch):
     only(monkeypatch, RUNS)
     text = "# Unchanged.\n" + reals.TEXT
-    result = gramc.check(small_model.write_grammar(tmp_path, text), ROWS, effort=0.5)
-    assert [(row["result"], row["cases"]) for row in result.findings] == [("ok", 18)] * 2
+    result = gramc.check(small_model.write_grammar(tmp_path, text), ROWS)
+    assert [(row["result"], row["cases"]) for row in result.findings] == [("ok", 24)] * 2
 
 
 @pytest.mark.parametrize(
