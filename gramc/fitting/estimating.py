@@ -28,6 +28,9 @@ from gramc.fitting.pooled_learner import PooledLearner
 from gramc.runtime.response_interface import Outcomes
 
 _RESCORINGS = 30
+_SAMPLINGS = 5
+_WANTED_RETAINED, _LEAST_RETAINED = 0.9, 0.5  # of the samples' effective size
+_MOST_DOUBTED = 0.2  # of the stops; some good ones are doubted too
 
 
 class Estimated(NamedTuple):
@@ -50,6 +53,16 @@ class Estimate:
     point: Vector
     learned: Mapping[str, Value] = dataclasses.field(default_factory=dict)
 
+    @property
+    def unsettled(self) -> float:
+        """The share of the learner's posteriors that are not settled, or 0 if they are few."""
+        learner = self.likelihood.learner
+        return learner.doubted if learner and learner.doubted > _MOST_DOUBTED else 0.0
+
+    @property
+    def is_sound(self) -> bool:
+        return self.converged and not self.unsettled
+
 
 def fit_responses(likelihood: Likelihood, folds: NDArray[np.intp]) -> Estimate:
     """The response model alone. `folds` has each response's fold."""
@@ -62,7 +75,11 @@ def fit_responses(likelihood: Likelihood, folds: NDArray[np.intp]) -> Estimate:
     def outcomes(point: Vector) -> Outcomes:
         return likelihood.outcomes(np.concatenate([point, learner]))
 
-    held_out, converged = cross_validate(likelihood, peak, folds, outcomes, with_learner=False)
+    def fitted_to(chosen: NDArray[np.bool_]) -> tuple[Outcomes, bool]:
+        point, converged = _refit(likelihood, peak, chosen, with_learner=False)
+        return outcomes(point), converged
+
+    held_out, converged = _cross_validate(folds, fitted_to)
     return Estimate(
         likelihood,
         list(_ranged(likelihood.free, objective, peak)),
@@ -76,17 +93,27 @@ def fit_responses(likelihood: Likelihood, folds: NDArray[np.intp]) -> Estimate:
 
 def fit_learner(before: Estimate, folds: NDArray[np.intp]) -> Estimate:
     """The learner and the response model together, starting from the response model's own fit."""
-    likelihood, learner, split = before.likelihood, before.likelihood.learner, len(before.point)
-    assert learner is not None
-    objective = likelihood.objective(folds >= 0, with_learner=True)
-    start = np.concatenate([before.point, learner.origin])
-    peak = sharpened(objective, _maximise_by_rescoring(objective, learner, start))
+    likelihood, split, everyone = before.likelihood, len(before.point), folds >= 0
+    learner = _learner_of(likelihood)
+    peak = _maximise_by_rescoring(
+        likelihood, everyone, np.concatenate([before.point, learner.origin])
+    )
+    # Even where little of the effective size is lost: it cannot show what a sample wholly lacks.
+    if learner.is_sampled:
+        likelihood, peak = _maximise_by_sampling(likelihood, everyone, peak.point, _WANTED_RETAINED)
+        learner = _learner_of(likelihood)
+    objective = likelihood.objective(everyone, with_learner=True)
+    peak = sharpened(objective, peak)
 
-    def outcomes(point: Vector) -> Outcomes:
+    def fitted_to(chosen: NDArray[np.bool_]) -> tuple[Outcomes, bool]:
+        point, converged = _refit(likelihood, peak, chosen, with_learner=True)
+        if learner.retained(point[split:]) < _WANTED_RETAINED:
+            own, top = _maximise_by_sampling(likelihood, chosen, point, _LEAST_RETAINED)
+            return own.outcomes(top.point), top.is_reached
         with learner.exactly_at(point[split:]):
-            return likelihood.outcomes(point)
+            return likelihood.outcomes(point), converged
 
-    held_out, converged = cross_validate(likelihood, peak, folds, outcomes, with_learner=True)
+    held_out, converged = _cross_validate(folds, fitted_to)
     weights = learner.weights.estimates(
         peak.point[split:][learner.is_weight],
         peak.covariance[split:, split:][np.ix_(learner.is_weight, learner.is_weight)],
@@ -105,11 +132,46 @@ def fit_learner(before: Estimate, folds: NDArray[np.intp]) -> Estimate:
     )
 
 
-def _maximise_by_rescoring(objective: Objective, learner: PooledLearner, point: Vector) -> Peak:
+def _learner_of(likelihood: Likelihood) -> PooledLearner:
+    assert likelihood.learner is not None
+    return likelihood.learner
+
+
+def _maximise_by_sampling(
+    likelihood: Likelihood, chosen: NDArray[np.bool_], point: Vector, wanted: float
+) -> tuple[Likelihood, Peak]:
+    """Sample the posteriors at the point and climb, until the peak retains the `wanted` share.
+
+    Sampling noise may keep it from that. Then the last peak at which the samples held will do.
+    """
+    found = None
+    for _ in range(_SAMPLINGS):
+        likelihood = likelihood.sampled_at(point)
+        peak = _maximise_by_rescoring(likelihood, chosen, point)
+        point = peak.point
+        retained = _learner_of(likelihood).retained(point[len(likelihood.free) :])
+        if retained >= _LEAST_RETAINED:
+            found = likelihood, peak
+        if retained >= wanted:
+            break
+    if found:
+        return found
+    whose = "the learner's fit" if chosen.all() else "the learner's fit to one fold"
+    raise GramcError(
+        f"{whose} does not settle: after {_SAMPLINGS} fresh samples of the posteriors, it still "
+        f"moves to params where only {retained:.0%} of their effective size is left",
+        hint="run again with more `--steps` and a larger `--keep`, or fit fewer params",
+    )
+
+
+def _maximise_by_rescoring(
+    likelihood: Likelihood, chosen: NDArray[np.bool_], point: Vector
+) -> Peak:
     """Levenberg-Marquardt: climb on the learner's linear expansion, rescore there, and repeat.
 
     At the expansion's centre the objective and its gradient are exact.
     """
+    objective, learner = likelihood.objective(chosen, with_learner=True), _learner_of(likelihood)
     if not learner.others:
         return maximise(objective, point)
     split = len(point) - len(learner.origin)
@@ -148,13 +210,8 @@ def _ranged(frees: Sequence[Free], objective: Objective, peak: Peak) -> Iterator
         )
 
 
-def cross_validate(
-    likelihood: Likelihood,
-    peak: Peak,
-    folds: NDArray[np.intp],
-    outcomes: Callable[[Vector], Outcomes],
-    *,
-    with_learner: bool,
+def _cross_validate(
+    folds: NDArray[np.intp], fitted_to: Callable[[NDArray[np.bool_]], tuple[Outcomes, bool]]
 ) -> tuple[Outcomes | None, bool]:
     """Each fold's outcomes under a fit to the others, and whether all those fits converged."""
     if not folds.any():
@@ -162,14 +219,22 @@ def cross_validate(
     table, converged = np.zeros((len(Outcomes._fields), len(folds))), True
     for fold in np.unique(folds):
         held = folds == fold
-        objective = likelihood.objective(~held, with_learner=with_learner)
-        curvature = peak.curvature * np.mean(~held)
-        point, _, gradient = climb(objective, peak.point, curvature)
-        if gain_left(gradient, curvature) >= TOLERANCE:
-            again = maximise(objective, point)
-            point, converged = again.point, converged and again.is_reached
-        table[:, held] = np.array(outcomes(point))[:, held]
+        outcomes, is_reached = fitted_to(~held)
+        table[:, held], converged = np.array(outcomes)[:, held], converged and is_reached
     return Outcomes(*table), converged
+
+
+def _refit(
+    likelihood: Likelihood, peak: Peak, chosen: NDArray[np.bool_], *, with_learner: bool
+) -> tuple[Vector, bool]:
+    """From the peak of all responses to that of the chosen ones, and whether it was reached."""
+    objective = likelihood.objective(chosen, with_learner=with_learner)
+    curvature = peak.curvature * np.mean(chosen)
+    point, _, gradient = climb(objective, peak.point, curvature)
+    if gain_left(gradient, curvature) < TOLERANCE:
+        return point, True
+    again = maximise(objective, point)
+    return again.point, again.is_reached
 
 
 def _require_possible(likelihood: Likelihood, point: Vector) -> None:

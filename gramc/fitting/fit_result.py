@@ -34,7 +34,8 @@ class Fit(Page):
         self._values = {
             name: {p.name: p.value for p in each.params} for name, each in estimates.items()
         }
-        self._unconverged = [name for name, each in estimates.items() if not each.converged]
+        self._unconverged = [name for name, each in estimates.items() if not each.is_sound]
+        self._unsettled = {name: each.unsettled for name, each in estimates.items()}
         self._skipped = skipped
         self.unmatched = unmatched
         self.responses = len(next(iter(estimates.values())).likelihood.responses)
@@ -95,6 +96,11 @@ class Fit(Page):
             yield "\n".join(lines)
         for name in self._unconverged:
             yield f"The fit of {name} did not converge: do not rely on its figures."
+            if share := self._unsettled[name]:
+                yield (
+                    f"{share:.0%} of the posteriors behind {name} are not settled. "
+                    "Run again with more `--steps`."
+                )
 
 
 def require_room(path: Path, *, overwrite: bool) -> None:
@@ -121,7 +127,7 @@ def _model_rows(estimates: Mapping[str, Estimate]) -> Iterator[Sequence[object]]
             _correlation(each.outcomes, cases),
             _correlation(each.outcomes, tasks),
             r_held_out and r_held_out**2,
-            "yes" if each.converged else "no",
+            "yes" if each.is_sound else "no",
         )
 
 

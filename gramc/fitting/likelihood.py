@@ -35,6 +35,7 @@ class Likelihood:
         learner: PooledLearner | None = None,
     ) -> None:
         candidate, model = joined.candidate, joined.model
+        self._joined, self._fixed = joined, fixed
         self.responses, self.cases, self.learner = responses, cases_of(responses), learner
         numbers = {place: number for number, place in enumerate(self.cases)}
         self.case_of = np.array([numbers[response.place] for response in responses])
@@ -62,6 +63,12 @@ class Likelihood:
             for param in declared
             if param.range and param.name not in fixed
         ]
+
+    def sampled_at(self, point: Vector) -> "Likelihood":
+        """With the learner's posteriors sampled afresh at that point."""
+        assert self.learner is not None
+        learner = self.learner.sampled_at(point[len(self.free) :])
+        return Likelihood(self._joined, self.responses, self._fixed, learner)
 
     def _centres(self) -> list[list[float]]:
         """For each response, the centre of each real field's first line."""

@@ -1,16 +1,15 @@
-"""A run's predictions as a function of its params, over its saved pool, with their gradient.
+"""A run's predictions as a function of its params, by reweighting samples, with their gradient.
 
-    log prior of a class = log sum of its hypotheses' priors     exact in the weights
-    posterior at a stop  = softmax(log prior + score)            scores are linear in the others
-    a line's weight      = sum of posterior * forecast           and so are forecasts
+    gain of a class     = mean of prior / prior in the run    exact in the weights
+    posterior at a stop = softmax(log gain + score)           scores are linear in the others
+    a line's weight     = sum of posterior * forecast         and so are forecasts
 
 The other params' slopes come from rescoring, and hold near the centre that `expand` last set.
 """
 
 import contextlib
+import copy
 import dataclasses
-import functools
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -23,16 +22,20 @@ from gramc.compiler.contract.description import Column, Description
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import REAL, Value
 from gramc.fitting.optimising import Free, Vector
-from gramc.fitting.pools import TaskPool, Values
-from gramc.fitting.production_weights import Weights, production_counts, weight_names
+from gramc.fitting.pools import TaskPool, scores_of
+from gramc.fitting.production_weights import Tallies, Weights, production_counts, weight_names
+from gramc.fitting.stop_samples import StopSample, Values, claims_posterior, task_samples
 from gramc.responses.candidates import Place
 from gramc.responses.joining import Joined
 from gramc.runtime.data import to_python
-from gramc.runtime.interface import Hypothesis
+from gramc.runtime.populations import population_of
 from gramc.runtime.response_interface import CaseLines
+from gramc.runtime.task import Task
 
 _STEP = 1e-5
 _IMPOSSIBLE = -1e12
+_MOST_LOG_GAIN = 300
+_WORST_LOSS = 100  # of one stop's effective size, as a factor; there it is wholly lost
 
 Cell = tuple[int, str, Value]
 """A forecast's number, a field's name, and one value of it."""
@@ -75,6 +78,8 @@ class PooledLearner:
 
     def __init__(self, joined: Joined, cases: Sequence[Place], names: Sequence[str]) -> None:
         result, self._fields = _fittable(joined), joined.model.predicted
+        self._result, self._cases = result, cases
+        self.is_sampled = claims_posterior(result)
         description, self._params = result.grammar.description, dict(result.settings.params)
         self.changed = {
             p.name: to_python(self._params[p.name], p.type)
@@ -89,40 +94,43 @@ class PooledLearner:
 
         centre = self.origin[~self.is_weight]
         shifted = centre + 0.5 + np.sqrt(np.arange(len(centre)) + 2) % 1 / 2  # of no special value
-        probes = [self._values(at) for at in (centre, shifted)[: 1 + bool(self.others)]]
-        loaded = list(_pools(result, cases, probes))
-        self._pools = [pool for pool, _ in loaded]
-        self._index_hypotheses(description, [members for _, members in loaded])
-        self._index_forecasts(cases, probes)
-        self._require_plain_weights(description)
-        self._tabulated: tuple[Vector, Vector, Vector] | None = None
-        self.expand(self.origin)
+        self._probes = [self._values(at) for at in (centre, shifted)[: 1 + bool(self.others)]]
+        self._run_log_chances = self.weights.log_chances(self.origin[self.is_weight])
+        self._sample(self.origin)
 
-    def _index_hypotheses(
-        self, description: Description, members: Sequence[Sequence[Hypothesis]]
-    ) -> None:
-        pools = self._pools
-        firsts = np.cumsum([0, *(len(pool.firsts) for pool in pools)])
-        classes = np.concatenate([p.classes + at for p, at in zip(pools, firsts, strict=False)])
-        order = np.argsort(classes, kind="stable")
-        hypotheses = list(itertools.chain.from_iterable(members))
-        self._counts = production_counts(description.grammar, hypotheses)[order]
-        self._log_priors = np.concatenate([pool.log_priors for pool in pools])[order]
-        self._log_priors -= self._counts @ self.weights.log_chances(self.origin[self.is_weight])
-        self._classes = _Groups(np.bincount(classes))
-        stops = [
-            np.arange(*ends)
-            for p, ends in zip(pools, itertools.pairwise(firsts), strict=True)
-            for _ in p.forecasts
-        ]
-        self._stops, self._class_of = _Groups(list(map(len, stops))), np.concatenate(stops)
+    def sampled_at(self, point: Vector) -> "PooledLearner":
+        """The same learner, with its posteriors sampled at that point. Its `lines` may differ."""
+        learner = copy.copy(self)
+        learner._sample(point)
+        return learner
+
+    def _sample(self, point: Vector) -> None:
+        centre, model = point[~self.is_weight], self._result.grammar.model
+        params = self._values(centre, self.weights.values(point[self.is_weight]))
+        tallies, doubted = Tallies(model.description.grammar), []
+        self._pools: list[TaskPool] = []
+        for task, samples in task_samples(self._result, self._cases, params):
+            if not self._pools:
+                self._require_plain_weights(task, samples)
+            self._pools.append(TaskPool(model, task, samples, probes=self._probes, tallies=tallies))
+            doubted += [sample.is_doubted for sample in samples]
+        self.doubted = float(np.mean(doubted))
+        """The share of the stops whose samples are not settled."""
+        self._shares, self._counts = tallies.matrices()
+        self._stops = _Groups([len(stop.firsts) for pool in self._pools for stop in pool.stops])
+        self._index_forecasts(self._cases, self._probes)
+        self._tabulated: tuple[Vector, Vector, Vector] | None = None
+        self.expand(point)
+        self._as_sampled = self._expansion.scores, self._log_gains(point)
 
     def _index_forecasts(self, cases: Sequence[Place], probes: Sequence[Values]) -> None:
         """A matrix from posteriors to forecasts, and each cell's forecast and line."""
         pools = self._pools
         self._firsts = np.cumsum([0, *(len(pool.forecast_rows) for pool in pools)]).tolist()
         made = [
-            t + first for p, first in zip(pools, self._firsts, strict=False) for t in p.forecasts
+            stop.forecasts + first
+            for pool, first in zip(pools, self._firsts, strict=False)
+            for stop in pool.stops
         ]
         numbers = np.concatenate([table.ravel() for table in made])
         widths = np.repeat([table.shape[1] for table in made], [len(table) for table in made])
@@ -151,29 +159,61 @@ class PooledLearner:
             for field in self._fields
         }
 
-    def _require_plain_weights(self, description: Description) -> None:
+    def _require_plain_weights(self, task: Task, samples: Sequence[StopSample]) -> None:
         """Counting productions is right only if nothing but the grammar reads the weights."""
-        pool, start = self._pools[0], self.origin[self.is_weight]
+        model, start = self._result.grammar.model, self.origin[self.is_weight]
         lighter = -np.sqrt(np.arange(len(start)) + 2) % 1 / 1000
+        hypotheses = list(dict.fromkeys(h for sample in samples for h in sample.hypotheses))
+        population, trials = population_of(model, hypotheses), samples[-1].trials.start
+        counts = production_counts(model.description.grammar, hypotheses)
         before, after = (
-            pool.rescore(self.weights.values(at))[0]
-            - production_counts(description.grammar, pool.firsts) @ self.weights.log_chances(at)
+            scores_of(model.machine(task, self.weights.values(at), keep=1), population, trials)
+            - counts @ self.weights.log_chances(at)
             for at in (start, lighter)
         )
         if not np.allclose(before, after, rtol=0, atol=1e-8):
             hint = "give the model a param of its own"
             raise GramcError("a weight that the model also reads cannot be fitted", hint=hint)
 
-    def _values(self, centre: Vector) -> dict[str, Value]:
-        return self._params | {
-            f.name: f.value(at) for f, at in zip(self.others, centre, strict=True)
-        }
+    def _values(self, centre: Vector, rest: Values | None = None) -> dict[str, Value]:
+        others = {f.name: f.value(at) for f, at in zip(self.others, centre, strict=True)}
+        return {**(rest or self._params), **others}
+
+    def _log_gains(self, point: Vector) -> Vector:
+        """For each tally, the log of its prior over its prior at the run's weights."""
+        log_chances = self.weights.log_chances(point[self.is_weight])
+        return np.asarray(self._counts @ (log_chances - self._run_log_chances))
+
+    def _posterior(
+        self, scores: Vector, log_gains: Vector
+    ) -> tuple[Vector, Vector, Vector, Vector]:
+        """Each class's posterior, each stop's log total, and the gains by tally and by class."""
+        gains = np.exp(np.clip(log_gains, -_MOST_LOG_GAIN, _MOST_LOG_GAIN))
+        class_gains = self._shares @ gains
+        return *self._stops.softmax(scores + np.log(class_gains)), gains, class_gains
+
+    def retained(self, point: Vector) -> float:
+        """The share of the samples' effective size that is left after reweighting to that point.
+
+        At one stop it is (sum w r)^2 / (sum w * sum w r^2), where r is the ratio of prior *
+        likelihood to that where it was sampled. Variances add, so the stops' mean is harmonic.
+        """
+        if not self.is_sampled:
+            return 1.0
+        (scores, gains), moved = self._as_sampled, self._tables(point[~self.is_weight])[0]
+        change = np.where(scores > _IMPOSSIBLE, moved - scores, 0)
+        gain = self._log_gains(point) - gains
+        none, once, twice = (
+            self._posterior(scores + n * change, gains + n * gain)[1] for n in range(3)
+        )
+        log_losses = np.minimum(none + twice - 2 * once, np.log(_WORST_LOSS))
+        return float(1 / np.exp(log_losses).mean())
 
     def _rescore(self, params: Values) -> tuple[Vector, dict[Cell, float]]:
         names, scores, cells = {field.name for field in self._fields}, [], {}
         for pool, first in zip(self._pools, self._firsts, strict=False):
             table, predictions = pool.rescore(params)
-            scores.append(np.maximum(table.ravel(), _IMPOSSIBLE))
+            scores.append(np.maximum(table, _IMPOSSIBLE))
             for forecast, prediction in predictions:
                 for weight, value, _ in prediction.components if prediction.field in names else ():
                     cells[first + forecast, prediction.field, value] = weight
@@ -214,33 +254,30 @@ class PooledLearner:
     def predict(self, point: Vector) -> dict[Column, Vector]:
         """The weights of `lines`. It keeps its working for `gradient`."""
         near, others = self._expansion, point[~self.is_weight]
-        log_chances = self.weights.log_chances(point[self.is_weight])
-        shares, log_priors = self._classes.softmax(self._log_priors + self._counts @ log_chances)
         scores = near.scores + (others - near.centre) @ near.score_slopes
-        posterior = self._stops.softmax(scores + log_priors[self._class_of])[0]
+        posterior, _, gains, class_gains = self._posterior(scores, self._log_gains(point))
         masses = (posterior @ self._makes)[self._forecast_of]
         changes = self._naturally(others) - self._naturally(near.centre)
         chances = np.maximum(near.chances + changes @ near.chance_slopes, 0)
-        self._working = point, shares, posterior, masses, chances
+        self._working = point, gains, class_gains, posterior, masses, chances
         weights = np.bincount(self._line_of, masses * chances)
         ends = np.cumsum([len(lines.values) for lines in self.lines.values()])
         return dict(zip(self.lines, np.split(weights, ends[:-1]), strict=True))
 
     def gradient(self, slopes: Mapping[Column, Vector]) -> tuple[float, Vector]:
         """The weights' log prior and the gradient, from the slopes by the last predictions."""
-        point, shares, posterior, masses, chances = self._working
+        point, gains, class_gains, posterior, masses, chances = self._working
         near, others, weights = self._expansion, point[~self.is_weight], point[self.is_weight]
         by_cell = np.concatenate([slopes[field] for field in self.lines])[self._line_of]
         by_forecast = np.bincount(self._forecast_of, by_cell * chances, self._firsts[-1])
         by_score = posterior * (self._makes @ by_forecast)
         by_score -= posterior * self._stops.spread(self._stops.sums(by_score))
-        by_class = np.asarray(np.bincount(self._class_of, by_score), float)
-        by_hypothesis = shares * self._classes.spread(by_class)
+        by_tally = gains * ((by_score / class_gains) @ self._shares)
         rates = (self._naturally(others + _STEP) - self._naturally(others - _STEP)) / (2 * _STEP)
         by_other = near.score_slopes @ by_score
         by_other += near.chance_slopes @ (by_cell * masses * (chances > 0)) * rates
         log_prior, by_weight = self.weights.log_prior(weights)
-        by_weight += self.weights.gradient(weights, by_hypothesis @ self._counts)
+        by_weight += self.weights.gradient(weights, by_tally @ self._counts)
         return log_prior, np.concatenate([by_other, by_weight])
 
     def _naturally(self, others: Vector) -> Vector:
@@ -281,17 +318,3 @@ def _chosen(
             raise GramcError(f"the learner has nothing to fit for `{name}`", hint=hint)
     wanted = {each for name in names for each in meanings[name]}
     return [name for name in weights if name in wanted], [ranged[n] for n in ranged if n in wanted]
-
-
-def _pools(
-    result: LoadedRun, cases: Sequence[Place], probes: Sequence[Values]
-) -> Iterator[tuple[TaskPool, list[Hypothesis]]]:
-    model = result.grammar.model
-    parse = functools.cache(model.machine(result.tasks[0], probes[0]).notation.parse)
-    for number, places in itertools.groupby(cases, lambda place: place[0]):
-        outcome = result.folder.outcome(result.tasks[number].name)
-        record = next(iter(outcome.records.values()))
-        task = dataclasses.replace(result.tasks[number], after=record.after)
-        hypotheses = list(dict.fromkeys(map(parse, outcome.pool())))
-        stops, rows = [stop.trials for stop in record.stops], [row for _, row in places]
-        yield TaskPool(model, task, hypotheses, stops=stops, rows=rows, probes=probes), hypotheses

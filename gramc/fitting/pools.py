@@ -1,27 +1,36 @@
-"""One task's saved pool, reduced to what differs between its hypotheses.
+"""One task's samples, reduced to what differs between their hypotheses.
 
-Hypotheses of one *class* predict alike, and their scores differ by a constant, so only one of them
-is ever rescored. A *forecast* is one distinct prediction of one row, which many classes share.
+A *class* belongs to one stop. Its hypotheses predict alike there, and their scores differ by a
+constant, so only one of them is ever rescored. A *forecast* is one distinct prediction of one row,
+which many classes share.
 """
 
 import functools
-import itertools
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.compiler.contract.types import Value
 from gramc.fitting.optimising import Vector
+from gramc.fitting.production_weights import Tallies
+from gramc.fitting.stop_samples import StopSample, Values
 from gramc.runtime.interface import Hypothesis, Machine, Model, Population, Prediction
+from gramc.runtime.populations import log_joints, population_of
 from gramc.runtime.task import Task
-
-Values = Mapping[str, Value]
 
 _GRAIN = 1e-7  # scores that differ by less are the same
 _MIXER = np.int64(0x2545F4914F6CDD1D)
+
+
+class Classes(NamedTuple):
+    """Those of one stop."""
+
+    trials: range
+    firsts: NDArray[np.intp]  # the hypothesis that is rescored for each
+    log_sizes: Vector  # what to add to that one's score, for the whole class
+    forecasts: NDArray[np.int32]  # by class and row, the number of the forecast
 
 
 class TaskPool:
@@ -29,89 +38,72 @@ class TaskPool:
         self,
         model: Model,
         task: Task,
-        hypotheses: Sequence[Hypothesis],
+        samples: Sequence[StopSample],
         *,
-        stops: Sequence[int],
-        rows: Sequence[int],
         probes: Sequence[Values],
+        tallies: Tallies,
     ) -> None:
-        """`rows` were responded to. Hypotheses are alike if they are so at all `probes`."""
+        """Hypotheses are alike if they are so at all `probes`. The classes join the `tallies`."""
         self._model, self._task = model, task
-        self._spans = _spans(task, stops, rows)
-        everyone = self._population(hypotheses)
-        machines = [model.machine(task, params, keep=1) for params in probes]
-        scores = np.concatenate([self._scores(machine, everyone) for machine in machines])
-        probed = [self._digests(machine, everyone) for machine in machines]
-        digests = functools.reduce(lambda total, each: total * _MIXER + each, probed)
-        self._forecasts_vary = not np.array_equal(probed[0], probed[-1])
+        self.stops: list[Classes] = []
+        self.forecast_rows: list[int] = []
+        self._sources: dict[tuple[range, Hypothesis], dict[int, int]] = defaultdict(dict)
+        self._forecasts_vary = False
         self._predictions: list[tuple[int, Prediction]] = []
+        self._firsts: dict[Hypothesis, int] = {}
+        machines = [model.machine(task, params, keep=1) for params in probes]
+        for sample in samples:
+            self.stops.append(self._classes(sample, machines, tallies))
+
+    def _classes(
+        self, sample: StopSample, machines: Sequence[Machine], tallies: Tallies
+    ) -> Classes:
+        trials, everyone = sample.trials, population_of(self._model, sample.hypotheses)
+        scores = np.array([scores_of(machine, everyone, trials.start) for machine in machines])
+        asked = np.subtract(sample.rows, self._task.trial_starts[trials.start])
+        probed = [machine.predictor.digests(everyone, trials)[:, asked] for machine in machines]
+        digests = functools.reduce(lambda total, each: total * _MIXER + each, probed)
+        self._forecasts_vary |= not np.array_equal(probed[0], probed[-1])
 
         offsets = np.nan_to_num(scores.max(0), neginf=0)
         profiles = np.rint(np.maximum(scores - offsets, -1e9) / _GRAIN).astype(np.int64)
-        firsts, self.classes = _distinct(np.column_stack([profiles.T, digests]))
-        self.log_priors: Vector = offsets - offsets[firsts][self.classes]
-        """Of each hypothesis, less that of the first of its class."""
-        self.firsts = [hypotheses[first] for first in firsts]
+        places, classes = _distinct(np.column_stack([profiles.T, digests]))
+        log_masses = sample.log_multiplicities + offsets - offsets[places][classes]
+        log_sizes = np.full(len(places), -np.inf)
+        np.logaddexp.at(log_sizes, classes, log_masses)
+        tallies.add(sample.hypotheses, classes, np.exp(log_masses - log_sizes[classes]))
 
-        self.forecast_rows: list[int] = []
-        self.forecasts: list[NDArray[np.int32]] = []
-        """For each stop, the number of the forecast that each class makes of each row."""
-        self._sources: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
-        columns = iter(digests[firsts].T)
-        for stop, (_, asked) in enumerate(self._spans):
-            numbers = []
-            for row in asked:
-                _, makers, which = np.unique(next(columns), return_index=True, return_inverse=True)
-                numbers.append(which + len(self.forecast_rows))
-                for maker in makers.tolist():
-                    self._sources[stop, maker][row] = len(self.forecast_rows)
-                    self.forecast_rows.append(row)
-            self.forecasts.append(np.array(numbers, np.int32).T)
+        firsts, forecasts = [sample.hypotheses[place] for place in places], []
+        for row, column in zip(sample.rows, digests[places].T, strict=True):
+            _, makers, which = np.unique(column, return_index=True, return_inverse=True)
+            forecasts.append(which + len(self.forecast_rows))
+            for maker in makers.tolist():
+                self._sources[trials, firsts[maker]][row] = len(self.forecast_rows)
+                self.forecast_rows.append(row)
+        numbers = [self._firsts.setdefault(first, len(self._firsts)) for first in firsts]
+        return Classes(trials, np.array(numbers), log_sizes, np.array(forecasts, np.int32).T)
 
     def rescore(self, params: Values) -> tuple[Vector, list[tuple[int, Prediction]]]:
-        """Log prior plus log likelihood by stop and class, and what each forecast holds."""
+        """Each class's log of multiplicity * prior * likelihood, and what each forecast holds."""
         machine = self._model.machine(self._task, params, keep=1)
         if self._forecasts_vary or not self._predictions:
             self._predictions = [
                 (numbers[prediction.row], prediction)
-                for (stop, maker), numbers in self._sources.items()
-                for prediction in machine.predictor.predict(
-                    self.firsts[maker], self._spans[stop][0]
-                )
+                for (trials, maker), numbers in self._sources.items()
+                for prediction in machine.predictor.predict(maker, trials)
                 if prediction.row in numbers
             ]
-        return self._scores(machine, self._population(self.firsts)), self._predictions
-
-    def _population(self, hypotheses: Sequence[Hypothesis]) -> Population:
-        population = self._model.population(len(hypotheses))
-        for index, hypothesis in enumerate(hypotheses):
-            population[index] = hypothesis
-        return population
-
-    def _scores(self, machine: Machine, population: Population) -> Vector:
-        scores = []
-        for trials, _ in self._spans:
-            machine.score(population, range(len(population)), trials.start)
-            scores.append(population.log_prior + population.log_likelihood)
-        return np.array(scores)
-
-    def _digests(self, machine: Machine, population: Population) -> NDArray[np.int64]:
-        starts = self._task.trial_starts
-        return np.column_stack(
-            [
-                machine.predictor.digests(population, trials)[
-                    :, np.subtract(asked, starts[trials.start])
-                ]
-                for trials, asked in self._spans
-            ]
-        )
+        firsts = population_of(self._model, list(self._firsts))
+        scores = [
+            scores_of(machine, firsts.take(stop.firsts), stop.trials.start) + stop.log_sizes
+            for stop in self.stops
+        ]
+        return np.concatenate(scores), self._predictions
 
 
-def _spans(task: Task, stops: Sequence[int], rows: Sequence[int]) -> list[tuple[range, list[int]]]:
-    """The trials that each stop predicts, with their rows that were responded to, if any."""
-    ends, starts = [*stops[1:], task.trials], [task.trial_starts[stop] for stop in stops]
-    grouped = itertools.groupby(rows, lambda row: bisect_right(starts, row) - 1)
-    return [(range(stops[at], ends[at]), list(asked)) for at, asked in grouped]
+def scores_of(machine: Machine, population: Population, trials: int) -> Vector:
+    machine.score(population, range(len(population)), trials)
+    return log_joints(population)
 
 
 def _distinct(rows: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

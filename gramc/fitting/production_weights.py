@@ -1,4 +1,4 @@
-"""The log prior of saved hypotheses as a function of the production weights.
+"""The log prior of hypotheses as a function of the production weights.
 
 A node contributes log(weight / total), where the total leaves out a `bound` production that has no
 variable in scope. So all that matters is a hypothesis's count of each production, with and
@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from gramc.compiler.contract.description import Description, Grammar
@@ -40,12 +41,35 @@ def production_counts(grammar: Grammar, hypotheses: Sequence[Hypothesis]) -> spa
     }
     nodes = np.frombuffer(b"".join(hypotheses), node.dtype)
     numbers = nodes["production"].astype(np.intp)
-    in_scope = (
-        nodes["scope"] & np.array([masks.get(p.nonterminal, 0) for p in productions])[numbers]
-    )
+    scopes = np.array([masks.get(p.nonterminal, 0) for p in productions], np.int64)
+    in_scope = nodes["scope"] & scopes[numbers]
     owners = np.repeat(np.arange(len(hypotheses)), [len(h) // node.size for h in hypotheses])
     places = (owners, numbers + len(productions) * (in_scope != 0))
     return sparse.csr_array((np.ones(len(nodes)), places), (len(hypotheses), 2 * len(productions)))
+
+
+class Tallies:
+    """Each class's shares by *tally*: a distinct row of `production_counts`, which many have."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self._numbers: dict[bytes, int] = {}
+        self._blocks: list[sparse.csr_array] = []
+
+    def add(
+        self, hypotheses: Sequence[Hypothesis], classes: NDArray[np.intp], shares: Vector
+    ) -> None:
+        """Further classes, numbered from 0, and each hypothesis's share of its own."""
+        rows = production_counts(self._grammar, hypotheses).astype(np.int32).toarray()
+        numbers = [self._numbers.setdefault(row.tobytes(), len(self._numbers)) for row in rows]
+        self._blocks.append(sparse.csr_array((shares, (classes, numbers))))
+
+    def matrices(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The shares by class and tally, and the counts by tally and production."""
+        for block in self._blocks:
+            block.resize((block.shape[0], len(self._numbers)))
+        counts = np.frombuffer(b"".join(self._numbers), np.int32).reshape(len(self._numbers), -1)
+        return sparse.vstack(self._blocks, "csr"), sparse.csr_array(counts, dtype=float)
 
 
 class Weights:

@@ -124,3 +124,15 @@ def test_unknown_names_are_refused(run, counts, names, message):
 def test_a_param_stays_in_its_range(scenes):
     with pytest.raises(gramc.GramcError, match=r"`noise` is from 0 to 0\.5, not 0\.7"):
         exact_run(scenes, {"noise": 0.7})
+
+
+def test_a_model_without_unknowns_is_fitted(write):
+    text = """
+    param noise = 0.1 in 0..0.5
+    data { x: Int, label: Bool }
+    model { for row in data { observe row.label ~ label_noise(row.x > 3, noise) } }
+    """
+    result = gramc.run(write("plain.gram", text), [{"x": 5, "label": True}], steps=10)
+    counts = [{"row": 0, "yes": 700, "no": 300}]
+    fit = gramc.fit(result, counts, learner="noise", params={"lapse": 0.0, "bias": 0.5})
+    assert fit.params["noise"] == pytest.approx(0.3, abs=0.005)
