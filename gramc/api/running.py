@@ -41,6 +41,7 @@ from gramc.runtime.settings import At, Settings, require_count
 Folder = str | os.PathLike[str]
 
 _KEEP_WITH_REALS = 20  # such a pool only picks each shape's best member, and predicts nothing
+_PARTICLE_ROWS_A_SECOND, _FEWEST_PARTICLES = 4e6, 6
 _MOST_THREADS = 4_096
 
 
@@ -145,6 +146,13 @@ def run(
         stage=stage,
     )
     tasks = load_tasks(compiled, data, tables=tables, **reading)
+    if settings.seconds and not earlier:
+        most = _affordable(settings.seconds, max(len(task.rows) for task in tasks))
+        settings = dataclasses.replace(
+            settings,
+            particles=particles or min(settings.particles, most),
+            keep=settings.keep if keep else min(settings.keep, max(most, settings.top)),
+        )
     pool_for, pool_digest = _read_pool(pooled)
     header = Header(
         name=compiled.file.name,
@@ -227,6 +235,11 @@ def _default_settings(description: Description, method: str | None) -> Settings:
         chosen, own = dict(search.DEFAULTS), own if own.get("method") == "search" else {}
     chosen |= own
     return Settings(params=read_params(description, None), **chosen)
+
+
+def _affordable(seconds: float, rows: int) -> int:
+    """Each particle, and each member of the pool, is scored on all the rows at every visit."""
+    return max(int(seconds * _PARTICLE_ROWS_A_SECOND / max(rows, 1)), _FEWEST_PARTICLES)
 
 
 def _check_moves(settings: Settings, table: MoveTable) -> None:

@@ -162,9 +162,8 @@ class NativeMachine:
         may_go_on: Callable[[], bool] = lambda: True,
     ) -> list[int]:
         self.context.condition(trials)
-        assert isinstance(population, NativePopulation) and population.has_room(
-            self._model.capacity
-        )
+        assert isinstance(population, NativePopulation)
+        assert population.has_room(self._model.capacity)
         assert trail is None or isinstance(trail, NativeTrail)
         self._scouting.is_on, self.sampler.trail = scouting, trail.address if trail else 0
         if scouting and trials != self._borrowed_trials:

@@ -12,6 +12,7 @@ from gramc.compiler.contract.types import BOOL, CHAR, INT, REAL, EnumType, KeyTy
 from gramc.runtime.hypothesis.rule_text import parse_rules
 from gramc.runtime.hypothesis.spelling import TOKEN, Spelling, Template
 from gramc.runtime.hypothesis.tree import bits_of, node_layout
+from gramc.runtime.sampler import grammar_tables
 
 MAX_CHARACTERS = 100_000
 MAX_READINGS = 100_000

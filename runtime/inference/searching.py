@@ -64,7 +64,7 @@ class Search:
 
         workspace.recall(self._second_pool, trials)
         self._go(second, trials, scouting * _SECOND_SHARE, cuts.get(1, []), is_behind)
-        own = threads.best(min(_SECOND_POOL, threads.keep))
+        own = threads.best(min(_SECOND_POOL, workspace.settings.keep))
         self._second_pool, shapes = own.hypotheses(), frozenset(own.shape.tolist())
         twice = self._height()
         if twice > height + self._margin:

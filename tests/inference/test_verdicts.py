@@ -50,7 +50,8 @@ def test_a_late_find_overturns_the_stops_that_missed_it(tmp_path):
       let (code, truth) = (h(), [314, 159, 265])
       for row in data {
         let is_right = if row.part < 0 { code == truth } else { code[row.part] == truth[row.part] }
-        observe row.ok ~ bernoulli(if is_right { 0.999 } else if row.part < 0 { 1e-15 } else { 1e-5 })
+        let by_luck = if row.part < 0 { 1e-15 } else { 1e-5 }
+        observe row.ok ~ bernoulli(if is_right { 0.999 } else { by_luck })
       }
     }"""
     rows = [{"part": part, "ok": True} for part in (-1, 0, 1, 2, 2)]
