@@ -13,7 +13,7 @@ _FULL_STEPS_UP_TO_ROWS = 20
 _LEAST_TAPERED_SHARE = 0.005
 _LEAST_FIRST_SHARE = 0.1  # chains that come straight from the prior have further to go
 
-_MAIN_SHARE = 0.1
+_MAIN_SHARE = 0.3
 _KEPT_SHARE = 0.5  # of a phase's time, whatever those before it took
 _GROWTH = 2.0
 _SHORT_SECONDS = 0.002  # too little to be worth another measurement

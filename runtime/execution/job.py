@@ -166,7 +166,8 @@ class _RunningJob:
         return list(map(str, found))
 
     def _with_visits_between(self) -> list[int]:
-        return with_doublings(self._stops) if self._is_gradual else self._stops
+        is_timed = self._job.settings.seconds is not None
+        return with_doublings(self._stops, is_timed=is_timed) if self._is_gradual else self._stops
 
     def _offer(self) -> None:
         phases = self._workspace.phases

@@ -19,9 +19,10 @@ from gramc.runtime.task import BLANK
 
 _LEAST_DIGITS = 3
 _ROUNDING_NATS = 0.5
+_DEAR_ROWS, _WORTH_ROUNDING = 10_000, 0.01  # there, a timed run rounds only likely hypotheses
 _FEW_PREDICTORS = 10  # for the many rows between sparse default stops
 _PRIOR_CELLS = 20_000  # rows times predictors, for predictions that rest on no data
-_DISCRETE_CELLS = 50_000
+_DISCRETE_CELLS, _MOST_CHOOSERS = 50_000, 400
 _FEWEST_TIMED, _FEWEST_ROWS = 5, 30
 _SECONDS_FOR_CELL, _SECONDS_FOR_POINT = 12e-6, 0.25e-6  # roughly, outside the model itself
 _UNLIMITED = Effort(10**9, 10**9, 10**9, 10**9)
@@ -49,6 +50,8 @@ class Reporter:
             )
             for s, probability in ranked
         ]
+        if settings.seconds is not None and workspace.task.trial_starts[trials] > _DEAR_ROWS:
+            ranked = ranked[: 1 + sum(share >= _WORTH_ROUNDING for _, share in ranked[1:])]
         for at, digits in enumerate(self._digits([scored for scored, _ in ranked], trials)):
             exact, machine = ranked[at][0].hypothesis, workspace.threads.machine
             rounded = workspace.text(machine.notation.rounded(exact, digits)) if is_last else None
@@ -158,7 +161,7 @@ class Reporter:
         levels = levels_kept(workspace.settings.repeat)
         quantiles = cells.quantiles(thinned(chosen.paths), levels, chosen)
         paths = min(chosen.paths, max(_FEW_PREDICTORS, _DISCRETE_CELLS // len(self.places)))
-        chances = cells.chances(thinned(paths), chosen._replace(paths=paths))
+        chances = cells.chances(thinned(min(paths, _MOST_CHOOSERS)), chosen._replace(paths=paths))
 
         def blank_row(row: int) -> BlankRow:
             reals: dict[str, Any] = {}

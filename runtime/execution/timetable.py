@@ -9,10 +9,10 @@ import numpy as np
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.execution.budget import TimeBudget
-from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO
+from gramc.runtime.inference.stops import EVERY_TRIAL_UP_TO, TIMED_GROWTH
 from gramc.runtime.task import Task
 
-_OVERRUN = 1.2
+_OVERRUN = 1.15
 _NOTICEABLE_SHARE = 0.05  # a visit that costs less is never the reason to give up
 _OVERHEAD_SHARE = 0.5  # of the time, at most, for what visits cost besides their steps
 _LONG_ROWS = 500  # from about here on, a visit's least cost goes with its rows
@@ -21,6 +21,7 @@ _REPORT_SHARE = 0.25  # of a visit's time, for the predictions that follow it
 _LEAST_PREDICTING_SECONDS = 0.001
 _BLANKS_SHARE = 0.08  # of all the time
 _LISTING_DECAY = 0.9
+_RESERVED_SHARE = 0.15
 _LEAST_STEPS = 10
 
 
@@ -55,7 +56,10 @@ class Timetable:
             rungs = np.log(np.maximum(rows, 1) / max(rows[0], 1)) // math.log(self._ratio)
             rows = rows[np.union1d(np.unique(rungs, return_index=True)[1], [len(rows) - 1])]
         weights = 1 + rows * self._weight_of_row
-        left = max(self._seconds - self.blank_seconds - self._listing_cost - now, 0.0)
+        # The last visit has its least cost whatever is left, and listing its finds costs as much.
+        least = min(_expected_cost(self._costs, int(rows[-1])), _RESERVED_SHARE * self._seconds)
+        reserve = self.blank_seconds + max(self._listing_cost, least) + least * (len(rows) > 1)
+        left = max(self._seconds - reserve - now, 0.0)
         share = left * float(weights[0] / weights.sum())
         self.report_seconds = _REPORT_SHARE * share
         self.budget.allow(share * (0.95 if len(visits) == 1 else 1))
@@ -76,7 +80,7 @@ class Timetable:
         if len(self._costs) < 2 or later[0] in self._required:
             return later[0]
         ratio = self._affordable_ratio(trials, later)
-        self._ratio = min(ratio, 2.0) if self._is_gradual else ratio
+        self._ratio = min(ratio, TIMED_GROWTH) if self._is_gradual else ratio
         aim = min(trials * ratio + 0.5, *(stop for stop in self._required if stop > trials))
         return later[max(bisect_right(later, aim) - 1, 0)]
 
@@ -97,15 +101,10 @@ class Timetable:
         return max(ratio, 1 / max(1 - usual * last / rows / seconds, 1e-9))
 
     def _require_time(self, rows: int, now: float) -> None:
-        """A visit's least cost is taken to grow as it did between the last two amounts of data."""
-        latest_rows, latest = self._costs[-1] if self._costs else (0, 0.0)
-        earlier = [each for each in self._costs[-12:] if 0 < 1.5 * each[0] <= latest_rows]
-        if not earlier or rows <= 1.2 * latest_rows:
+        """One stall proves nothing, so the visits before the latest must bear its cost out."""
+        if not self._costs or rows <= 1.2 * self._costs[-1][0]:
             return
-        growth = max(latest, 1e-6) / max(earlier[-1][1], 1e-6)
-        power = min(max(math.log(growth, latest_rows / earlier[-1][0]), 0.0), 3.0)
-        cost = latest * (rows / latest_rows) ** power
-        cost = min(cost, earlier[-1][1] * (rows / earlier[-1][0]) ** 3)  # one stall proves nothing
+        cost = min(_expected_cost(self._costs, rows), 2 * _expected_cost(self._costs[:-1], rows))
         end = now + cost + self.blank_seconds + self._listing_cost
         is_clear = cost > _NOTICEABLE_SHARE * self._seconds and (
             rows > _LONG_ROWS or now > self._seconds / 2
@@ -116,3 +115,14 @@ class Timetable:
     def _too_little(self, purpose: str) -> GramcError:
         title = f"{self._seconds:g} seconds are too few to {purpose}"
         return GramcError(title, hint="raise `--seconds`, or lower `--particles`")
+
+
+def _expected_cost(costs: list[tuple[int, float]], rows: int) -> float:
+    """A visit's least cost is taken to grow as it did between the last two amounts of data."""
+    latest_rows, latest = costs[-1] if costs else (0, 0.0)
+    earlier = [each for each in costs[-12:] if 0 < 1.5 * each[0] <= latest_rows]
+    if not earlier:
+        return 0.0
+    growth = max(latest, 1e-6) / max(earlier[-1][1], 1e-6)
+    power = min(max(math.log(growth, latest_rows / earlier[-1][0]), 0.0), 3.0)
+    return float(latest * (rows / latest_rows) ** power)

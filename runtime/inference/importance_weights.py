@@ -44,6 +44,19 @@ def systematic_sources(weights: Reals, count: int, uniform: float) -> NDArray[np
     return np.asarray(np.minimum(edges.searchsorted(points, side="right"), last))
 
 
+def thinned_weights(weights: Reals, count: int, uniform: float) -> Reals:
+    """At most `count` of them, each right on average. The heavy ones stay as they are."""
+    if np.count_nonzero(weights) <= count:
+        return weights
+    light = np.where(weights < weights.sum() / count, weights, 0)
+    draws = count - int(np.count_nonzero(weights - light))
+    if not draws or not light.any():  # but for rounding, the heavy ones are all
+        return weights - light
+    drawn = np.bincount(systematic_sources(light, draws, uniform), minlength=len(weights))
+    thinned: Reals = weights - light + drawn * (light.sum() / draws)
+    return thinned
+
+
 def retained_share(weights: Reals, log_ratios: Reals, powers: Reals) -> Reals:
     """For each power, the share of the effective size that weighting by ratio^power leaves.
 

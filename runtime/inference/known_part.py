@@ -24,7 +24,7 @@ _MOST_GUIDED = 2_048
 _SEEKERS = 200  # the blind draws are boiled down to this many
 _WORTH_SEEKING = 50_000  # blind draws for one that is as good as a draw from the posterior
 _SOON_MET = 12  # nats of prior
-_COST_OF_MODES = 0.6
+_COST_OF_MODES, _COST_OF_BLIND = 0.6, 3.5
 _CHAINS_WORTH = 4  # draws, where particles and draws share out the posterior
 
 
@@ -138,7 +138,7 @@ def known_part(
         made,
         blind_made,
         share == _BLIND_SHARE,
-        2 * share + _COST_OF_MODES * bool(guide.modes),
+        _COST_OF_BLIND * share + _COST_OF_MODES * bool(guide.modes),
     )
 
 

@@ -1,12 +1,11 @@
 """The posterior that a sample makes with the pool: the best hypotheses met so far."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gramc.runtime.inference.importance_weights import normalised, systematic_sources
+from gramc.runtime.inference.importance_weights import normalised, thinned_weights
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
@@ -28,8 +27,8 @@ class Posterior:
         if len(self.mixture) <= count:
             return self.mixture
         hypotheses, weights = list(self.mixture), np.array(list(self.mixture.values()))
-        drawn = Counter(systematic_sources(weights, count, uniform).tolist())
-        return {hypotheses[index]: times / count for index, times in drawn.items()}
+        weights = thinned_weights(weights, count, uniform)
+        return {hypotheses[index]: float(weights[index]) for index in weights.nonzero()[0]}
 
 
 def posterior_of(
@@ -66,9 +65,7 @@ def _thinned(
     sample: Population, places: NDArray[np.intp], weights: Reals, count: int, uniform: float
 ) -> dict[Hypothesis, float]:
     """At most `count` of those places, with the same total weight."""
-    if np.count_nonzero(weights) > count:
-        drawn = np.bincount(systematic_sources(weights, count, uniform), minlength=len(weights))
-        weights = drawn * (weights.sum() / count)
+    weights = thinned_weights(weights, count, uniform)
     mixture: dict[Hypothesis, float] = {}
     held = weights.nonzero()[0]
     for hypothesis, weight in zip(

@@ -48,6 +48,7 @@ class Search:
         """The machines remember the pool on entry, and the finds as well on return."""
         workspace, (first, second) = self._workspace, self._teams
         threads, scouting = workspace.threads, workspace.settings.scouting
+        second.cut = []
         cuts = {cut[at]: cut[at + 1 :][:CUT_LENGTH] for at in range(0, len(cut), CUT_LENGTH + 1)}
 
         def has_room() -> bool:
@@ -58,6 +59,8 @@ class Search:
 
         self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), has_room)
         height, known = self._height(), threads.best(threads.keep)
+        if not self._effort.adapts and workspace.phases.spent()[-1] <= 1:  # nothing to spare
+            return Findings(-math.inf, None, tuple(first.finds), self._cuts())
 
         def is_behind() -> bool:
             return self._height() < height - self._margin
@@ -75,7 +78,7 @@ class Search:
             twice + self._margin,
             shapes if workspace.model.description.has_reals else None,
             (*first.finds, *second.finds),
-            tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut)),
+            self._cuts(),
         )
 
     def save(self) -> State:
@@ -108,6 +111,9 @@ class Search:
             else:
                 most = has_hope() * max(_MOST_HOPING * share, 0.25 * (spent + effort.saved))
             amount = min(spent, most - spent, 0.5 * (effort.saved - 0.3))
+
+    def _cuts(self) -> tuple[int, ...]:
+        return tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut))
 
     def _height(self) -> float:
         return float(log_joints(self._workspace.threads.best(1)).max(initial=-math.inf))

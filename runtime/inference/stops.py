@@ -5,6 +5,7 @@ from gramc.runtime.settings import At
 from gramc.runtime.task import BLANK, Row, Task
 
 EVERY_TRIAL_UP_TO = 1_000
+TIMED_GROWTH, _SHORT_DATA = 4, 16
 _GROWTH = 1.25
 
 
@@ -37,11 +38,18 @@ def choose_stops(task: Task, schema: Schema, at: At) -> list[int]:
     return sorted(stops)
 
 
-def with_doublings(stops: list[int]) -> list[int]:
-    """The stops, and enough between them that the data never more than doubles."""
+def with_doublings(stops: list[int], *, is_timed: bool = False) -> list[int]:
+    """The stops, and enough between them that the data never more than doubles.
+
+    Each visit has a least cost, so in a timed run long data may grow fourfold.
+    """
     visits = stops[:1]
     for stop in stops[1:]:
-        while (doubled := max(1, 2 * visits[-1])) < stop:
+        last_leaps = [stop]
+        while is_timed and last_leaps[-1] // TIMED_GROWTH > max(visits[-1], _SHORT_DATA):
+            last_leaps.append(last_leaps[-1] // TIMED_GROWTH)
+        end = min(last_leaps[-1], _SHORT_DATA + 1) if is_timed else stop
+        while (doubled := max(1, 2 * visits[-1])) < end:
             visits.append(doubled)
-        visits.append(stop)
+        visits += reversed(last_leaps)
     return visits
