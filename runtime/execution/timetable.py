@@ -14,6 +14,7 @@ from gramc.runtime.task import Task
 
 _OVERRUN = 1.15
 _NOTICEABLE_SHARE = 0.05  # a visit that costs less is never the reason to give up
+_NOTICEABLE_SECONDS = 0.005
 _OVERHEAD_SHARE = 0.5  # of the time, at most, for what visits cost besides their steps
 _LONG_ROWS = 500  # from about here on, a visit's least cost goes with its rows
 _LAST_WEIGHT = 8  # of a visit to all the rows of such data, over that of one to none
@@ -106,7 +107,7 @@ class Timetable:
             return
         cost = min(_expected_cost(self._costs, rows), 2 * _expected_cost(self._costs[:-1], rows))
         end = now + cost + self.blank_seconds + self._listing_cost
-        is_clear = cost > _NOTICEABLE_SHARE * self._seconds and (
+        is_clear = cost > max(_NOTICEABLE_SHARE * self._seconds, _NOTICEABLE_SECONDS) and (
             rows > _LONG_ROWS or now > self._seconds / 2
         )
         if is_clear and end > _OVERRUN * self._seconds:

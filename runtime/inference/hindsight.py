@@ -23,10 +23,11 @@ def overturned(
     workspace: Workspace, belief: Belief, trials: int, earlier: Mapping[int, Evidence]
 ) -> list[int]:
     """Those of the `earlier` stops that are shown to be wrong. Of many, a spread is looked at."""
-    stops, posterior, evidence = sorted(filter(None, earlier)), belief.posterior, belief.evidence
+    stops, posterior, mass = sorted(filter(None, earlier)), belief.posterior, belief.estimate.mass
     most = min(belief.estimate.work // _PROPOSALS_FOR_STOP, _MOST_STOPS)
-    if evidence is None or not most:
+    if mass is None or not most:
         return []
+    evidence = mass.over(belief.estimate.normaliser or workspace.normaliser.mass)  # as theirs are
     if len(stops) > most:
         places = np.geomspace(1, len(stops), most).round().astype(int)
         stops = [stops[place - 1] for place in dict.fromkeys(places.tolist())]

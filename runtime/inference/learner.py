@@ -1,5 +1,6 @@
 """One task's inference, kept alive: it can take in more trials, more steps and other params."""
 
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +26,7 @@ from gramc.runtime.inference.stops import informs, with_doublings
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
-from gramc.runtime.interface import Hypothesis, Model
+from gramc.runtime.interface import Hypothesis, Model, Population
 from gramc.runtime.populations import log_joints
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Row, Task
@@ -33,6 +34,7 @@ from gramc.runtime.task import Row, Task
 _MOST_KNOWN = 2_048
 _FIRST_ROUND = 0.45  # of the chains' usual steps
 _ROUND_GROWTH, _LEAST_GROWTH = (2.5, 12), 1.5
+_PRIOR_PARTICLES = 50
 _LAST_SHARE = 0.12  # of the savings, for the first round at the last stop
 _SPARED_SHARE = 0.4  # of the savings, for a round before the last stop
 
@@ -249,16 +251,51 @@ class Learner:
         evidence = None
         if not trials and not description.observes_task:
             evidence = Evidence(0.0, 0.0)
-        elif mass := estimate.mass:
-            if not description.has_reals:
-                mass = mass.at_least(log_sum_exp(log_joints(threads.best(threads.keep))))
-            evidence = mass.over(estimate.normaliser or workspace.normaliser.mass)
+        elif mass := self._bounded(estimate):
+            normaliser = estimate.normaliser or workspace.normaliser.mass
+            if is_last and self._method.guided and description.has_prior_terms:
+                normaliser = self._prior_mass(pool, estimate.work)
+            evidence = mass.over(normaliser).times(Evidence(0, findings.unseen(estimate)))
         doubts = list(
             verdict.last_doubts(workspace, estimate, evidence, posterior, findings, trials)
             if is_last
             else verdict.doubts(estimate)
         )
         return Belief(posterior, estimate, evidence, doubts, list(findings.cut))
+
+    def _bounded(self, estimate: Estimate) -> Evidence | None:
+        """Its mass, which cannot be below that of the hypotheses visited."""
+        threads = self.workspace.threads
+        if estimate.mass is None or self._model.description.has_reals:
+            return estimate.mass
+        return estimate.mass.at_least(log_sum_exp(log_joints(threads.best(threads.keep))))
+
+    def _prior_mass(self, pool: Population, proposals: int) -> Evidence:
+        """Where draws from the grammar will not do, the prior is weighed as a posterior is."""
+        workspace = self.workspace
+        if workspace.normaliser.holds_for(pool):
+            return workspace.normaliser.mass
+        steps = max(proposals // (2 * _PRIOR_PARTICLES), 10)
+        settings = dataclasses.replace(
+            workspace.settings,
+            method="smc",
+            particles=_PRIOR_PARTICLES,
+            steps=steps,
+            taper=False,
+            seconds=None,
+            scouting=0.4,
+        )
+        control = Control(self._control.stop)
+        with contextlib.closing(
+            Learner(self._model, workspace.task, settings, control=control)
+        ) as blind:
+            blind.workspace.streams = workspace.streams.within("prior")
+            blind.workspace.threads.machine.inspector.tune(ignores_data=True)
+            blind.workspace.phases.begin(0, range(0))
+            blind.workspace.recall(pool.hypotheses(), 0)
+            findings = blind._search.run(0, [])
+            estimate = blind._sample(0, 1 - settings.scouting, findings, is_last=True)
+            return blind._bounded(estimate) or workspace.normaliser.mass
 
     def _renew_streams(self) -> None:
         """A stream is named by its amount of data, and no visit may use one a second time."""

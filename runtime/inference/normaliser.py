@@ -11,7 +11,8 @@ from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Machine, Population, Reals
 
 _WANTED_ERROR, _BEARABLE_ERROR = 0.01, 0.1
-_PATIENCE = 16  # times the usual draws, while the error is not bearable
+_NEAR_NATS = 0.5
+_PATIENCE = 4  # times the usual draws, while the error is not bearable
 
 
 class Normaliser:
@@ -19,6 +20,7 @@ class Normaliser:
 
     def __init__(self, machine: Machine, room: Population, streams: Streams, most: int) -> None:
         self._machine, self._room, self._streams, self._most = machine, room, streams, most
+        self._greatest = -math.inf  # of the `prior` statements, among the draws
 
     @functools.cached_property
     def mass(self) -> Evidence:
@@ -29,6 +31,7 @@ class Normaliser:
             log_sum = float(np.logaddexp(log_sum, log_sum_exp(log_weights)))
             log_squares = float(np.logaddexp(log_squares, log_sum_exp(2 * log_weights)))
             count += len(log_weights)
+            self._greatest = max(self._greatest, float(log_weights.max()))
             found = Evidence(-math.log(2 * count), UNKNOWN_ERROR)
             if log_sum > -math.inf:
                 variance = max(math.exp(log_squares - 2 * log_sum) - 1 / count, 1 / count**2)
@@ -36,6 +39,11 @@ class Normaliser:
             most = self._most * (1 if found.error < _BEARABLE_ERROR else _PATIENCE)
             if count >= most or found.error < _WANTED_ERROR:
                 return found
+
+    def holds_for(self, known: Population) -> bool:
+        """Not if a few draws carry it, or `prior` favours one of these more than any draw."""
+        is_even = self.mass.error < 2 * _WANTED_ERROR
+        return is_even and bool(known.log_prior_terms.max() <= self._greatest + _NEAR_NATS)
 
     @functools.cached_property
     def usual_log_prior(self) -> float:

@@ -12,7 +12,7 @@ from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
 from gramc.runtime.populations import log_joints
 
 _MOST_PREDICTORS = 2_000, 400  # without real constants, and with
-_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 150, 400
+_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 400
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def posterior_of(
     if estimate.proposals is not None:
         each = _PROPOSALS_FOR_REAL_PREDICTOR if has_reals else _PROPOSALS_FOR_PREDICTOR
         earned = min(
-            estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 3 if is_last else each),
+            estimate.proposals // (_PROPOSALS_FOR_PREDICTOR // 2 if is_last else each),
             _MOST_PREDICTORS[has_reals],
         )
         predictors = max(workspace.settings.particles, earned)

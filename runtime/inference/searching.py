@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gramc.runtime.execution.phases import State
 from gramc.runtime.inference.effort import Effort
 from gramc.runtime.inference.scouts import CUT_LENGTH, Scouts
+from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis
 from gramc.runtime.populations import log_joints
@@ -33,6 +34,17 @@ class Findings(NamedTuple):
     confirmed_shapes: frozenset[int] | None = None  # likewise
     finds: tuple[Hypothesis, ...] = ()  # places from which to look for modes
     cut: tuple[int, ...] = ()  # see `Scouts.search`: a team's number, and then its cut
+    late_gain: float = 0.0  # of discrete hypotheses' mass, since halfway through the first search
+
+    def unseen(self, estimate: Estimate) -> float:
+        """A guess, in nats, at what neither search nor chains have met: twice the late finds.
+
+        Chains that spend time outside the known part have weighed so much of it already.
+        """
+        if estimate.diagnostics.get("is_sought"):
+            return 0.0
+        rest = 1 - float(estimate.diagnostics.get("known_share", 0))
+        return 2 * min(max(self.late_gain - rest, 0), 1)
 
 
 class Search:
@@ -79,6 +91,7 @@ class Search:
             shapes if workspace.model.description.has_reals else None,
             (*first.finds, *second.finds),
             self._cuts(),
+            0.0 if workspace.model.description.has_reals else first.late_gain(),
         )
 
     def save(self) -> State:

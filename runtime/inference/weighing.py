@@ -86,7 +86,7 @@ def weighed(
         mass = carried if direct.error >= UNKNOWN_ERROR else reconciled(direct, carried)
     random = drawn[known.weighed.listed :]
     blur = math.sqrt(rest / independent + float(random @ random))
-    diagnostics |= {"known_share": 1 - rest}
+    diagnostics |= {"known_share": 1 - rest, "is_sought": known.is_sought}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
     return Estimate(
         known.draws.joined(states), weights, mass, diagnostics, blur, proposals, missed=missed

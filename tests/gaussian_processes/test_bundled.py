@@ -142,9 +142,10 @@ def test_later_points_change_no_prediction(name):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("factor", "shift"), [(250, -40), (1e12, 3e12), (1e-12, 0)])
 def test_rescaling_the_data_rescales_the_predictions(name, factor, shift):
-    moved = means(name, [factor * value + shift for value in WAVE])
+    pool = [row["hypothesis"] for row in gramc.sample(compiled(name), n=30, seed=1)]
+    moved = means(name, [factor * value + shift for value in WAVE], pool=pool)
     restored = {row: (mean - shift) / factor for row, mean in moved.items()}
-    assert restored == pytest.approx(means(name, WAVE), abs=1e-5)
+    assert restored == pytest.approx(means(name, WAVE, pool=pool), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -86,7 +86,7 @@ def test_stops_that_are_left_out_are_told_of_and_replayed(grammar, tmp_path):
 
 def test_too_little_time_is_refused(grammar):
     with pytest.raises(gramc.GramcError, match=r"0\.05 seconds are too few"):
-        gramc.run(grammar, many(20_000), seconds=0.05, threads=1)
+        gramc.run(grammar, many(20_000), seconds=0.05, particles=100, threads=1)
 
 
 def test_a_model_without_data_uses_its_time(tmp_path):

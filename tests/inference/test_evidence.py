@@ -87,6 +87,19 @@ def test_the_evidence_is_of_the_prior_with_its_statements(tmp_path):
     assert result.log_evidence == pytest.approx(math.log(exact), abs=0.08)
 
 
+@pytest.mark.parametrize("statement", ["6 * t", "if abs(t - 5.5) < 0.1 { 25.0 } else { 0.0 }"])
+def test_a_prior_whose_mass_lies_where_the_grammar_seldom_goes_is_normalised(statement, tmp_path):
+    text = f"""data {{ y: Real }}
+    model {{ t ~ normal(0, 1); prior {statement}; for row in data {{ observe row.y ~ normal(t, 0.2) }} }}"""
+    t = np.linspace(-8, 14, 220_001)
+    prior = np.exp(-(t**2) / 2 + (6 * t if statement == "6 * t" else 25 * (abs(t - 5.5) < 0.1)))
+    likelihood = np.exp(-((t - 5.6) ** 2) / 0.08) / (0.2 * math.tau**0.5)
+    result = gramc.run(write_grammar(tmp_path, text), [{"y": 5.6}])
+    assert result.log_evidence == pytest.approx(
+        math.log(prior @ likelihood / prior.sum()), abs=0.15
+    )
+
+
 @pytest.mark.parametrize("stickiness", [0.0, 0.9])
 def test_two_errors_cover_the_truth_for_chains_of_known_law(stickiness):
     """The posterior is normal(0, 1) with a mass of e^3, and the draws are normal(1, 1/2)."""

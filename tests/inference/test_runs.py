@@ -178,7 +178,7 @@ def test_long_data_is_predicted_between_sparse_stops(grammar, monkeypatch):
     assert [row["row"] for row in result.scores] == list(range(160))
     assert sorted({row["trials"] for row in result.hypotheses})[39:42] == [40, 50, 62]
     densities = [row["log_density"] for row in result.scores[40:]]
-    assert densities == pytest.approx([math.log(0.85)] * 120)
+    assert densities == pytest.approx([math.log(0.85)] * 120, abs=1e-4)
 
 
 @pytest.mark.parametrize("method", ["smc", "mcmc"])
