@@ -17,6 +17,7 @@ from gramc.runtime.binding.best_visited import BestVisited
 from gramc.runtime.binding.buffers import Buffer
 from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.enumeration import NativeEnumeration
+from gramc.runtime.binding.guides import NativeGuide
 from gramc.runtime.binding.inspector import NativeInspector
 from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
@@ -79,14 +80,14 @@ class NativeMachine:
         )
         self.scorer.memories.length = self._memories
         self._jump_chance = jump_chance(dict(moves))
-        self._guide = self._record("Guide")
+        self._no_guide = self._record("Guide")
         self._scouting = self._record(
             "Scouting", refit_chance=_REFIT_CHANCE * description.is_fittable, bolder=self._table[1]
         )
         self._borrowed_trials: int | None = None
         self.sampler = self._record(
             "Sampler",
-            guide=ctypes.addressof(self._guide),
+            guide=ctypes.addressof(self._no_guide),
             scouting=ctypes.addressof(self._scouting),
             grammar=self._table[0],
             scorer=ctypes.addressof(self.scorer),
@@ -203,22 +204,11 @@ class NativeMachine:
         return float(self.context.call(self._entries.log_likelihood_bound))
 
     def guide(self, guide: Guide | None) -> None:
-        self._guide.jump_chance = self._guide.entries.length = 0
-        if guide is None:
-            return
-        members, log_masses, modes = guide
-        assert isinstance(members, NativePopulation)
-        order = members.shape.argsort(kind="stable")
-        entries = np.zeros(len(order), np.dtype(c_type(self._model.records["GuideEntry"])))
-        entries["shape"], entries["member"] = members.shape[order], order
-        entries["log_chance"] = log_masses[order] - np.logaddexp.reduce(log_masses)
-        entries["reach"] = np.exp(entries["log_chance"]).cumsum()
-        if modes:
-            entries["mode"] = [modes[at].ctypes.data for at in order]
-        self._guided_by = guide, entries  # the native record points into these
-        self._guide.members = tuple(members.handle)
-        self._guide.entries = entries.ctypes.data, len(entries)
-        self._guide.jump_chance = self._jump_chance
+        self.sampler.guide, self.sampler.jump_chance = ctypes.addressof(self._no_guide), 0
+        self._guide = guide and NativeGuide(self._model, guide, self.locate)
+        if self._guide:
+            self.sampler.guide = ctypes.addressof(self._guide.record)
+            self.sampler.jump_chance = self._jump_chance
 
     def aim(self, sizes: range) -> None:
         self._scouting.range = sizes.start, sizes.stop - 1

@@ -3,10 +3,13 @@
 Amounts are multiples of the visit's usual steps. What one visit leaves unspent, later ones may use.
 """
 
+import math
+
 from gramc.runtime.execution.budget import Budget, StepBudget
 
 _AT_FIRST = 2.0
 _EARNED = 0.85  # by each visit
+_MOST_WORTH = 3  # of a visit that takes in many trials, in place of a stop after each
 _FOR_THE_LAST = 0.2  # of all the visits' usual steps, on top
 _USUAL_PROPOSALS = 200_000
 _FIXED_ROWS = 10  # a step costs as much as that many rows, and then goes with the rows
@@ -20,14 +23,17 @@ class Effort:
         self._price = self._proposals = 1.0
         self.adapts = False  # in this visit
 
-    def open(self, budget: Budget, particles: int, rows: int, *, is_last: bool) -> None:
+    def open(
+        self, budget: Budget, particles: int, rows: int, new_trials: int, *, is_last: bool
+    ) -> None:
         self.adapts = isinstance(budget, StepBudget) and budget.is_default
         if isinstance(budget, StepBudget) and self.adapts:
             self._price = max(budget.usual, 1) * (rows + _FIXED_ROWS)
             self._proposals = max(budget.usual, 1) * particles
             self._saved += _AT_FIRST * self._price * (not self._earned)
-            self._earned += self._price
-            self._saved += _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
+            worth = min(math.sqrt(max(new_trials, 1)), _MOST_WORTH)
+            self._earned += worth * self._price
+            self._saved += worth * _EARNED * self._price + is_last * _FOR_THE_LAST * self._earned
 
     @property
     def saved(self) -> float:

@@ -37,7 +37,7 @@ class KnownPart:
     weighed: Draws
     guided_made: float
     blind_made: float
-    is_sought: bool  # by enough blind draws to hit it
+    hits: float  # that the blind draws are expected to make, if they were made in earnest
     cost: float  # of making it, over that of the chains' steps
 
     def log_ratios(self, population: Population, densities: Densities) -> Reals:
@@ -111,14 +111,17 @@ def known_part(
         counts = _LISTED * np.exp(np.maximum(guide.log_masses - log_mass, -600))
         guided = _Part(guide.members, counts, _LISTED, 0)
 
-    share = _FEW_BLIND_SHARE * is_alone
+    share, hit_rate = _FEW_BLIND_SHARE * is_alone, 0.0
     threads.aim(sizes_like(threads.machine, guide.members) if is_last else range(0))
     if is_last:
         log_densities = threads.machine.locate(guide.members).blind
         log_chances = guide.log_masses - log_mass
         rarities = log_joints(guide.members) - log_mass - log_densities
         if np.exp(log_chances[rarities < math.log(_WORTH_SEEKING)]).sum() > 0.5:
-            share = _BLIND_SHARE
+            share, hit_rate = (
+                _BLIND_SHARE,
+                1 / float(np.exp(log_chances + np.minimum(rarities, 20)).sum()),
+            )
         else:
             threads.aim(range(0))
     draws, counts, made, independent = guided
@@ -137,7 +140,7 @@ def known_part(
         weighed,
         made,
         blind_made,
-        share == _BLIND_SHARE,
+        hit_rate * blind_made,
         _COST_OF_BLIND * share + _COST_OF_MODES * bool(guide.modes),
     )
 

@@ -176,7 +176,11 @@ class Learner:
         findings = Findings()
         if self._method.guided and self._tells(range(0 if is_again or is_last else before, trials)):
             self._effort.open(
-                workspace.budget, workspace.settings.particles, starts[trials], is_last=is_last
+                workspace.budget,
+                workspace.settings.particles,
+                starts[trials],
+                trials - before,
+                is_last=is_last,
             )
             if (scouting := workspace.settings.scouting) and not workspace.given:
                 findings = self._search.run(trials, cut or [])

@@ -21,6 +21,7 @@ _SECOND_SHARE = 0.4
 _SECOND_POOL = 20
 _FIRST_LOOK = 0.35  # of a team's usual steps, in a default run
 _MOST_GAINING, _MOST_HOPING = 8.0, 1.5  # likewise, while it gains, and while it only might
+_HOPE_SHARE = 0.35  # of the savings
 # In nats. A score with real constants is a density, and is noisier.
 _TELLING_GAIN, _TELLING_REAL_GAIN = 0.3, 2.0
 _SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 4.0
@@ -41,7 +42,7 @@ class Findings(NamedTuple):
 
         Chains that spend time outside the known part have weighed so much of it already.
         """
-        if estimate.diagnostics.get("is_sought"):
+        if estimate.diagnostics.get("hits"):
             return 0.0
         rest = 1 - float(estimate.diagnostics.get("known_share", 0))
         return 2 * min(max(self.late_gain - rest, 0), 1)
@@ -122,7 +123,7 @@ class Search:
             if team.late_gain() > self._telling_gain:
                 most = _MOST_GAINING * share
             else:
-                most = has_hope() * max(_MOST_HOPING * share, 0.25 * (spent + effort.saved))
+                most = has_hope() * max(_MOST_HOPING * share, _HOPE_SHARE * (spent + effort.saved))
             amount = min(spent, most - spent, 0.5 * (effort.saved - 0.3))
 
     def _cuts(self) -> tuple[int, ...]:

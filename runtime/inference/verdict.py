@@ -17,12 +17,12 @@ from gramc.runtime.inference.workspace import Workspace
 
 
 class _Precision(NamedTuple):
-    error: float  # of the log evidence, which is reported only for the last stop
+    error: float  # of the log evidence; before the last stop, what the visit adds to it
     blur: float
     proposals: int = 0
 
 
-_WANTED, _WANTED_AT_LAST = _Precision(1.0, 0.2), _Precision(0.15, 0.04, 2_000)
+_WANTED, _WANTED_AT_LAST = _Precision(0.35, 0.2), _Precision(0.15, 0.04, 2_000)
 _NEEDED, _NEEDED_AT_LAST = _Precision(math.inf, 0.7), _Precision(0.5, 0.1, 2_000)
 # Such a posterior has a few modes, where a discrete one may have dozens of meanings.
 _NEEDED_WITH_REALS = _NEEDED_AT_LAST._replace(blur=0.2)
@@ -34,7 +34,7 @@ _LEADERS = 5
 def shortfall(estimate: Estimate, *, is_last: bool) -> float:
     """How many times as many steps the chains need, to be as precise as is wanted."""
     wanted = _WANTED_AT_LAST if is_last else _WANTED
-    error = estimate.mass.error if estimate.mass else 0.0
+    error = estimate.mass.error if estimate.mass and is_last else estimate.own_error
     too_few = wanted.proposals / max(estimate.proposals or 0, 1)
     return max((error / wanted.error) ** 2, (estimate.blur / wanted.blur) ** 2, too_few)
 

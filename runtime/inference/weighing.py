@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gramc.runtime.execution.phases import State
-from gramc.runtime.inference.bridge_sampling import bridge, independent_states
+from gramc.runtime.inference.bridge_sampling import Draws, bridge, independent_states
 from gramc.runtime.inference.evidence import UNKNOWN_ERROR, Evidence, reconciled
 from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.workspace import Workspace
@@ -17,6 +17,8 @@ TRAIL_STATES = 4_096
 _WARM_UP_SHARE = 0.2  # of a trail
 _WORTH_BESIDE_BLIND = 30
 _UNSEEN_SHARE, _SHORT_STEPS = 0.2, 2_000
+_GOOD_ALONE = 0.25  # an error at which the known part needs no help
+_PROPOSALS_FOR_RESCORING = 40
 _MOST_MISSED = 24
 
 
@@ -34,6 +36,7 @@ class Estimate:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     blur: float = 0.0  # about the greatest error of a probability
     proposals: int | None = None  # that the chains made for it, if it is from chains
+    own_error: float = 0.0  # the part of the error of `mass` that more steps here would lessen
     normaliser: Evidence | None = None  # the prior's mass, if the method has summed that too
     missed: list[Hypothesis] = field(default_factory=list)  # states that the guide does not cover
 
@@ -43,12 +46,21 @@ class Estimate:
         return int(self.diagnostics.get("enumerated", self.proposals or 0))
 
 
+class Carried(NamedTuple):
+    """A method's own estimate: an earlier visit's mass, times the ratio found since."""
+
+    base: Evidence
+    ratio: Evidence
+    before: int | None = None  # the trials at that visit; None for the prior
+    entered: Draws | None = None  # its particles, as draws for the present posterior
+
+
 def weighed(
     workspace: Workspace,
     known: KnownPart | None,
     chains: Population,
     trail: Trail,
-    carried: Evidence | None,
+    carried: Carried | None,
     diagnostics: dict[str, Any],
 ) -> Estimate:
     """`chains` are equally weighted, and left the trail. `carried` is the method's own estimate."""
@@ -69,28 +81,60 @@ def weighed(
     proposals = sum(workspace.phases.spent()[-1:]) * workspace.settings.particles
     if known is None:
         weights = np.full(len(states), 1 / len(states))
-        return Estimate(
-            states, weights, carried, diagnostics, 1 / math.sqrt(independent), proposals
-        )
+        mass = carried and carried.base.times(carried.ratio)
+        return Estimate(states, weights, mass, diagnostics, 1 / math.sqrt(independent), proposals)
 
     log_ratios = known.log_ratios(states, densities).reshape(-1, length)
     # Chains may all miss the same hypotheses, and blind draws cannot, so those count for more.
-    worth = min(independent, _WORTH_BESIDE_BLIND) if known.is_sought else independent
+    worth = min(independent, _WORTH_BESIDE_BLIND) if known.hits else independent
     direct, drawn, walked = bridge(known.weighed, log_ratios, worth)
     rest, weights = float(walked.sum()), np.concatenate((drawn, walked.ravel()))
     # However well they agree, short chains may all have missed a part of what they alone weigh.
     steps = max(proposals / workspace.settings.particles, _SHORT_STEPS)
     direct = direct.times(Evidence(0, _UNSEEN_SHARE * rest * math.sqrt(_SHORT_STEPS / steps)))
-    mass = direct
+    if known.hits:  # and a few blind draws that hit nothing new prove little
+        direct = direct.times(Evidence(0, (1 - rest) / (1 + known.hits)))
+    mass, own_error = direct, direct.error
     if carried:
-        mass = carried if direct.error >= UNKNOWN_ERROR else reconciled(direct, carried)
+        ratio = carried.ratio
+        if direct.error > _GOOD_ALONE and carried.entered:
+            ratio = _from_both_sides(workspace, carried, states, length, independent, proposals)
+        mass, own_error = carried.base.times(ratio), min(own_error, ratio.error)
+        mass = mass if direct.error >= UNKNOWN_ERROR else reconciled(direct, mass)
     random = drawn[known.weighed.listed :]
     blur = math.sqrt(rest / independent + float(random @ random))
-    diagnostics |= {"known_share": 1 - rest, "is_sought": known.is_sought}
+    diagnostics |= {"known_share": 1 - rest, "hits": known.hits}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
     return Estimate(
-        known.draws.joined(states), weights, mass, diagnostics, blur, proposals, missed=missed
+        known.draws.joined(states),
+        weights,
+        mass,
+        diagnostics,
+        blur,
+        proposals,
+        own_error,
+        missed=missed,
     )
+
+
+def _from_both_sides(
+    workspace: Workspace, carried: Carried, states: Population, length: int, worth: float, work: int
+) -> Evidence:
+    """The ratio again, by a bridge between the earlier particles and the chains' states.
+
+    The particles cannot tell of hypotheses that they all lacked, but the chains may have met those.
+    """
+    assert carried.entered
+    stride = math.ceil(len(states) * _PROPOSALS_FOR_RESCORING / max(work, 1))
+    places = np.arange(len(states)).reshape(-1, length)[:, ::-stride][:, ::-1]
+    some, log_before = states.take(places.ravel()), np.zeros(places.size)
+    if carried.before is not None:
+        workspace.threads.score(some, carried.before)
+        log_before = some.log_likelihood
+    log_ratios = states.log_likelihood[places] - log_before.reshape(places.shape)
+    log_ratios -= math.log(carried.entered.random)
+    bridged = bridge(carried.entered, log_ratios, min(worth, places.size)).evidence
+    return carried.ratio if bridged.error >= UNKNOWN_ERROR else reconciled(bridged, carried.ratio)
 
 
 def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:

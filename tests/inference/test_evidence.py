@@ -90,7 +90,11 @@ def test_the_evidence_is_of_the_prior_with_its_statements(tmp_path):
 @pytest.mark.parametrize("statement", ["6 * t", "if abs(t - 5.5) < 0.1 { 25.0 } else { 0.0 }"])
 def test_a_prior_whose_mass_lies_where_the_grammar_seldom_goes_is_normalised(statement, tmp_path):
     text = f"""data {{ y: Real }}
-    model {{ t ~ normal(0, 1); prior {statement}; for row in data {{ observe row.y ~ normal(t, 0.2) }} }}"""
+    model {{
+      t ~ normal(0, 1)
+      prior {statement}
+      for row in data {{ observe row.y ~ normal(t, 0.2) }}
+    }}"""
     t = np.linspace(-8, 14, 220_001)
     prior = np.exp(-(t**2) / 2 + (6 * t if statement == "6 * t" else 25 * (abs(t - 5.5) < 0.1)))
     likelihood = np.exp(-((t - 5.6) ** 2) / 0.08) / (0.2 * math.tau**0.5)

@@ -2,11 +2,12 @@
 
 import math
 import random
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from gramc.runtime.execution.phases import State
+from gramc.runtime.inference.bridge_sampling import Draws
 from gramc.runtime.inference.evidence import UNKNOWN_ERROR, Evidence
 from gramc.runtime.inference.importance_weights import (
     effective_size,
@@ -19,16 +20,35 @@ from gramc.runtime.inference.importance_weights import (
 from gramc.runtime.inference.known_part import KnownPart
 from gramc.runtime.inference.methods.recovery import recover
 from gramc.runtime.inference.stops import informs
-from gramc.runtime.inference.weighing import TRAIL_STATES, Estimate, paused, unpause, weighed
+from gramc.runtime.inference.weighing import (
+    TRAIL_STATES,
+    Carried,
+    Estimate,
+    paused,
+    unpause,
+    weighed,
+)
 from gramc.runtime.inference.workspace import Workspace
-from gramc.runtime.interface import Reals
+from gramc.runtime.interface import Population, Reals
 from gramc.runtime.populations import any_possible, freeze, log_joints, population_of, thaw
 
 _BRIDGE_BELOW = 0.25  # of the effective size, retained by taking a trial whole
 _BRIDGE_RETAINS = 0.5
 _MOST_BRIDGES = 10
-_BRIDGE_SHARE = 0.2 / _MOST_BRIDGES  # of a trial's steps
+_BRIDGE_SHARE, _LONG_BRIDGE_SHARE = 0.02, 0.07  # of a round's steps, at first and when redone
+_THIN_SHARE = 0.05  # of the posterior; a smaller known part leaves the evidence to the weights
+_FEW_FAMILIES = 1.5  # the error is underestimated where few families are left
 _PRIOR_SHARE = 0.1  # of a trial's steps, to fill the pool before any data
+
+
+class _Start(NamedTuple):
+    """The particles as a visit began. A later round may start again from them, with more steps."""
+
+    particles: Population
+    log_weights: Reals
+    log_likelihood: Reals
+    mass: Evidence
+    trials: int | None
 
 
 class SequentialMonteCarlo:
@@ -46,48 +66,88 @@ class SequentialMonteCarlo:
         self._log_weights = np.full(count, -math.log(count))
         self._log_likelihood = np.zeros(count)
         self._mass = Evidence(0, 0)
-        self._smallest_size = float(count)
+        self._log_ratio, self._smallest_size = 0.0, float(count)  # of the visit under way
+        self._families = np.arange(count)  # which of its first particles each descends from
+        self._is_worth_redoing = False
 
     def learn(self, trials: int, known: KnownPart | None) -> Estimate:
-        workspace, particles, before = self._workspace, self._particles, self._trials
+        workspace, particles = self._workspace, self._particles
         generator = workspace.streams_at(trials).generator()
         workspace.reseed(particles, trials)
-        self._trials, self._smallest_size = trials, len(particles)
         self._trail.clear()
-        if before is None:
+        if self._trials is None:
             workspace.threads.draw(particles)
             self._reweight(particles.log_prior_terms)
             self._mass = workspace.normaliser.mass
-        workspace.threads.score(particles, trials)
-        particles.log_likelihood_before[:] = self._log_likelihood
+        if not workspace.round:
+            self._start = _Start(
+                particles.take(np.arange(len(particles))),
+                self._log_weights,
+                self._log_likelihood,
+                self._mass,
+                self._trials,
+            )
+        self._trials = trials
 
-        is_lost = not any_possible(particles)
-        recovered = is_lost and not known
-        is_whole = is_lost or known or workspace.must_use_time or trials == before
-        share = 1.0 if is_whole else self._share_of_moves(before, trials)
-        bridges = 0
-        if recovered:
-            self._recover(trials)
-        elif not is_lost:
-            bridges = self._bring_in(before, trials, generator, bool(share))
-        if known and (trials != before or known.is_sought):
-            self._merge(known, generator)
-        else:
-            self._resample(generator)
+        is_whole = known or workspace.must_use_time or trials == self._start.trials
+        share = 1.0 if is_whole else self._share_of_moves(self._start.trials, trials)
+        if not workspace.round or self._is_worth_redoing:
+            share = max(share, self._enter(trials, known, generator, may_move=bool(share)))
+        elif known and known.hits:
+            self._merge(known, self._mass.log, generator)
         particles.power[:] = 1
         if share:
             advance = workspace.threads.advance
             workspace.spend(share, lambda n: advance(particles, n, trials, trail=self._trail), self)
 
-        diagnostics = {
-            "effective_size": self._smallest_size,
-            "bridges": bridges,
-            "recovered": recovered,
-        }
-        estimate = weighed(workspace, known, particles, self._trail, self._mass, diagnostics)
+        estimate = weighed(
+            workspace, known, particles, self._trail, self._carried, self._diagnostics
+        )
         self._mass = estimate.mass or self._mass
         self._log_likelihood = particles.log_likelihood.copy()
+        is_thin = estimate.diagnostics.get("known_share", 0) < _THIN_SHARE
+        self._is_worth_redoing = is_thin and bool(self._diagnostics["bridges"])
         return estimate
+
+    def _enter(
+        self, trials: int, known: KnownPart | None, generator: random.Random, *, may_move: bool
+    ) -> bool:
+        """From the particles as the visit began, to equal weights. Tells whether all were lost."""
+        particles, start = self._particles, self._start
+        particles.copy_from(start.particles, np.arange(len(particles)))
+        self._workspace.threads.score(particles, trials)
+        particles.log_likelihood_before[:] = start.log_likelihood
+        self._log_weights, self._families = start.log_weights, np.arange(len(particles))
+        self._log_ratio, self._smallest_size = 0.0, len(particles)
+        entered, is_lost = self._as_draws(), not any_possible(particles)
+
+        bridges, error = 0, UNKNOWN_ERROR
+        if not is_lost:
+            bridges = self._bring_in(start.trials, trials, generator, may_move)
+            error = self._error_of_ratio(start.log_weights)
+        elif not known:
+            self._recover(trials, start.log_likelihood)
+        if known:
+            log_merged = self._merge(known, start.mass.log + self._log_ratio, generator)
+            self._log_ratio = log_merged - start.mass.log if is_lost else self._log_ratio
+        else:
+            self._resample(generator)
+        self._carried = Carried(start.mass, Evidence(self._log_ratio, error), start.trials, entered)
+        self._diagnostics = {
+            "effective_size": self._smallest_size,
+            "bridges": bridges,
+            "recovered": is_lost and not known,
+        }
+        return is_lost
+
+    def _error_of_ratio(self, first_log_weights: Reals) -> float:
+        """From how unevenly the first particles' descendants share the weight (Chan and Lai 2013).
+
+        One family that takes it all may stand for any amount more.
+        """
+        shares = np.bincount(self._families, np.exp(self._log_weights), len(self._families))
+        excess = float(((shares - np.exp(first_log_weights)) ** 2).sum())
+        return _FEW_FAMILIES * math.sqrt(excess) / max(1 - float(shares @ shares), 0.2)
 
     def save(self) -> State:
         return {
@@ -114,6 +174,13 @@ class SequentialMonteCarlo:
     def unpause(self, state: State) -> None:
         thaw(self._particles, state["particles"])
         unpause(self._workspace, self._trail, state["trail"], self._trials or 0)
+
+    def _as_draws(self) -> Draws | None:
+        particles, count = self._particles, len(self._particles)
+        held = (log_joints(particles) + self._log_weights > -math.inf).nonzero()[0]
+        log_ratios = particles.log_likelihood[held] - particles.log_likelihood_before[held]
+        counts = np.maximum(count * np.exp(self._log_weights[held]), np.finfo(float).tiny)
+        return Draws(log_ratios - math.log(count), counts, 0, count) if len(held) else None
 
     def _share_of_moves(self, before: int | None, trials: int) -> float:
         description = self._workspace.model.description
@@ -146,7 +213,7 @@ class SequentialMonteCarlo:
             bridges += 1
             particles.power[:] = power
             workspace.spend(
-                _BRIDGE_SHARE,
+                _LONG_BRIDGE_SHARE if workspace.round else _BRIDGE_SHARE,
                 lambda steps: workspace.threads.advance(particles, steps, trials, before),
                 self,
             )
@@ -169,44 +236,39 @@ class SequentialMonteCarlo:
         log_total = log_sum_exp(log_weights)
         if log_total == -math.inf:
             return  # only of first draws, which are then replaced
-        earlier, self._log_weights = np.exp(self._log_weights), log_weights - log_total
-        weights = np.exp(self._log_weights)
-        # A particle that takes all the weight may stand for any amount more.
-        size = effective_size(weights)
-        variance = float(((weights - earlier) ** 2).sum()) / max(1 - 1 / size, 0.1) ** 2
-        self._mass = self._mass.times(Evidence(log_total, math.sqrt(variance)))
-        self._smallest_size = min(self._smallest_size, size)
+        self._log_ratio += log_total
+        self._log_weights = log_weights - log_total
+        self._smallest_size = min(self._smallest_size, effective_size(np.exp(self._log_weights)))
 
-    def _merge(self, known: KnownPart, generator: random.Random) -> None:
+    def _merge(self, known: KnownPart, log_mass: float, generator: random.Random) -> float:
         """Resample from the particles where the guide is thin, and from its draws elsewhere.
 
-        The carried mass stays the particles' own. The guide may have been built around them, and
-        then the merged weights would sum to too little.
+        Gives the log of their mass together. That is no good as the carried mass: the guide may
+        have been built around the particles, and then it is too small.
         """
         particles, count = self._particles, len(self._particles)
-        log_shares, log_drawn = known.split(
-            particles, self._workspace.threads.machine.locate(particles)
-        )
-        log_own = self._mass.log + self._log_weights + log_shares
+        densities = self._workspace.threads.machine.locate(particles)
+        log_shares, log_drawn = known.split(particles, densities)
         is_possible = log_joints(particles) > -math.inf
-        log_weights = np.concatenate((np.where(is_possible, log_own, -math.inf), log_drawn))
-        if not is_possible.any():
-            self._mass = Evidence(log_sum_exp(log_weights), UNKNOWN_ERROR)
+        log_own = np.where(is_possible, log_mass + self._log_weights + log_shares, -math.inf)
+        log_weights = np.concatenate((log_own, log_drawn))
         sources = systematic_sources(normalised(log_weights), count, generator.random())
         particles.copy_from(particles.take(np.arange(count)).joined(known.draws), sources)
         self._log_weights = np.full(count, -math.log(count))
+        return log_sum_exp(log_weights)
 
     def _resample(self, generator: random.Random) -> None:
         weights = normalised(self._log_weights)
-        self._particles.rearrange(systematic_sources(weights, len(weights), generator.random()))
+        sources = systematic_sources(weights, len(weights), generator.random())
+        self._particles.rearrange(sources)
+        self._families = self._families[sources]
         self._log_weights = np.full(len(weights), -math.log(len(weights)))
 
-    def _recover(self, trials: int) -> None:
+    def _recover(self, trials: int, log_likelihood_before: Reals) -> None:
         """Start again from what a search finds. Its weights, and so the evidence, are a guess."""
         particles = self._particles
         recover(self._workspace, particles, trials)
         possible = log_joints(particles) > -math.inf
         self._log_weights = np.full(len(particles), -math.log(len(particles)))
-        log_before = float(np.median(self._log_likelihood))
+        log_before = float(np.median(log_likelihood_before))
         self._reweight(np.where(possible, particles.log_likelihood - log_before, -math.inf))
-        self._mass = Evidence(self._mass.log, UNKNOWN_ERROR)
