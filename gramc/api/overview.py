@@ -24,6 +24,7 @@ _BLOCKS = 10
 _NAMES_IN_WARNING = 3
 _ERRORS_SHOWN = 10
 _STOPS_IN_DOUBT = 8
+_DOUBTS_WITHIN_ERROR = {"overturned", "rough", "unfinished", "disagree"}
 _SETTLED = {True: "yes", False: "no", None: None}
 
 
@@ -127,13 +128,13 @@ def _one_task(folder: StoredRun, outcome: Outcome, summary: Json) -> Iterator[st
 
 
 def _evidence(summary: Json) -> str | None:
-    """To the first digit of its error."""
+    """To the first digit of its error. Where a search has failed, that error means little."""
     log: float | None = summary["log_evidence"]
     error: float | None = summary["log_evidence_error"]
     if log is None or error is None:
         return None if log is None else f"{log:.0f}"
-    if error >= UNKNOWN_ERROR:
-        return f"{log:.0f} or so"
+    if error >= UNKNOWN_ERROR or not summary["doubts"].keys() <= _DOUBTS_WITHIN_ERROR:
+        return f"roughly {log:z.0f}"
     decimals = 2 if error < 0.095 else 1 if error < 0.95 else 0
     return f"{log:z.{decimals}f}" + f" ± {error:.{decimals}f}" * (error >= 0.005)
 

@@ -22,7 +22,8 @@ _LISTED = 1e9  # a complete list is worth any number of draws
 _GUIDED_SHARE, _FEW_BLIND_SHARE, _BLIND_SHARE = 0.06, 0.03, 0.6  # of the chains' steps
 _MOST_GUIDED = 2_048
 _SEEKERS = 200  # the blind draws are boiled down to this many
-_WORTH_SEEKING = 250_000  # blind draws for one that is as good as a draw from the posterior
+# Blind draws for one hit. Rarer hits still pay if the chains seldom leave the known part.
+_WORTH_SEEKING, _WORTH_SEEKING_IF_CONFINED = 30_000, 250_000
 _SOON_MET = 12  # nats of prior
 _COST_OF_MODES, _COST_OF_BLIND = 0.6, 3.5
 _CHAINS_WORTH = 4  # draws, where particles and draws share out the posterior
@@ -97,7 +98,13 @@ def sizes_like(machine: Machine, best: Population) -> range:
 
 
 def known_part(
-    workspace: Workspace, guide: Guide | None, trials: int, *, is_alone: bool, is_last: bool
+    workspace: Workspace,
+    guide: Guide | None,
+    trials: int,
+    *,
+    is_alone: bool,
+    is_last: bool,
+    is_confined: bool,
 ) -> KnownPart | None:
     """Set the guide, and draw. It `is_alone` if no other evidence is carried along."""
     threads = workspace.threads
@@ -117,7 +124,15 @@ def known_part(
         log_densities = threads.machine.locate(guide.members).blind
         log_chances = guide.log_masses - log_mass
         rarities = log_joints(guide.members) - log_mass - log_densities
-        if np.exp(log_chances[rarities < math.log(_WORTH_SEEKING)]).sum() > 0.5:
+        if (
+            np.exp(
+                log_chances[
+                    rarities
+                    < math.log(_WORTH_SEEKING_IF_CONFINED if is_confined else _WORTH_SEEKING)
+                ]
+            ).sum()
+            > 0.5
+        ):
             share, hit_rate = (
                 _BLIND_SHARE,
                 1 / float(np.exp(log_chances + np.minimum(rarities, 20)).sum()),

@@ -94,6 +94,7 @@ class Learner:
             self._method, self.workspace = method(workspace), workspace
             self._effort, self._modes = Effort(), Modes(workspace)
             self._search = Search(workspace, self._effort)
+        self._known_share = 0.0  # of the latest posterior
         self.pool: list[Hypothesis] = []  # the best met so far, as judged by the data so far
         self.trials: int | None = None  # taken in so far
 
@@ -199,14 +200,16 @@ class Learner:
             "modes": self._modes.save(),
             "pool": self.pool,
             "effort": self._effort.save(),
+            "known_share": self._known_share,
         }
 
     def restore(self, state: State, trials: int) -> None:
         self._search.restore(state["scouts"])
         self._method.restore(state["method"])
-        if "modes" in state:  # the first release had neither
+        if "modes" in state:  # the first release had none of these
             self._modes.restore(state["modes"])
             self._effort.restore(state["effort"])
+            self._known_share = state["known_share"]
         self.pool, self.trials = state["pool"], trials
 
     def _sample(self, trials: int, share: float, findings: Findings, *, is_last: bool) -> Estimate:
@@ -225,10 +228,18 @@ class Learner:
             else:
                 guide = listed_guide(workspace)
             is_alone = not self._method.gradual
-            known = known_part(workspace, guide, trials, is_alone=is_alone, is_last=is_last)
+            known = known_part(
+                workspace,
+                guide,
+                trials,
+                is_alone=is_alone,
+                is_last=is_last,
+                is_confined=self._known_share > 0.5,
+            )
             workspace.budget.reopen(amount)
             estimate = self._method.learn(trials, known)
             self._modes.missed = estimate.missed
+            self._known_share = estimate.diagnostics.get("known_share", 0.0)
 
             cost = 1 + (known.cost if known else 0)
             effort.spend(amount * cost)

@@ -31,8 +31,7 @@ def is_misfit(workspace: Workspace, estimate: Estimate, trials: int) -> bool:
         trials //= 2
     count = min(count, max(_MOST_ROWS // starts[trials], _FEWEST))
 
-    order = estimate.sample.log_likelihood.argsort()
-    best = estimate.sample[order[estimate.weights[order].cumsum().searchsorted(_FIT_QUANTILE)]]
+    best = estimate.sample[estimate.at_quantile(estimate.sample.log_likelihood, _FIT_QUANTILE)]
     seeds = workspace.streams.within(trials, "misfit").seeds(count).tolist()
     try:
         scores = np.array(workspace.threads.machine.predictor.typical_scores(best, trials, seeds))

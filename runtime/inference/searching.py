@@ -88,7 +88,7 @@ class Search:
             second.start_over()
         threads.machine.remember(known)
         return Findings(
-            twice + self._margin,
+            twice + _SAME_HEIGHT,
             shapes if workspace.model.description.has_reals else None,
             (*first.finds, *second.finds),
             self._cuts(),

@@ -14,6 +14,7 @@ from gramc.runtime.inference.posterior import Posterior
 from gramc.runtime.inference.searching import Findings
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
+from gramc.runtime.populations import log_joints
 
 
 class _Precision(NamedTuple):
@@ -69,7 +70,7 @@ def last_doubts(
         yield "unmixed"
     if evidence is None or evidence.error >= needed.error:
         yield "rough"
-    if not is_whole and not _is_confirmed(posterior, findings):
+    if not is_whole and not _is_confirmed(estimate, posterior, findings):
         yield "unconfirmed"
     if not is_whole and is_misfit(workspace, estimate, trials):
         yield "misfit"
@@ -83,12 +84,13 @@ def _known_prior(workspace: Workspace) -> float:
     return math.exp(min(log_sum_exp(known.log_prior) - workspace.normaliser.mass.log, 0))
 
 
-def _is_confirmed(posterior: Posterior, findings: Findings) -> bool:
-    """Densities of different shapes say little, so a few leading shapes must be the same too."""
-    if posterior.ranked[0][0].log_joint > findings.confirmed_height:
-        return False
+def _is_confirmed(estimate: Estimate, posterior: Posterior, findings: Findings) -> bool:
+    """A density may have spikes of no mass, so there a middling one counts, and the shapes too."""
     if findings.confirmed_shapes is None:
-        return True
+        return posterior.ranked[0][0].log_joint <= findings.confirmed_height
+    heights = log_joints(estimate.sample)
+    if heights[estimate.at_quantile(heights, 0.5)] > findings.confirmed_height:
+        return False
     masses = {scored.shape: mass for scored, mass in posterior.ranked[:_LEADERS]}
     found_twice = sum(masses[shape] for shape in masses.keys() & findings.confirmed_shapes)
     return sum(masses.values()) < 0.5 or found_twice >= sum(masses.values()) / 4

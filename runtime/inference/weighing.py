@@ -40,6 +40,11 @@ class Estimate:
     normaliser: Evidence | None = None  # the prior's mass, if the method has summed that too
     missed: list[Hypothesis] = field(default_factory=list)  # states that the guide does not cover
 
+    def at_quantile(self, values: Reals, share: float) -> int:
+        """The place of the hypothesis whose value has that share of the posterior below it."""
+        order = values.argsort()
+        return int(order[self.weights[order].cumsum().searchsorted(share)])
+
     @property
     def work(self) -> int:
         """Its proposals, or the hypotheses that were listed for it."""
@@ -93,7 +98,7 @@ def weighed(
     steps = max(proposals / workspace.settings.particles, _SHORT_STEPS)
     direct = direct.times(Evidence(0, _UNSEEN_SHARE * rest * math.sqrt(_SHORT_STEPS / steps)))
     if known.hits:  # and a few blind draws that hit nothing new prove little
-        direct = direct.times(Evidence(0, (1 - rest) / (1 + known.hits)))
+        direct = direct.times(Evidence(0, (1 - rest) ** 2 / (1 + known.hits)))
     mass, own_error = direct, direct.error
     if carried:
         ratio = carried.ratio
