@@ -95,7 +95,7 @@ def run(
     if resume and (out is None or overwrite):
         raise GramcError("`resume` needs `out`, and cannot go with `overwrite`")
     if pool is not None and method not in (None, "pool", "fixed"):
-        raise GramcError(f"a pool is rescored without a search, so it cannot go with `{method}`")
+        raise GramcError(f"a pool takes the place of a search, so it cannot go with `{method}`")
     threads = available_threads() if threads is None else threads
     require_count("threads", threads, 1, _MOST_THREADS)
     if out == "":  # as from an unset shell variable, which must not fill the current folder

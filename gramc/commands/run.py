@@ -36,7 +36,7 @@ from gramc.commands import options
 @options.count("--repeat", least=1, help="Independent runs of each task.")
 @options.count("--top", least=1, help="Hypotheses listed at each stop; 10 unless given.")
 @options.count("--keep", least=1, help="Hypotheses in the pool at each stop.")
-@click.option("--pool", metavar="DIR", help="Rescore that run's pool, with no search.")
+@click.option("--pool", metavar="DIR", help="Use that run's pool in place of a search.")
 @click.option("--replay", metavar="DIR", help="Repeat that run, with its settings and steps.")
 @click.option("--out", metavar="DIR", help="Save the results there.")
 @click.option("--resume", is_flag=True, help="Carry on the run in --out.")

@@ -9,7 +9,7 @@ from gramc.runtime.execution.budget import Budget, StepBudget
 
 _AT_FIRST = 2.0
 _EARNED = 0.85  # by each visit
-_MOST_WORTH = 3  # of a visit that takes in many trials, in place of a stop after each
+_MOST_WORTH = 1.7  # of a visit that takes in many trials, in place of a stop after each
 _FOR_THE_LAST = 0.2  # of all the visits' usual steps, on top
 _USUAL_PROPOSALS = 200_000
 _FIXED_ROWS = 10  # a step costs as much as that many rows, and then goes with the rows

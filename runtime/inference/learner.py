@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -270,7 +271,9 @@ class Learner:
             normaliser = estimate.normaliser or workspace.normaliser.mass
             if is_last and self._method.guided and description.has_prior_terms:
                 normaliser = self._prior_mass(pool, estimate.work)
-            evidence = mass.over(normaliser).times(Evidence(0, findings.unseen(estimate)))
+            log, error = mass.over(normaliser).times(Evidence(0, findings.unseen(estimate)))
+            most = math.inf if estimate.normaliser else estimate.sample.log_likelihood.max()
+            evidence = Evidence(min(log, float(most)), error)  # a mean is under the greatest
         doubts = list(
             verdict.last_doubts(workspace, estimate, evidence, posterior, findings, trials)
             if is_last

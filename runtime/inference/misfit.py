@@ -16,7 +16,7 @@ _MOST_ROWS = 20_000  # in all of them together
 _LEAST_NATS = 10.0
 _SPREADS = 4.0
 # Where the noise itself is unknown the scores vary widely, so a gross gap needs fewer spreads.
-_GROSS_NATS_A_ROW, _GROSS_SPREADS = 1.5, 1.4
+_GROSS_NATS_A_ROW, _GROSS_SPREADS = 1.5, 0.8
 
 
 def is_misfit(workspace: Workspace, estimate: Estimate, trials: int) -> bool:
@@ -39,6 +39,6 @@ def is_misfit(workspace: Workspace, estimate: Estimate, trials: int) -> bool:
         return False
     if len(scores := scores[np.isfinite(scores)]) < count / 2:
         return False
-    gap = float(scores.mean()) - workspace.scored([best], trials)[0].log_likelihood
+    gap = float(np.median(scores)) - workspace.scored([best], trials)[0].log_likelihood
     spreads = _GROSS_SPREADS if gap > _GROSS_NATS_A_ROW * starts[trials] else _SPREADS
     return gap > max(spreads * float(scores.std()), _LEAST_NATS)
