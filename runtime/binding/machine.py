@@ -44,6 +44,7 @@ from gramc.runtime.task import Task
 
 _FIRST_MEMORIES, _MEMORIES = 1 << 7, 1 << 16
 _MOST_REALS = 128  # in one mode; the buffers in `modes.gram` and `peaks.gram` have this size
+_JUMPS_OF_PARTS = 5  # times as often, where one jump replaces only one of the expressions
 _REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
 
 
@@ -208,7 +209,8 @@ class NativeMachine:
         self._guide = guide and NativeGuide(self._model, guide, self.locate)
         if self._guide:
             self.sampler.guide = ctypes.addressof(self._guide.record)
-            self.sampler.jump_chance = self._jump_chance
+            jumps = _JUMPS_OF_PARTS if self._guide.record.parts else 1
+            self.sampler.jump_chance = 1 - (1 - self._jump_chance) ** jumps
 
     def aim(self, sizes: range) -> None:
         self._scouting.range = sizes.start, sizes.stop - 1

@@ -43,6 +43,9 @@ class Effort:
         """What to begin with. A grammar's many steps are for its hard visits, and not for all."""
         return amount * min(_USUAL_PROPOSALS / self._proposals, 1) if self.adapts else 1
 
+    def amount_for(self, proposals: int) -> float:
+        return proposals / self._proposals * self.adapts
+
     def spend(self, amount: float) -> None:
         self._saved -= amount * self._price * self.adapts
 

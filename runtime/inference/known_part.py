@@ -21,7 +21,7 @@ from gramc.runtime.populations import freeze, log_joints
 _LISTED = 1e9  # a complete list is worth any number of draws
 _GUIDED_SHARE, _FEW_BLIND_SHARE, _BLIND_SHARE = 0.06, 0.03, 0.6  # of the chains' steps
 _MOST_GUIDED = 2_048
-_SEEKERS = 200  # the blind draws are boiled down to this many
+_SEEKERS = 100  # the blind draws are boiled down to this many
 # Blind draws for one hit. Rarer hits still pay if the chains seldom leave the known part.
 _WORTH_SEEKING, _WORTH_SEEKING_IF_CONFINED = 30_000, 250_000
 _SOON_MET = 12  # nats of prior
@@ -191,31 +191,32 @@ class _Seekers:
 
     def __init__(self, workspace: Workspace, trials: int, log_mass: float) -> None:
         self._workspace, self._trials = workspace, trials
-        self._count = min(workspace.settings.particles, _SEEKERS)
-        self._seekers = seekers = workspace.model.population(self._count)
-        seekers.random[:] = workspace.streams_at(trials).within("blind").seeds(self._count)
+        self._seekers = seekers = workspace.model.population(_SEEKERS)
+        seekers.random[:] = workspace.streams_at(trials).within("blind").seeds(_SEEKERS)
         seekers.log_sought[:] = -math.inf
         self._log_slight = log_mass  # the mean weight, so rounding adds no more than one draw does
+        self._budgeted = 0  # draws, of which each seeker has made its whole share
 
     def draw(self, share: float) -> _Part:
         workspace, seekers = self._workspace, self._seekers
-        each = workspace.settings.particles // self._count
-        steps = workspace.spend(
-            share,
-            lambda n: workspace.threads.draw_blindly(
-                seekers, n * each, self._trials, self._log_slight
-            ),
-            self,
-        )
+
+        def advance(steps: int) -> None:
+            made = self._budgeted // _SEEKERS
+            self._budgeted += steps * workspace.settings.particles
+            more = self._budgeted // _SEEKERS - made
+            workspace.threads.draw_blindly(seekers, more, self._trials, self._log_slight)
+
+        workspace.spend(share, advance, self)
         kept = seekers.take(np.flatnonzero(seekers.log_sought > -math.inf))
         log_weights = log_joints(kept) - workspace.threads.machine.locate(kept).blind
         counts = np.exp(np.minimum(kept.log_sought - log_weights, 600))
-        return _Part(kept, counts, steps * each * self._count, self._count)
+        return _Part(kept, counts, self._budgeted // _SEEKERS * _SEEKERS, _SEEKERS)
 
     def pause(self) -> State:
         seekers = self._seekers
         held = np.flatnonzero(seekers.log_sought > -math.inf)
         return {
+            "budgeted": self._budgeted,
             "random": seekers.random.tolist(),
             "held": held.tolist(),
             "kept": freeze(seekers.take(held)),
@@ -227,4 +228,4 @@ class _Seekers:
             seekers[index] = kept["hypotheses"][place]
             for name in ("log_prior", "log_prior_terms", "log_likelihood", "log_sought"):
                 getattr(seekers, name)[index] = kept[name][place]
-        seekers.random[:] = state["random"]
+        seekers.random[:], self._budgeted = state["random"], state["budgeted"]

@@ -36,6 +36,7 @@ _MOST_KNOWN = 2_048
 _FIRST_ROUND = 0.45  # of the chains' usual steps
 _ROUND_GROWTH, _LEAST_GROWTH = (2.5, 12), 1.5
 _PRIOR_PARTICLES = 50
+_LAST_PROPOSALS = 5_000  # at least, in a default run
 _LAST_SHARE = 0.12  # of the savings, for the first round at the last stop
 _SPARED_SHARE = 0.4  # of the savings, for a round before the last stop
 
@@ -222,6 +223,8 @@ class Learner:
         amount = share * effort.first(_FIRST_ROUND)
         if is_last and not self._model.description.has_reals:  # whose chains need time to spread
             amount = max(amount, _LAST_SHARE * effort.saved)
+        if is_last:
+            amount = max(amount, effort.amount_for(_LAST_PROPOSALS))
         while True:
             workspace.budget.reopen(amount)
             if self._model.description.has_reals:

@@ -113,10 +113,14 @@ class Scouts:
 
     def late_gain(self) -> float:
         """By how many nats the best hypotheses have grown in the later half of this search."""
-        now = self._log_mass(self._best())
+        now = self.log_mass()
         if not self._records or now == -math.inf:
             return 0.0
         return now - self._records[self._steps // 2 // _STEPS_IN_ROUND]
+
+    def log_mass(self) -> float:
+        """Of the best hypotheses that the machines remember."""
+        return self._log_mass(self._best())
 
     def save(self) -> State:
         return {"chains": self._chains.hypotheses() if self._has_started else []}

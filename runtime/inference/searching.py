@@ -16,6 +16,7 @@ from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 from gramc.runtime.interface import Hypothesis
 from gramc.runtime.populations import log_joints
+from gramc.runtime.sampler.grammar_tables import count_constants
 
 _SECOND_SHARE = 0.4
 _SECOND_POOL = 20
@@ -35,17 +36,17 @@ class Findings(NamedTuple):
     confirmed_shapes: frozenset[int] | None = None  # likewise
     finds: tuple[Hypothesis, ...] = ()  # places from which to look for modes
     cut: tuple[int, ...] = ()  # see `Scouts.search`: a team's number, and then its cut
-    late_gain: float = 0.0  # of discrete hypotheses' mass, since halfway through the first search
+    found_once: float = 0.0  # the share of the best discrete hypotheses that the second team lacks
 
     def unseen(self, estimate: Estimate) -> float:
-        """A guess, in nats, at what neither search nor chains have met: twice the late finds.
+        """A guess, in nats, at what neither search nor chains have met.
 
-        Chains that spend time outside the known part have weighed so much of it already.
+        If much was found only once, as much may not have been found at all. That matters little if
+        the chains roam beyond the known part, or if blind draws hit it often.
         """
-        if estimate.diagnostics.get("hits"):
-            return 0.0
-        rest = 1 - float(estimate.diagnostics.get("known_share", 0))
-        return 2 * min(max(self.late_gain - rest, 0), 1)
+        found = estimate.diagnostics
+        roaming = (1 + found.get("hits", 0) / 4) / max(found.get("known_share", 0), 1e-9) ** 2
+        return float(1.3 * self.found_once / roaming)
 
 
 class Search:
@@ -55,6 +56,8 @@ class Search:
         self._second_pool: list[Hypothesis] = []
         has_reals = workspace.model.description.has_reals
         self._telling_gain = _TELLING_REAL_GAIN if has_reals else _TELLING_GAIN
+        grammar = workspace.model.description.grammar
+        self._expressions = max(len(grammar.latents) - count_constants(grammar), 1)
         self._margin = _SAME_REAL_HEIGHT if has_reals else _SAME_HEIGHT
 
     def run(self, trials: int, cut: list[int]) -> Findings:
@@ -67,7 +70,7 @@ class Search:
         def has_room() -> bool:
             """For a hypothesis that explains more, or for a much simpler one."""
             best = threads.best(1)
-            rare = workspace.normaliser.usual_log_prior - _TELLING_RARITY
+            rare = workspace.normaliser.usual_log_prior - _TELLING_RARITY * self._expressions
             return workspace.headroom(trials) > _TELLING_HEADROOM or best.log_prior[0] < rare
 
         self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), has_room)
@@ -86,13 +89,19 @@ class Search:
         if twice > height + self._margin:
             twice, self._second_pool = height, []
             second.start_over()
+        log_own = second.log_mass()
         threads.machine.remember(known)
+        found_once = (
+            0.0
+            if workspace.model.description.has_reals
+            else 1 - math.exp(min(log_own - first.log_mass(), 0))
+        )
         return Findings(
             twice + _SAME_HEIGHT,
             shapes if workspace.model.description.has_reals else None,
             (*first.finds, *second.finds),
             self._cuts(),
-            0.0 if workspace.model.description.has_reals else first.late_gain(),
+            found_once,
         )
 
     def save(self) -> State:

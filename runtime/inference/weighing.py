@@ -58,6 +58,7 @@ class Carried(NamedTuple):
     ratio: Evidence
     before: int | None = None  # the trials at that visit; None for the prior
     entered: Draws | None = None  # its particles, as draws for the present posterior
+    is_gradual: bool = False  # they came to it by powers
 
 
 def weighed(
@@ -139,7 +140,10 @@ def _from_both_sides(
     log_ratios = states.log_likelihood[places] - log_before.reshape(places.shape)
     log_ratios -= math.log(carried.entered.random)
     bridged = bridge(carried.entered, log_ratios, min(worth, places.size)).evidence
-    return carried.ratio if bridged.error >= UNKNOWN_ERROR else reconciled(bridged, carried.ratio)
+    if bridged.error >= UNKNOWN_ERROR:
+        return carried.ratio
+    # Without powers in between, the bridge has all that the weights knew.
+    return reconciled(bridged, carried.ratio) if carried.is_gradual else bridged
 
 
 def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:

@@ -132,7 +132,9 @@ class SequentialMonteCarlo:
             self._log_ratio = log_merged - start.mass.log if is_lost else self._log_ratio
         else:
             self._resample(generator)
-        self._carried = Carried(start.mass, Evidence(self._log_ratio, error), start.trials, entered)
+        self._carried = Carried(
+            start.mass, Evidence(self._log_ratio, error), start.trials, entered, bool(bridges)
+        )
         self._diagnostics = {
             "effective_size": self._smallest_size,
             "bridges": bridges,
