@@ -7,7 +7,7 @@ import math
 
 from gramc.runtime.execution.budget import Budget, StepBudget
 
-_AT_FIRST = 2.0
+_AT_FIRST = 2.0  # as the first visits are often the hardest to search
 _EARNED = 0.85  # by each visit
 _MOST_WORTH = 1.7  # of a visit that takes in many trials, in place of a stop after each
 _FOR_THE_LAST = 0.2  # of all the visits' usual steps, on top

@@ -7,8 +7,6 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import Value
 from gramc.runtime.execution.budget import Budget, StepBudget
@@ -18,10 +16,9 @@ from gramc.runtime.inference import verdict
 from gramc.runtime.inference.effort import Effort
 from gramc.runtime.inference.evidence import Evidence
 from gramc.runtime.inference.importance_weights import log_sum_exp
-from gramc.runtime.inference.known_part import known_part, listed_guide
 from gramc.runtime.inference.methods import method_named
-from gramc.runtime.inference.mode_fitting import Modes
 from gramc.runtime.inference.posterior import Posterior, posterior_of
+from gramc.runtime.inference.rounds import Rounds
 from gramc.runtime.inference.searching import Findings, Search
 from gramc.runtime.inference.stops import informs, with_doublings
 from gramc.runtime.inference.streams import Streams
@@ -33,12 +30,7 @@ from gramc.runtime.settings import Settings
 from gramc.runtime.task import Row, Task
 
 _MOST_KNOWN = 2_048
-_FIRST_ROUND = 0.45  # of the chains' usual steps
-_ROUND_GROWTH, _LEAST_GROWTH = (2.5, 12), 1.5
-_PRIOR_PARTICLES = 50
-_LAST_PROPOSALS = 5_000  # at least, in a default run
-_LAST_SHARE = 0.12  # of the savings, for the first round at the last stop
-_SPARED_SHARE = 0.4  # of the savings, for a round before the last stop
+_PRIOR_PARTICLES, _PRIOR_SCOUTING = 50, 0.4
 
 
 class Belief(NamedTuple):
@@ -47,7 +39,7 @@ class Belief(NamedTuple):
     posterior: Posterior
     estimate: Estimate
     evidence: Evidence | None
-    doubts: list[str] | None  # see `verdict.DOUBTS`; None for a method that claims no posterior
+    doubts: list[str] | None  # see `trust.DOUBTS`; None for a method that claims no posterior
     cut: list[int]  # see `Findings`
 
 
@@ -94,9 +86,9 @@ class Learner:
                 workspace.streams = self._streams.within("again", self._renewals)
             workspace.given = list(dict.fromkeys(workspace.parse(self._texts)))
             self._method, self.workspace = method(workspace), workspace
-            self._effort, self._modes = Effort(), Modes(workspace)
+            self._effort = Effort()
+            self._rounds = Rounds(workspace, self._method, self._effort)
             self._search = Search(workspace, self._effort)
-        self._known_share = 0.0  # of the latest posterior
         self.pool: list[Hypothesis] = []  # the best met so far, as judged by the data so far
         self.trials: int | None = None  # taken in so far
 
@@ -185,9 +177,9 @@ class Learner:
                 trials - before,
                 is_last=is_last,
             )
-            if (scouting := workspace.settings.scouting) and not workspace.given:
+            if workspace.settings.scouting and not workspace.given:
                 findings = self._search.run(trials, cut or [])
-            estimate = self._sample(trials, 1 - scouting, findings, is_last=is_last)
+            estimate = self._rounds.run(trials, findings, is_last=is_last)
         else:
             workspace.threads.guide(None)  # the guide never outlasts a visit
             estimate = self._method.learn(trials, None)
@@ -199,60 +191,18 @@ class Learner:
         return {
             "method": self._method.save(),
             "scouts": self._search.save(),
-            "modes": self._modes.save(),
+            "rounds": self._rounds.save(),
             "pool": self.pool,
             "effort": self._effort.save(),
-            "known_share": self._known_share,
         }
 
     def restore(self, state: State, trials: int) -> None:
         self._search.restore(state["scouts"])
         self._method.restore(state["method"])
-        if "modes" in state:  # the first release had none of these
-            self._modes.restore(state["modes"])
+        if "rounds" in state:  # the first release had neither
+            self._rounds.restore(state["rounds"])
             self._effort.restore(state["effort"])
-            self._known_share = state["known_share"]
         self.pool, self.trials = state["pool"], trials
-
-    def _sample(self, trials: int, share: float, findings: Findings, *, is_last: bool) -> Estimate:
-        """One round of making the known part and running the chains.
-
-        A default run starts with a short one, and makes longer ones until they are precise enough.
-        """
-        workspace, effort = self.workspace, self._effort
-        amount = share * effort.first(_FIRST_ROUND)
-        if is_last and not self._model.description.has_reals:  # whose chains need time to spread
-            amount = max(amount, _LAST_SHARE * effort.saved)
-        if is_last:
-            amount = max(amount, effort.amount_for(_LAST_PROPOSALS))
-        while True:
-            workspace.budget.reopen(amount)
-            if self._model.description.has_reals:
-                guide = self._modes.guide(trials, [*findings.finds, *workspace.given])
-            else:
-                guide = listed_guide(workspace)
-            is_alone = not self._method.gradual
-            known = known_part(
-                workspace,
-                guide,
-                trials,
-                is_alone=is_alone,
-                is_last=is_last,
-                is_confined=self._known_share > 0.5,
-            )
-            workspace.budget.reopen(amount)
-            estimate = self._method.learn(trials, known)
-            self._modes.missed = estimate.missed
-            self._known_share = estimate.diagnostics.get("known_share", 0.0)
-
-            cost = 1 + (known.cost if known else 0)
-            effort.spend(amount * cost)
-            shortfall = verdict.shortfall(estimate, is_last=is_last)
-            affordable = effort.saved / cost * (1 if is_last else _SPARED_SHARE)
-            more = min(amount * np.clip(shortfall, *_ROUND_GROWTH), affordable)
-            if shortfall <= 1 or more < _LEAST_GROWTH * amount:
-                return estimate
-            amount, workspace.round = more, workspace.round + 1
 
     def _belief(
         self, estimate: Estimate, trials: int, findings: Findings, *, is_last: bool
@@ -304,19 +254,19 @@ class Learner:
             steps=steps,
             taper=False,
             seconds=None,
-            scouting=0.4,
+            scouting=_PRIOR_SCOUTING,
         )
         control = Control(self._control.stop)
         with contextlib.closing(
             Learner(self._model, workspace.task, settings, control=control)
-        ) as blind:
-            blind.workspace.streams = workspace.streams.within("prior")
-            blind.workspace.threads.machine.inspector.tune(ignores_data=True)
-            blind.workspace.phases.begin(0, range(0))
-            blind.workspace.recall(pool.hypotheses(), 0)
-            findings = blind._search.run(0, [])
-            estimate = blind._sample(0, 1 - settings.scouting, findings, is_last=True)
-            return blind._bounded(estimate) or workspace.normaliser.mass
+        ) as prior:
+            prior.workspace.streams = workspace.streams.within("prior")
+            prior.workspace.threads.machine.inspector.tune(ignores_data=True)
+            prior.workspace.phases.begin(0, range(0))
+            prior.workspace.recall(pool.hypotheses(), 0)
+            findings = prior._search.run(0, [])
+            estimate = prior._rounds.run(0, findings, is_last=True)
+            return prior._bounded(estimate) or workspace.normaliser.mass
 
     def _renew_streams(self) -> None:
         """A stream is named by its amount of data, and no visit may use one a second time."""

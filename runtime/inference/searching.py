@@ -23,6 +23,8 @@ _SECOND_POOL = 20
 _FIRST_LOOK = 0.35  # of a team's usual steps, in a default run
 _MOST_GAINING, _MOST_HOPING = 8.0, 1.5  # likewise, while it gains, and while it only might
 _HOPE_SHARE = 0.35  # of the savings
+_LACK_OF_FOUND_ONCE, _TELLING_HITS = 1.3, 4
+_KEPT_FOR_CHAINS = 0.3  # of a visit's usual steps
 # In nats. A score with real constants is a density, and is noisier.
 _TELLING_GAIN, _TELLING_REAL_GAIN = 0.3, 2.0
 _SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 4.0
@@ -44,9 +46,8 @@ class Findings(NamedTuple):
         If much was found only once, as much may not have been found at all. That matters little if
         the chains roam beyond the known part, or if blind draws hit it often.
         """
-        found = estimate.diagnostics
-        roaming = (1 + found.get("hits", 0) / 4) / max(found.get("known_share", 0), 1e-9) ** 2
-        return float(1.3 * self.found_once / roaming)
+        lack = _LACK_OF_FOUND_ONCE * self.found_once * estimate.known_share**2
+        return lack / (1 + estimate.hits / _TELLING_HITS)
 
 
 class Search:
@@ -91,18 +92,11 @@ class Search:
             second.start_over()
         log_own = second.log_mass()
         threads.machine.remember(known)
-        found_once = (
-            0.0
-            if workspace.model.description.has_reals
-            else 1 - math.exp(min(log_own - first.log_mass(), 0))
-        )
-        return Findings(
-            twice + _SAME_HEIGHT,
-            shapes if workspace.model.description.has_reals else None,
-            (*first.finds, *second.finds),
-            self._cuts(),
-            found_once,
-        )
+        finds, cuts_made = (*first.finds, *second.finds), self._cuts()
+        if workspace.model.description.has_reals:
+            return Findings(twice + _SAME_HEIGHT, shapes, finds, cuts_made)
+        found_once = -math.expm1(min(0, log_own - first.log_mass()))
+        return Findings(twice + _SAME_HEIGHT, None, finds, cuts_made, found_once)
 
     def save(self) -> State:
         first, second = self._teams
@@ -133,7 +127,7 @@ class Search:
                 most = _MOST_GAINING * share
             else:
                 most = has_hope() * max(_MOST_HOPING * share, _HOPE_SHARE * (spent + effort.saved))
-            amount = min(spent, most - spent, 0.5 * (effort.saved - 0.3))
+            amount = min(spent, most - spent, 0.5 * (effort.saved - _KEPT_FOR_CHAINS))
 
     def _cuts(self) -> tuple[int, ...]:
         return tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut))

@@ -37,6 +37,8 @@ class Estimate:
     blur: float = 0.0  # about the greatest error of a probability
     proposals: int | None = None  # that the chains made for it, if it is from chains
     own_error: float = 0.0  # the part of the error of `mass` that more steps here would lessen
+    known_share: float = 0.0  # of the posterior
+    hits: float = 0.0  # see `KnownPart`
     normaliser: Evidence | None = None  # the prior's mass, if the method has summed that too
     missed: list[Hypothesis] = field(default_factory=list)  # states that the guide does not cover
 
@@ -109,7 +111,7 @@ def weighed(
         mass = mass if direct.error >= UNKNOWN_ERROR else reconciled(direct, mass)
     random = drawn[known.weighed.listed :]
     blur = math.sqrt(rest / independent + float(random @ random))
-    diagnostics |= {"known_share": 1 - rest, "hits": known.hits}
+    diagnostics |= {"known_share": 1 - rest}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
     return Estimate(
         known.draws.joined(states),
@@ -119,6 +121,8 @@ def weighed(
         blur,
         proposals,
         own_error,
+        1 - rest,
+        known.hits,
         missed=missed,
     )
 
@@ -151,12 +155,15 @@ def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:
 
     One chain's long stay says less than many chains' short ones, so each chain counts by a root.
     """
+    weights = (weights * weights.size).round(3)  # so that rounding errors break no tie
     _, which = np.unique(states.shape, return_inverse=True)
     chain = np.arange(len(states)) // weights.shape[1]
     pairs, stays = np.unique(which * len(weights) + chain, return_inverse=True)
     scores = np.bincount(pairs // len(weights), np.sqrt(np.bincount(stays, weights.ravel())))
     heaviest = np.lexsort((weights.ravel(), which))[np.bincount(which).cumsum() - 1]
-    return states.take(heaviest[np.argsort(-scores, kind="stable")[:_MOST_MISSED]]).hypotheses()
+    return states.take(
+        heaviest[np.argsort(-scores.round(6), kind="stable")[:_MOST_MISSED]]
+    ).hypotheses()
 
 
 def paused(trail: Trail) -> State:

@@ -8,7 +8,7 @@ import pytest
 from small_model import GRAMMAR, ROWS, chance_of_true, exact, hypotheses, write_grammar
 
 import gramc
-from gramc.runtime.inference import learner
+from gramc.runtime.inference import rounds
 from gramc.runtime.inference.methods import mcmc, smc
 
 PARTICLES = 4000
@@ -25,7 +25,7 @@ def grammar(tmp_path_factory):
 @pytest.fixture
 def bare(monkeypatch):
     """The known part would hide a fault in the method itself."""
-    monkeypatch.setattr(learner, "known_part", lambda *_, **__: None)
+    monkeypatch.setattr(rounds, "known_part", lambda *_, **__: None)
 
 
 def sample(grammar, **options):

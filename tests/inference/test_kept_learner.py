@@ -88,7 +88,7 @@ def test_trials_added_one_by_one_give_what_a_run_gives(grammar, method):
 
 def test_single_steps_mix(grammar, monkeypatch):
     """Each step needs random numbers of its own, or a chain repeats one proposal for ever."""
-    monkeypatch.setattr("gramc.runtime.inference.learner.known_part", lambda *_, **__: None)
+    monkeypatch.setattr("gramc.runtime.inference.rounds.known_part", lambda *_, **__: None)
     with learner_of(grammar, particles=1, steps=0, scouting=0) as learner:
         assert len({learner.step(1).estimate.sample[0] for _ in range(300)}) > 4
 

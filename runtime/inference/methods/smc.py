@@ -105,7 +105,7 @@ class SequentialMonteCarlo:
         )
         self._mass = estimate.mass or self._mass
         self._log_likelihood = particles.log_likelihood.copy()
-        is_thin = estimate.diagnostics.get("known_share", 0) < _THIN_SHARE
+        is_thin = estimate.known_share < _THIN_SHARE
         self._is_worth_redoing = is_thin and bool(self._diagnostics["bridges"])
         return estimate
 
@@ -148,7 +148,7 @@ class SequentialMonteCarlo:
         One family that takes it all may stand for any amount more.
         """
         shares = np.bincount(self._families, np.exp(self._log_weights), len(self._families))
-        excess = float(((shares - np.exp(first_log_weights)) ** 2).sum())
+        excess = float(((shares - np.exp(first_log_weights)) ** 2).sum()) + len(shares) ** -2
         return _FEW_FAMILIES * math.sqrt(excess) / max(1 - float(shares @ shares), 0.2)
 
     def save(self) -> State:
