@@ -161,9 +161,8 @@ def _most_missed(states: Population, weights: Reals) -> list[Hypothesis]:
     pairs, stays = np.unique(which * len(weights) + chain, return_inverse=True)
     scores = np.bincount(pairs // len(weights), np.sqrt(np.bincount(stays, weights.ravel())))
     heaviest = np.lexsort((weights.ravel(), which))[np.bincount(which).cumsum() - 1]
-    return states.take(
-        heaviest[np.argsort(-scores.round(6), kind="stable")[:_MOST_MISSED]]
-    ).hypotheses()
+    order = np.argsort(-scores.round(6), kind="stable")
+    return states.take(heaviest[order[:_MOST_MISSED]]).hypotheses()
 
 
 def paused(trail: Trail) -> State:
