@@ -22,9 +22,9 @@ ROUNDS = 5
 
 
 def timed(work):
-    started = time.thread_time()
+    started = time.process_time()
     result = work()
-    return time.thread_time() - started, result
+    return time.process_time() - started, result
 
 
 def on_random_points(model, rows):

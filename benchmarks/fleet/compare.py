@@ -29,6 +29,7 @@ from typing import NamedTuple
 import gramc
 from gramc.api.display import Table
 from gramc.api.inputs import load_tasks
+from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.interface import Model
 from gramc.runtime.populations import log_joints
 from gramc.runtime.task import Task
@@ -58,6 +59,7 @@ Chain = Callable[[int, float, float], Run]
 """From a seed, a limit in CPU seconds and a target."""
 
 
+@with_stack_room  # or each native call would go to another thread, whose time is not counted
 def our_chain(model: Model, task: Task, seed: int, seconds: float, target: float) -> Run:
     """A search is timed on a replay in one call, so that looking for the target costs nothing."""
 
