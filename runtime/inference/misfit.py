@@ -16,7 +16,7 @@ _MOST_ROWS = 20_000  # in all of them together
 _LEAST_NATS = 10.0
 _SPREADS = 4.0
 # Where the noise itself is unknown the scores vary widely, so a gross gap needs fewer spreads.
-_GROSS_NATS_A_ROW, _GROSS_SPREADS = 1.5, 0.8
+_GROSS_NATS_A_ROW, _GROSS_SPREADS = 1.0, 0.8
 
 
 def is_misfit(workspace: Workspace, estimate: Estimate, trials: int) -> bool:

@@ -12,7 +12,7 @@ from gramc.runtime.interface import Hypothesis, Population, Reals, Scored
 from gramc.runtime.populations import log_joints
 
 _MOST_PREDICTORS = 2_000, 400  # without real constants, and with
-_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 400
+_PROPOSALS_FOR_PREDICTOR, _PROPOSALS_FOR_REAL_PREDICTOR = 100, 130
 
 
 @dataclass(frozen=True)
