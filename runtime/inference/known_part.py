@@ -24,6 +24,7 @@ _MOST_GUIDED = 2_048
 _SEEKERS = 100  # the blind draws are boiled down to this many
 # Blind draws for one hit. Rarer hits still pay if the chains seldom leave the known part.
 _WORTH_SEEKING, _WORTH_SEEKING_IF_CONFINED = 30_000, 250_000
+_RAREST = 20  # in nats; a member that no blind draw can reach counts as this rare
 _SOON_MET = 12  # nats of prior
 _COST_OF_MODES, _COST_OF_BLIND = 0.6, 3.5
 _CHAINS_WORTH = 4  # draws, where particles and draws share out the posterior
@@ -118,27 +119,11 @@ def known_part(
         counts = _LISTED * np.exp(np.maximum(guide.log_masses - log_mass, -600))
         guided = _Part(guide.members, counts, _LISTED, 0)
 
-    share, hit_rate = _FEW_BLIND_SHARE * is_alone, 0.0
-    threads.aim(sizes_like(threads.machine, guide.members) if is_last else range(0))
-    if is_last:
-        log_densities = threads.machine.locate(guide.members).blind
-        log_chances = guide.log_masses - log_mass
-        rarities = log_joints(guide.members) - log_mass - log_densities
-        if (
-            np.exp(
-                log_chances[
-                    rarities
-                    < math.log(_WORTH_SEEKING_IF_CONFINED if is_confined else _WORTH_SEEKING)
-                ]
-            ).sum()
-            > 0.5
-        ):
-            share, hit_rate = (
-                _BLIND_SHARE,
-                1 / float(np.exp(log_chances + np.minimum(rarities, 20)).sum()),
-            )
-        else:
-            threads.aim(range(0))
+    most_rarity = _WORTH_SEEKING_IF_CONFINED if is_confined else _WORTH_SEEKING
+    hit_rate = _hit_rate(workspace, guide, log_mass, most_rarity) if is_last else 0.0
+    share = _BLIND_SHARE if hit_rate else _FEW_BLIND_SHARE * is_alone
+    if not hit_rate:
+        threads.aim(range(0))
     draws, counts, made, independent = guided
     blind_made = 0.0
     if share:
@@ -158,6 +143,17 @@ def known_part(
         hit_rate * blind_made,
         _COST_OF_BLIND * share + _COST_OF_MODES * bool(guide.modes),
     )
+
+
+def _hit_rate(workspace: Workspace, guide: Guide, log_mass: float, most_rarity: float) -> float:
+    """Aim the blind draws. Gives 0 if half of the guide would take more than so many for a hit."""
+    machine = workspace.threads.machine
+    workspace.threads.aim(sizes_like(machine, guide.members))
+    log_rarities = log_joints(guide.members) - log_mass - machine.locate(guide.members).blind
+    chances = np.exp(guide.log_masses - log_mass)
+    if chances[log_rarities < math.log(most_rarity)].sum() <= 0.5:
+        return 0.0
+    return 1 / float(chances @ np.exp(np.minimum(log_rarities, _RAREST)))
 
 
 def _guided(workspace: Workspace, trials: int) -> _Part:

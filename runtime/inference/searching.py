@@ -2,7 +2,8 @@
 
 The first team builds on all that is known. The second sees only its own finds, so when it reaches
 the same height, the best hypotheses have been found twice. If it gets higher, the first team takes
-that over, and the second starts again.
+that over, and the second starts again. A very improbable hypothesis was built step by step, and two
+searches may well take the same steps, so it must be found a third time.
 """
 
 import math
@@ -28,7 +29,7 @@ _KEPT_FOR_CHAINS = 0.3  # of a visit's usual steps
 # In nats. A score with real constants is a density, and is noisier.
 _TELLING_GAIN, _TELLING_REAL_GAIN = 0.3, 2.0
 _SAME_HEIGHT, _SAME_REAL_HEIGHT = 1.5, 4.0
-_TELLING_HEADROOM, _TELLING_RARITY = 8.0, 18.0
+_TELLING_HEADROOM, _TELLING_RARITY, _INTRICATE_RARITY = 8.0, 18.0, 28.0
 
 
 class Findings(NamedTuple):
@@ -55,6 +56,7 @@ class Search:
         self._workspace, self._effort = workspace, effort
         self._teams = Scouts(workspace, "scouts"), Scouts(workspace, "second scouts")
         self._second_pool: list[Hypothesis] = []
+        self._retired: list[Hypothesis] = []  # its pool, as it first confirmed an intricate best
         has_reals = workspace.model.description.has_reals
         self._telling_gain = _TELLING_REAL_GAIN if has_reals else _TELLING_GAIN
         grammar = workspace.model.description.grammar
@@ -70,12 +72,13 @@ class Search:
 
         def has_room() -> bool:
             """For a hypothesis that explains more, or for a much simpler one."""
-            best = threads.best(1)
-            rare = workspace.normaliser.usual_log_prior - _TELLING_RARITY * self._expressions
-            return workspace.headroom(trials) > _TELLING_HEADROOM or best.log_prior[0] < rare
+            return (
+                workspace.headroom(trials) > _TELLING_HEADROOM or self._rarity() > _TELLING_RARITY
+            )
 
         self._go(first, trials, scouting * (1 - _SECOND_SHARE), cuts.get(0, []), has_room)
         height, known = self._height(), threads.best(threads.keep)
+        is_intricate = self._rarity() > _INTRICATE_RARITY
         if not self._effort.adapts and workspace.phases.spent()[-1] <= 1:  # nothing to spare
             return Findings(-math.inf, None, tuple(first.finds), self._cuts())
 
@@ -90,6 +93,15 @@ class Search:
         if twice > height + self._margin:
             twice, self._second_pool = height, []
             second.start_over()
+        elif is_intricate:
+            earlier = max(
+                (each.log_joint for each in workspace.scored(self._retired, trials)),
+                default=-math.inf,
+            )
+            if earlier < height - self._margin <= twice:
+                self._retired, self._second_pool = self._second_pool, []
+                second.start_over()
+            twice = min(twice, earlier + self._margin)
         log_own = second.log_mass()
         threads.machine.remember(known)
         finds, cuts_made = (*first.finds, *second.finds), self._cuts()
@@ -100,13 +112,14 @@ class Search:
 
     def save(self) -> State:
         first, second = self._teams
-        return first.save() | {"second": second.save(), "second_pool": self._second_pool}
+        pools = {"second_pool": self._second_pool, "retired": self._retired}
+        return first.save() | {"second": second.save()} | pools
 
     def restore(self, state: State) -> None:
         self._teams[0].restore(state)
         if "second" in state:  # the first release had one team
             self._teams[1].restore(state["second"])
-            self._second_pool = state["second_pool"]
+            self._second_pool, self._retired = state["second_pool"], state["retired"]
 
     def _go(
         self, team: Scouts, trials: int, share: float, cut: list[int], has_hope: Callable[[], bool]
@@ -131,6 +144,11 @@ class Search:
 
     def _cuts(self) -> tuple[int, ...]:
         return tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut))
+
+    def _rarity(self) -> float:
+        """By how many nats an expression the best is less probable than a middling draw."""
+        best = self._workspace.threads.best(1).log_prior.min(initial=math.inf)
+        return (self._workspace.normaliser.usual_log_prior - float(best)) / self._expressions
 
     def _height(self) -> float:
         return float(log_joints(self._workspace.threads.best(1)).max(initial=-math.inf))

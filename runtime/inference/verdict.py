@@ -24,7 +24,7 @@ class _Precision(NamedTuple):
 
 
 _WANTED, _WANTED_AT_LAST = _Precision(0.35, 0.2), _Precision(0.15, 0.04, 2_000)
-_NEEDED, _NEEDED_AT_LAST = _Precision(math.inf, 0.7), _Precision(0.5, 0.1, 2_000)
+_NEEDED, _NEEDED_AT_LAST = _Precision(math.inf, 0.7), _Precision(0.5, 0.09, 2_000)
 # Such a posterior has a few modes, where a discrete one may have dozens of meanings.
 _NEEDED_WITH_REALS = _NEEDED_AT_LAST._replace(blur=0.2)
 _MOST_UNLISTED, _MOST_UNLISTED_AT_LAST = 0.5, 0.2  # of the posterior, by an enumeration

@@ -110,7 +110,8 @@ def weighed(
         mass, own_error = carried.base.times(ratio), min(own_error, ratio.error)
         mass = mass if direct.error >= UNKNOWN_ERROR else reconciled(direct, mass)
     random = drawn[known.weighed.listed :]
-    blur = math.sqrt(rest / independent + float(random @ random))
+    # Most hits of the blind draws are other spellings of what is known, and blur no meaning.
+    blur = math.sqrt(rest / independent + float(random @ random) * (0.5 if known.hits else 1))
     diagnostics |= {"known_share": 1 - rest}
     missed = _most_missed(states, walked) if workspace.model.description.has_reals else []
     return Estimate(
