@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gramc.runtime.interface import Hypothesis, Model, Population, Reals
+from gramc.runtime.interface import Hypothesis, Machine, Model, Population, Reals
 
 _COLUMNS = (
     "random",
@@ -41,6 +41,11 @@ def thaw(population: Population, state: dict[str, Any]) -> None:
 
 def log_joints(population: Population) -> Reals:
     return population.log_prior + population.log_likelihood
+
+
+def scores_of(machine: Machine, population: Population, trials: int) -> Reals:
+    machine.score(population, range(len(population)), trials)
+    return log_joints(population)
 
 
 def any_possible(population: Population) -> bool:

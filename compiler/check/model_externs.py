@@ -149,10 +149,8 @@ def _set_globals(kind: str, checker: Checker) -> t.Expression:
 
 def _production_name(production: t.Local, checker: Checker) -> t.Expression:
     """The number that `uses` has for a production's name; -1 for a constant."""
-    grammar, known = (
-        checker.grammar,
-        {name: at for at, name in enumerate(checker.names.productions)},
-    )
+    grammar = checker.grammar
+    known = {name: at for at, name in enumerate(checker.names.productions)}
     numbers = (
         -1 if grammar.nonterminals[p.nonterminal].constant else known.get(p.name, len(known))
         for p in grammar.productions.values()

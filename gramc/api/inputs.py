@@ -29,8 +29,6 @@ Tables = Mapping[str, Data]
 Where = Mapping[str, Any]
 Params = Mapping[str, Any] | str | os.PathLike[str]
 
-_DATA_OPTIONS = ("by", "columns", "where", "encoding", "tables", "ahead")
-
 SOLE_TASK = "data"
 """The task's name without `by`. Names seed the streams, and a file's name should change nothing."""
 
@@ -106,11 +104,6 @@ def side_tables(grammar: CompiledGrammar, given: Tables | None) -> dict[str, Dat
 
 def default_by(description: Description) -> list[str]:
     return split_names(str(dict(description.defaults).get("by", "")))
-
-
-def data_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of an API function's arguments, given as `locals()`, that say how to read the data."""
-    return {name: arguments[name] for name in _DATA_OPTIONS if name in arguments}
 
 
 def load_tasks(

@@ -220,8 +220,9 @@ class _Digest:
             shares = (f"{name} {n:,} times" for name, n in hits.items())
             yield f"Limits hit: {', '.join(shares)}."
         yield from (f"Warning: {text}" for text in self._failing)
-        for said_otherwise in ("failing", "disagree")[: 1 + bool(self._doubted)]:
-            self._warned.pop(said_otherwise, None)
+        self._warned.pop("failing", None)
+        if self._doubted:  # the verdict says it
+            self._warned.pop("disagree", None)
         for warning, names in self._warned.items():
             yield f"Warning{_where(names, count)}: {WARNINGS[warning]}."
         if self._unfinished:

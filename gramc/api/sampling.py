@@ -14,7 +14,6 @@ from gramc.api.inputs import (
     Tables,
     Where,
     bare_task,
-    data_options,
     default_by,
     load_tasks,
     read_params,
@@ -55,7 +54,9 @@ def sample(
     if data is None and not compiled.description.schema.task_columns:
         task = bare_task(compiled, tables, encoding)
     else:
-        task = load_tasks(compiled, data, **data_options(locals()), need_observed=False)[0]
+        task = load_tasks(
+            compiled, data, where=where, encoding=encoding, tables=tables, need_observed=False
+        )[0]
     values, streams = read_params(compiled.description, params), Streams((seed, "sample"))
     machine = compiled.model.machine(task, values)
     draws = islice(PriorSampler(compiled.model, machine, values, streams, n).draws(streams), n)
@@ -95,7 +96,16 @@ def simulate(
             )
         ]
     else:
-        found = load_tasks(compiled, data, **data_options(locals()), need_observed=False)
+        found = load_tasks(
+            compiled,
+            data,
+            by=by,
+            columns=columns,
+            where=where,
+            encoding=encoding,
+            tables=tables,
+            need_observed=False,
+        )
         templates = [task if rows is None else _first_rows(task, rows) for task in found]
     drawn_rows = n * sum(max(1, len(task.rows)) for task in templates)
     check_size("the simulated data", drawn_rows, MAX_ROWS, "rows")

@@ -7,16 +7,7 @@ from itertools import groupby, pairwise
 
 from gramc.api.compiled import GrammarLike, compile
 from gramc.api.display import Page, Table, counted
-from gramc.api.inputs import (
-    Data,
-    Names,
-    Params,
-    Tables,
-    Where,
-    data_options,
-    load_tasks,
-    read_params,
-)
+from gramc.api.inputs import Data, Names, Params, Tables, Where, load_tasks, read_params
 from gramc.api.overview import prediction_quality, stored_table
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.execution.stacks import with_stack_room
@@ -129,7 +120,17 @@ def score(
     totals, steps, reasons = [], [], {}
     predictions: list[Sequence[Stored]] = []
     scores: list[Sequence[Stored]] = []
-    for task in load_tasks(compiled, data, **data_options(locals())):
+    tasks = load_tasks(
+        compiled,
+        data,
+        by=by,
+        columns=columns,
+        where=where,
+        encoding=encoding,
+        tables=tables,
+        ahead=ahead,
+    )
+    for task in tasks:
         machine = compiled.model.machine(replace(task, after=stages), values)
         population = compiled.model.population(1)
         population[0] = parsed = parse_given(machine, hypothesis)

@@ -22,13 +22,13 @@ from gramc.compiler.contract.description import Column, Description
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import REAL, Value
 from gramc.fitting.optimising import Free, Vector
-from gramc.fitting.pools import TaskPool, scores_of
+from gramc.fitting.pools import TaskPool
 from gramc.fitting.production_weights import Tallies, Weights, production_counts, weight_names
 from gramc.fitting.stop_samples import StopSample, Values, claims_posterior, task_samples
 from gramc.responses.candidates import Place
 from gramc.responses.joining import Joined
 from gramc.runtime.data import to_python
-from gramc.runtime.populations import population_of
+from gramc.runtime.populations import population_of, scores_of
 from gramc.runtime.response_interface import CaseLines
 from gramc.runtime.task import Task
 

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from gramc.fitting.optimising import Vector
 from gramc.fitting.production_weights import Tallies
 from gramc.fitting.stop_samples import StopSample, Values
-from gramc.runtime.interface import Hypothesis, Machine, Model, Population, Prediction
-from gramc.runtime.populations import log_joints, population_of
+from gramc.runtime.interface import Hypothesis, Machine, Model, Prediction
+from gramc.runtime.populations import population_of, scores_of
 from gramc.runtime.task import Task
 
 _GRAIN = 1e-7  # scores that differ by less are the same
@@ -99,11 +99,6 @@ class TaskPool:
             for stop in self.stops
         ]
         return np.concatenate(scores), self._predictions
-
-
-def scores_of(machine: Machine, population: Population, trials: int) -> Vector:
-    machine.score(population, range(len(population)), trials)
-    return log_joints(population)
 
 
 def _distinct(rows: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -24,7 +24,7 @@ from gramc.runtime.inference.learner import Learner
 from gramc.runtime.inference.methods import method_named
 from gramc.runtime.inference.stops import with_doublings
 from gramc.runtime.interface import Hypothesis
-from gramc.runtime.populations import log_joints, population_of
+from gramc.runtime.populations import population_of, scores_of
 from gramc.runtime.results.task_outcome import Outcome
 from gramc.runtime.task import Task
 
@@ -86,8 +86,7 @@ def _learned(
     for span, rows in spans:
         weights = {h: weight for h, weight in mixtures[span.start].items() if weight > 0}
         population = population_of(result.grammar.model, list(weights))
-        machine.score(population, range(len(population)), span.start)
-        logs = np.log(list(weights.values())) - log_joints(population)
+        logs = np.log(list(weights.values())) - scores_of(machine, population, span.start)
         samples.append(StopSample(span, rows, list(weights), logs, span.start in doubted))
     return samples
 

@@ -16,6 +16,7 @@ from gramc.compiler.contract.types import INT, REAL, Value
 from gramc.runtime.binding.best_visited import BestVisited
 from gramc.runtime.binding.buffers import Buffer
 from gramc.runtime.binding.context import Context
+from gramc.runtime.binding.differences import are_real
 from gramc.runtime.binding.enumeration import NativeEnumeration
 from gramc.runtime.binding.guides import NativeGuide
 from gramc.runtime.binding.inspector import NativeInspector
@@ -253,10 +254,7 @@ class NativeMachine:
 
     @functools.cached_property
     def _is_real(self) -> NDArray[np.bool_]:
-        grammar = self._model.description.grammar
-        return np.array(
-            [grammar.nonterminals[p.nonterminal].constant == REAL for p in grammar.productions]
-        )
+        return are_real(self._model.description.grammar)
 
     def climb(self, mode: Mode, trials: int, *, is_thorough: bool) -> Climb:
         self.context.condition(trials)

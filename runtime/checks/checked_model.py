@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gramc.compiler.contract.types import Value
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Guide, Machine, Mode, Model, Population, Reals, Scored
-from gramc.runtime.populations import log_joints, population_of
+from gramc.runtime.populations import population_of, scores_of
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
 
@@ -170,8 +170,7 @@ def guide_around(
 
 def modes_around(machine: Machine, starts: Population, trials: int, most: int) -> list[Mode]:
     """One for each of the first shapes that are possible, fitted to prior * L_trials."""
-    machine.score(starts, range(len(starts)), trials)
-    possible = np.flatnonzero(log_joints(starts) > -math.inf)
+    possible = np.flatnonzero(scores_of(machine, starts, trials) > -math.inf)
     modes = []
     for at in possible[np.sort(np.unique(starts.shape[possible], return_index=True)[1])][:most]:
         if mode := machine.start_mode(Scored(starts[at], int(starts.shape[at]), 0, 0)):

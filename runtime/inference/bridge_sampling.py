@@ -45,11 +45,8 @@ def bridge(draws: Draws, log_ratios: Reals, worth: float) -> Bridge:
         return log_counts - _softplus(log_z - theirs), -_softplus(ours - log_z)
 
     # The difference of the two sides' logs falls by between 0 and 2 for each unit of log Z.
-    log_z, low, high = (
-        float(np.logaddexp.reduce(draws.log_ratios + log_counts)),
-        -math.inf,
-        math.inf,
-    )
+    log_z = float(np.logaddexp.reduce(draws.log_ratios + log_counts))
+    low, high = -math.inf, math.inf
     for _ in range(100):
         left, right = sides(log_z)
         if right.max() == -math.inf:  # no state is where a draw could be

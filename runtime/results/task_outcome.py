@@ -61,9 +61,8 @@ class Outcome:
         found = [stop.evidence for stop in self.last_stops() if stop.evidence]
         if not found or len(found) < len(self.records):
             return None
-        shares = normalised(np.array([each.log for each in found]))
-        own = float(np.linalg.norm(shares * [each.error for each in found]))
         logs = np.array([each.log for each in found])
+        own = float(np.linalg.norm(normalised(logs) * [each.error for each in found]))
         return max(own, float(logs.std(ddof=1)) / math.sqrt(len(logs)) if len(logs) > 1 else 0)
 
     def pool(self) -> list[str]:

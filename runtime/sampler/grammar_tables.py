@@ -91,13 +91,13 @@ def grammar_table(
             "wrap_chance": weights[number] / wrapper_total if wrapper_total else 0.0,
             "lookalikes": lookalikes[move_table.outline(production)] if production.children else [],
             "pairs": move_table.swappable_pairs(production),
-            "sizes": sizes.children[number].tolist(),
+            "sizes": sizes[number].tolist(),
         }
 
     def nonterminal_entry(members: Mapping[int, float]) -> object:
         bound = (grammar.productions[number].variable for number in members)
         variable_type = next((number for number in bound if number is not None), None)
-        below = np.array([sizes.children[number][0, :-1] for number in members])
+        below = np.array([sizes[number][0, :-1] for number in members])
         is_sized = all(
             _kind(grammar, grammar.productions[n]) in ("plain", "variable") for n in members
         )

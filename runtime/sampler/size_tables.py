@@ -1,7 +1,6 @@
 """The chances of each size of expression, which `sized.gram` draws by."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +10,13 @@ from gramc.compiler.contract.description import Grammar
 MOST_SIZE = 24  # productions
 
 
-class SizeTables(NamedTuple):
-    """Each array goes by size. A constant or a list of rules has size 0."""
+def size_tables(
+    grammar: Grammar, chances: Sequence[float], limit: int
+) -> list[NDArray[np.float64]]:
+    """By production, slot and size: the chance for the children from that slot on, together.
 
-    nonterminals: NDArray[np.float64]  # with every kind of variable in scope
-    children: list[
-        NDArray[np.float64]
-    ]  # by production and slot: of the children from that slot on, together
-
-
-def size_tables(grammar: Grammar, chances: Sequence[float], limit: int) -> SizeTables:
+    Every kind of variable is taken to be in scope. A constant or a list of rules has size 0.
+    """
     count = min(limit, MOST_SIZE) + 1
     sizes = np.zeros((len(grammar.nonterminals), count))
     sizes[:, 0] = [not nonterminal.is_grammar for nonterminal in grammar.nonterminals]
@@ -33,4 +29,4 @@ def size_tables(grammar: Grammar, chances: Sequence[float], limit: int) -> SizeT
                 tails[slot, size] = sizes[child.nonterminal, : size + 1] @ tails[slot + 1, size::-1]
             if grammar.nonterminals[production.nonterminal].is_grammar:
                 sizes[production.nonterminal, size + 1] += chance * tails[0, size]
-    return SizeTables(sizes, children)
+    return children
