@@ -53,7 +53,7 @@ def main():
         "scaling": features.scaling,
     }
     if path := options.sequences:
-        parts["dots"] = lambda: dots.compare(path, options.yardstick, seconds=(1.5,))
+        parts["dots"] = lambda: dots.compare(path, options.yardstick, seconds=(1.5, 12))
         parts["threads"] = lambda: dots.thread_gain(path)
     if unknown := set(options.parts) - parts.keys():
         parser.error(f"cannot run {', '.join(unknown)}; the parts are {', '.join(parts)}")

@@ -102,17 +102,18 @@ def variables_changed(expression: t.Expression) -> set[t.Expression]:
 
 def affects_later_code(expression: t.Expression) -> bool:
     """Whether the code after it could tell, failure aside, that it had run."""
-    if variables_changed(expression) or _leaves(expression, in_loop=False):
+    if variables_changed(expression) or leaves(expression):
         return True
     effects = effects_of(reach_from(expression))
     return Effect.TAKES_ROW in effects or Effect.OBSERVES in effects
 
 
-def _leaves(node: t.Expression, *, in_loop: bool) -> bool:
-    if isinstance(node, t.Return) or (isinstance(node, t.Jump) and not in_loop):
+def leaves(node: t.Expression, *, by: tuple[str, ...] = ("break", "continue")) -> bool:
+    """Whether it can return, or make one of those jumps in a loop outside it."""
+    if isinstance(node, t.Return) or (isinstance(node, t.Jump) and node.keyword in by):
         return True
-    in_loop |= isinstance(node, t.Loop)
-    return any(_leaves(operand, in_loop=in_loop) for operand in t.operands(node))
+    by = () if isinstance(node, t.Loop) else by
+    return any(leaves(operand, by=by) for operand in t.operands(node))
 
 
 def is_pure(expression: t.Expression) -> bool:

@@ -82,8 +82,8 @@ def _checked(
             model.errors.add(error)
         model.errors.raise_any()
     errors.raise_any()
-    vectorise(model)
     answer_questions(model)
+    vectorise(model)
     return model.program, describe(model)
 
 

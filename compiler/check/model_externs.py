@@ -8,6 +8,7 @@ from gramc.compiler.check import data_declarations
 from gramc.compiler.check.conversions import convert
 from gramc.compiler.check.functions import call_library, lower
 from gramc.compiler.check.observations import call_process
+from gramc.compiler.check.row_cells import cell_externs
 from gramc.compiler.check.rule_lists import rules_library
 from gramc.compiler.check.scope import Checker, ProcessInstance, Scope, Site
 from gramc.compiler.contract.diagnostics import Span
@@ -50,6 +51,7 @@ def answers(checker: Checker) -> dict[str, t.Expression]:
         "_observed_columns": t.Constant(INT, sum(1 << names.index(n) for n in checker.observed)),
         "_set_lets": _set_globals("let", checker),
         "_set_states": _set_globals("state", checker),
+        **cell_externs(checker),
     }
     if extern := checker.links.externs.get("_production_name"):
         bodies[extern.name] = _production_name(extern.parameters[0], checker)

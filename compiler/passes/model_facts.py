@@ -16,6 +16,7 @@ from gramc.compiler.effects import (
 )
 from gramc.compiler.library import CONSTANT_EXTERNS, Effect, Role
 from gramc.compiler.passes.prior_outline import prior_outline
+from gramc.compiler.passes.row_merging import rounds_are_independent
 from gramc.compiler.program import CheckedModel
 
 
@@ -39,6 +40,14 @@ def _facts(model: CheckedModel) -> dict[str, bool]:
     scoring = reach(
         [model.likelihood], globals_, avoiding=lambda g: isinstance(g, t.Global) and g.kind == "let"
     )
+    keeps_lists = any(
+        isinstance(node, t.Assign)
+        and isinstance(t.root(node.place), t.Global)
+        and holds_lists(node.place.type)
+        for function in reached
+        if function not in setters
+        for node in function.nodes
+    )
     return {
         "_has_residuals": model.description.has_residuals,
         "_has_carries": model.description.carries,
@@ -46,14 +55,9 @@ def _facts(model: CheckedModel) -> dict[str, bool]:
         "_takes_rows": Effect.TAKES_ROW in effects_of(reached),
         "_spends_fuel": Role.SPENDS_FUEL in roles or bool(recursive_calls(reached)),
         "_reads_cells": Role.READS_CELL in map(role_of, scoring),
-        "_keeps_lists": any(
-            isinstance(node, t.Assign)
-            and isinstance(t.root(node.place), t.Global)
-            and holds_lists(node.place.type)
-            for function in reached
-            if function not in setters
-            for node in function.nodes
-        ),
+        "_keeps_lists": keeps_lists,
+        # Where no row gives back its memory, each repeat brings the limit nearer.
+        "_merges_rows": not keeps_lists and rounds_are_independent(model.likelihood),
     }
 
 

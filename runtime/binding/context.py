@@ -43,6 +43,8 @@ class Context:
         fields.stored_rows, fields.row_count = inputs.rows, len(task.rows)
         fields.earlier_stages = inputs.earlier_stages
         fields.working_rows = self._working.address
+        self._merging = Buffer(self._working.size), Buffer(2 * 8 * len(task.rows))
+        fields.merged_rows, fields.row_slots = (buffer.address for buffer in self._merging)
         fields.fuel_limit, fields.depth_limit = limits.fuel, limits.depth
         fields.recursion_limit, fields.epoch = limits.recursion, first_epoch
         fields.true_row = -1

@@ -52,5 +52,5 @@ def _with_headers(task: Task) -> list[tuple[object, ...]]:
             blank = (
                 sum(1 << at for at, cell in enumerate(row) if cell is BLANK) if BLANK in row else 0
             )
-            rows.append(((position, trial, blank, 0), *row))
+            rows.append(((position, trial, blank, 0, 1), *row))
     return rows

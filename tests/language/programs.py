@@ -56,7 +56,7 @@ def _rows(random, seed, count):
         text = "".join(random.choices("abé😀", k=random.randrange(4)))
         return seed, whole(), whole(), real, items, text, random.random() < 0.5
 
-    return [row() for _ in range(count)]
+    return list(dict.fromkeys(row() for _ in range(count)))  # a repeat might be run only once
 
 
 def _top(writer, functions):

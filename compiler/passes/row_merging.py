@@ -1,0 +1,76 @@
+"""Whether a model can score rows with the same cells once, and count the result for each."""
+
+import itertools
+from collections.abc import Iterator
+
+from gramc.compiler import typed as t
+from gramc.compiler.contract.types import ROW, PointerType, TupleType
+from gramc.compiler.effects import (
+    effects_of,
+    leaves,
+    live_operands,
+    reach_from,
+    variables_changed,
+)
+from gramc.compiler.library import Effect
+from gramc.compiler.primitives import Op
+
+
+def rounds_are_independent(likelihood: t.Function) -> bool:
+    """Whether what each row adds to the score follows from its cells alone.
+
+    The loops over the data must end the model, since later code would inherit the last row's fuel.
+    """
+    assert likelihood.body is not None
+    statements = list(_in_order(likelihood.body))
+    closing = list(itertools.dropwhile(lambda node: not isinstance(node, t.RowLoop), statements))
+    loops = [node for node in closing if isinstance(node, t.RowLoop)]
+    starts = {loop.index for loop in loops}
+    return (
+        bool(loops)
+        and all(n in loops or (isinstance(n, t.Let) and n.variable in starts) for n in closing)
+        and len(loops) == sum(isinstance(node, t.RowLoop) for node in likelihood.nodes)
+        and all(map(_leaves_no_trace, loops))
+        and Effect.TAKES_ROW not in effects_of(reach_from(likelihood.body))
+        and not any(map(_tells_rows_apart, _scoring_code(likelihood.body, loops)))
+    )
+
+
+def _in_order(statement: t.Expression) -> Iterator[t.Expression]:
+    if isinstance(statement, t.Block):
+        for inner in statement.statements:
+            yield from _in_order(inner)
+    elif statement is not t.NOTHING:
+        yield statement
+
+
+def _leaves_no_trace(loop: t.RowLoop) -> bool:
+    """A process keeps its sums in `state`."""
+    return not (
+        variables_changed(loop.body)
+        or leaves(loop.body, by=("break",))
+        or Effect.READS_STATE in effects_of(reach_from(loop.body))
+    )
+
+
+def _scoring_code(body: t.Expression, loops: list[t.RowLoop]) -> Iterator[t.Expression]:
+    """All that the fast copy can run, but for the calls that hand the loops their rows."""
+    taking = {
+        n for loop in loops for n in loop.nodes if isinstance(n, t.Let) and n.variable is loop.row
+    }
+    pending, met = [body], {body, *taking}
+    while pending:
+        yield (node := pending.pop())
+        called = [node.function.body] if isinstance(node, t.Call) else []
+        for inner in (*live_operands(node, careful=False), *called):
+            if inner is not None and inner not in met:
+                met.add(inner)
+                pending.append(inner)
+
+
+def _tells_rows_apart(node: t.Expression) -> bool:
+    """Reading a cell does not. Comparing rows does, and so does reading a header for a position."""
+    if not isinstance(node, t.Operation) or all(each.type != ROW for each in node.operands):
+        return False
+    points_to_cells = isinstance(node.type, PointerType) and isinstance(node.type.target, TupleType)
+    return not (node.op is Op.REINTERPRET and points_to_cells)
