@@ -203,7 +203,7 @@ class _RunningJob:
         for at in range(self._visits_made(), bisect_right(visits, stop)):
             trials = visits[at]
             if timetable:
-                timetable.begin(visits[at:])
+                timetable.begin(visits[at:], stop)
             belief = self._learner.visit(
                 trials,
                 is_last=at + 1 == len(visits),
@@ -241,9 +241,11 @@ class _RunningJob:
             timetable.end_listing()
             seconds = (timetable.report_seconds, 0.0)
             if is_last:  # its rows are those that were asked for, so none is left out
-                seconds = (timetable.blank_seconds / 2,) * 2
+                blanks = timetable.blank_seconds / 2 * bool(reporter.places)
+                seconds = (timetable.blank_seconds - blanks, blanks)
             effort = reporter.effort_within(*seconds, posterior, span)
-            effort = effort._replace(trials=len(span)) if is_last and reporter.places else effort
+            if is_last and (reporter.places or len(span) <= EVERY_TRIAL_UP_TO):
+                effort = effort._replace(trials=len(span))
         forecasts = reporter.forecasts(posterior, span, effort, is_last=is_last)
         self._forecasts += forecasts
         overturned = []

@@ -25,6 +25,7 @@ _PRIOR_CELLS = 20_000  # rows times predictors, for predictions that rest on no 
 _DISCRETE_CELLS, _MOST_CHOOSERS = 50_000, 400
 _FEWEST_TIMED, _FEWEST_ROWS = 5, 30
 _SECONDS_FOR_CELL, _SECONDS_FOR_POINT = 12e-6, 0.25e-6  # roughly, outside the model itself
+_SECONDS_FOR_VALUE = 3e-6  # each that a prediction lists
 _UNLIMITED = Effort(10**9, 10**9, 10**9, 10**9)
 
 
@@ -95,12 +96,12 @@ class Reporter:
                 predictor.by_path(best, span[:2], paths=1, seed=0)
             self._is_warm = True
         started = workspace.threads.cpu_seconds()
-        predictor.by_path(
-            best, range(span.start, min(span.start + 1, task.trials)), paths=1, seed=0
-        )
+        first = range(span.start, min(span.start + 1, task.trials))
+        found = next(predictor.by_path(best, first, paths=1, seed=0))[1]
         run = workspace.threads.cpu_seconds() - started
         rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
-        each_row = _SECONDS_FOR_CELL * len(fields)
+        values = max((len(each.components) for each in found), default=0)
+        each_row = _SECONDS_FOR_CELL * len(fields) + _SECONDS_FOR_VALUE * values
         runs = int(seconds / (run + rows * each_row + 1e-9))
         trials = len(span)
         if runs < _FEWEST_TIMED and span:

@@ -18,6 +18,7 @@ _NOTICEABLE_SECONDS = 0.005
 _OVERHEAD_SHARE = 0.5  # of the time, at most, for what visits cost besides their steps
 _LONG_ROWS = 500  # from about here on, a visit's least cost goes with its rows
 _LAST_WEIGHT = 8  # of a visit to all the rows of such data, over that of one to none
+_POWER_ON_THE_WAY = 0.7
 _REPORT_SHARE = 0.25  # of a visit's time, for the predictions that follow it
 _LEAST_PREDICTING_SECONDS = 0.001
 _BLANKS_SHARE = 0.08  # of all the time
@@ -43,20 +44,25 @@ class Timetable:
         self._is_gradual, self._clock = is_gradual, clock
         self._rows = np.array(task.trial_starts)
         self.budget = TimeBudget(clock)
-        self.blank_seconds = _BLANKS_SHARE * seconds * has_blanks
+        has_later_rows = max(required) < task.trials  # which the last stop predicts
+        self.blank_seconds = _BLANKS_SHARE * seconds * (has_blanks or has_later_rows)
         self.report_seconds = 0.0
         self._began, self._listing_cost, self._ratio = 0.0, 0.0, 1.0
         self._weight_of_row = 0.0 if len(task.rows) <= _LONG_ROWS else _LAST_WEIGHT / len(task.rows)
         self._costs: list[tuple[int, float]] = []  # the rows and least cost of each visit so far
 
-    def begin(self, visits: list[int]) -> None:
-        """Give the first of these visits, which are all that may remain, its share of the time."""
+    def begin(self, visits: list[int], stop: int) -> None:
+        """Give the first of these visits, which are all that may remain, its share of the time.
+
+        Those on the way to the next `stop` report nothing, and get less the less data they have.
+        """
         rows, now = self._rows[visits], self._clock()
         self._require_time(int(rows[0]), now)
         if self._ratio > 1:  # stops are being left out, and the rest will lie about that far apart
             rungs = np.log(np.maximum(rows, 1) / max(rows[0], 1)) // math.log(self._ratio)
             rows = rows[np.union1d(np.unique(rungs, return_index=True)[1], [len(rows) - 1])]
-        weights = 1 + rows * self._weight_of_row
+        nearness = np.minimum(np.maximum(rows, 1) / max(self._rows[stop], 1), 1)
+        weights = (1 + rows * self._weight_of_row) * nearness**_POWER_ON_THE_WAY
         # The last visit has its least cost whatever is left, and listing its finds costs as much.
         least = min(_expected_cost(self._costs, int(rows[-1])), _RESERVED_SHARE * self._seconds)
         reserve = self.blank_seconds + max(self._listing_cost, least) + least * (len(rows) > 1)
