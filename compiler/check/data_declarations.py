@@ -6,7 +6,15 @@ from gramc.compiler.check.type_names import distinct_names, library_record, reso
 from gramc.compiler.contract.description import Column, Schema, Table
 from gramc.compiler.contract.diagnostics import Code, each_of
 from gramc.compiler.contract.program_limits import MAX_COLUMNS
-from gramc.compiler.contract.types import INT, PointerType, RecordType, TupleType, Type, is_data
+from gramc.compiler.contract.types import (
+    INT,
+    KeyedType,
+    PointerType,
+    RecordType,
+    TupleType,
+    Type,
+    is_data,
+)
 from gramc.compiler.syntax import declarations as d
 from gramc.compiler.syntax import nodes as s
 
@@ -15,6 +23,8 @@ def data_type(node: s.TypeSyntax, scope: Scope) -> Type:
     kind = resolve_type(node, scope)
     if not is_data(kind):
         hint = "use numbers, Bool, String, enums, or lists, sets, tuples and records of them"
+        if isinstance(kind, KeyedType):
+            hint = "only a field of the `data` block can gather columns"
         raise Code.TYPE(f"a file cannot hold a value of type {kind}", node.span, hint)
     return kind
 
@@ -24,7 +34,16 @@ def columns(fields: tuple[d.Field, ...], checker: Checker) -> tuple[Column, ...]
         hint = "declare only the columns that the model reads, or put a list in one"
         raise Code.TOO_LARGE(f"there are more than {MAX_COLUMNS} columns", fields[-1].span, hint)
     home = Scope(checker, checker.root)
-    kinds = each_of(fields, lambda field: data_type(field.type, home))
+    may_gather = fields is checker.root.fields("data")
+
+    def kind_of(field: d.Field) -> Type:
+        gathers = may_gather and field.type.name == s.KEYED
+        if gathers and field.name.text in checker.observed:
+            hint = "declare the observed column as a field of its own"
+            raise Code.TYPE("a field that gathers columns cannot be observed", field.span, hint)
+        return (resolve_type if gathers else data_type)(field.type, home)
+
+    kinds = each_of(fields, kind_of)
     return tuple(map(Column, distinct_names(fields), kinds))
 
 
@@ -58,17 +77,21 @@ def column_bit(column: int) -> t.Expression:
 
 def schema(checker: Checker) -> Schema:
     rows = columns(checker.root.fields("data"), checker)
-    tables = [node for node in checker.root.declarations if isinstance(node, d.Table)]
     return Schema(
-        tuple(Column(c.name, c.type, c.name in checker.observed) for c in rows),
+        tuple(Column(c.name, _held(c.type), c.name in checker.observed) for c in rows),
         columns(checker.root.fields("task"), checker),
         tuple(
             Table(
                 table.name.text,
                 columns(table.fields, checker),
                 table.name.text in checker.data.tables_in_sets,
+                table.field if isinstance(table, d.ColumnKeys) else None,
             )
-            for table in tables
+            for table in checker.root.tables()
         ),
         checker.data.trial_column,
     )
+
+
+def _held(kind: Type) -> Type:
+    return kind.items if isinstance(kind, KeyedType) else kind

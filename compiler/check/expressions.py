@@ -41,6 +41,7 @@ from gramc.compiler.contract.types import (
     STRING,
     ClosureType,
     EnumType,
+    KeyedType,
     KeyType,
     ListType,
     PointerType,
@@ -209,7 +210,8 @@ def _member_of(target: t.Expression, name: s.Name, scope: Scope) -> t.Expression
 def _is_sealed(kind: Type) -> bool:
     """Whether the library trusts the record's fields, so that a model must leave them alone."""
     fields = kind.fields if isinstance(kind, RecordType) else ()
-    return isinstance(kind, TermType) or any(isinstance(part, PointerType) for _, part in fields)
+    has_pointer = any(isinstance(part, PointerType) for _, part in fields)
+    return has_pointer or isinstance(kind, TermType | KeyedType)
 
 
 def _observed_cell(row: t.Expression, column: int, name: s.Name, scope: Scope) -> t.Expression:
@@ -232,6 +234,9 @@ def _subscript(node: s.Subscript, scope: Scope, expected: Type | None = None) ->
 
 def _element(node: s.Subscript, scope: Scope) -> t.Expression:
     target, index = check_all((node.target, node.index), scope)
+    if isinstance(target.type, KeyedType):
+        key = convert(index, target.type.key, node.index.span)
+        return lower("_at_key", scope, node.span, t.Part(target.type.items, target, 0), key)
     if index.type == STRING and (target.type == ROW or isinstance(target.type, RecordType)):
         hint = f"a field is read with a dot: `{node.target.span.text}.name`"
         raise Code.TYPE(f"{target.type} cannot be indexed", node.span, hint)

@@ -8,13 +8,16 @@ from gramc.compiler.check.scope import Checker, Scope, remembered
 from gramc.compiler.contract.diagnostics import Code, Span, duplicate, each_of
 from gramc.compiler.contract.program_limits import MAX_VARIANTS, require_small
 from gramc.compiler.contract.types import (
+    BOOL,
     INT,
     NEVER,
+    REAL,
     SET_CAPACITY,
     UINT16,
     UINT32,
     VECTOR,
     EnumType,
+    KeyedType,
     KeyType,
     ListType,
     OptionalType,
@@ -64,6 +67,8 @@ def _resolved(node: s.TypeSyntax, scope: Scope) -> Type:
     trusted = scope.module.source.trusted
     if node.name == s.TUPLE:
         return TupleType(arguments)
+    if node.name == s.KEYED:
+        return _keyed_type(node, *arguments, scope=scope)
     if node.name in scope.types:
         return _expect_arguments(node, 0, scope.types[node.name])
     if found:
@@ -89,6 +94,22 @@ def _term_type(node: s.TypeSyntax, declaration: d.Signature, scope: Scope) -> Ty
     kind = term_type(node, declaration, home)
     stand_in = d.Record(declaration.span, declaration.name, (), ())
     scope.checker.declared.records.setdefault(kind, (stand_in, scope.top(scope.checker.root)))
+    return kind
+
+
+def _keyed_type(node: s.TypeSyntax, element: Type, key: Type, *, scope: Scope) -> Type:
+    root = scope.checker.root
+    tables = (table.name.text for table in root.tables() if isinstance(table, d.ColumnKeys))
+    if not isinstance(key, KeyType) or key.table not in tables:
+        hint = "the `data` block declares such keys, as in `x: Real for Input`"
+        raise Code.TYPE(f"{key} does not name columns of the data", node.arguments[1].span, hint)
+    if (element.inner if isinstance(element, OptionalType) else element) not in (INT, REAL, BOOL):
+        hint = "use Real, Int or Bool, with a `?` if cells may be blank"
+        title = f"columns cannot be gathered by the type {element}"
+        raise Code.TYPE(title, node.arguments[0].span, hint)
+    kind = KeyedType(f"{element} for {key}", (("items", ListType(element)),), key=key)
+    stand_in = d.Record(node.span, s.Name(node.span, kind.name), (), ())
+    scope.checker.declared.records.setdefault(kind, (stand_in, scope.top(root)))
     return kind
 
 
@@ -191,6 +212,8 @@ def bind_types(
             inner = [kind.inner if isinstance(kind, OptionalType) else kind]
         case (s.TUPLE, TupleType(inner)) | (_, TreeType(_, inner)):
             pass
+        case s.KEYED, KeyedType(items=ListType(part)):
+            inner = [part, kind.key]
         case s.DISTRIBUTION, _:
             inner = list(filter(None, [described_type(kind, scope)]))
         case name, RecordType() if name == kind.name:

@@ -24,11 +24,16 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """A side table. Its first column is the key, of a `KeyType`."""
+    """A side table. Its first column is the key, of a `KeyType`.
+
+    One with a `field` has no file. Its keys name columns of the data, and that field of each row
+    lists the cells of those columns, in the same order.
+    """
 
     name: str
     columns: tuple[Column, ...]
     is_in_sets: bool = False  # the model makes sets of its keys, which bounds its length
+    field: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,15 @@ class Schema:
     task_columns: tuple[Column, ...] = ()
     tables: tuple[Table, ...] = ()
     trial_column: str | None = None
+
+    @property
+    def side_tables(self) -> tuple[Table, ...]:
+        return tuple(table for table in self.tables if table.field is None)
+
+    @property
+    def keyed(self) -> dict[str, Table]:
+        """The tables of columns' names, by the field that those columns fill."""
+        return {table.field: table for table in self.tables if table.field is not None}
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,22 @@ class TermType(RecordType):
 
 
 @dataclass(frozen=True)
+class KeyedType(RecordType):
+    """`Real for Input`: a sealed list with an item for each key, so that no read of it can fail.
+
+    Only a row's field makes one, and the runtime knows that field as the list.
+    """
+
+    key: KeyType = field(kw_only=True)
+
+    __hash__ = RecordType.__hash__
+
+    @property
+    def items(self) -> Type:
+        return self.fields[0][1]
+
+
+@dataclass(frozen=True)
 class TreeType:
     """An expression of a grammar. It never appears in data."""
 
@@ -194,4 +210,7 @@ def types_within(kind: Type) -> Iterator[Type]:
 def is_data(kind: Type) -> bool:
     """Whether a Python value, and so a cell of a file, can stand for the type."""
     allowed = (*CONTAINERS, RecordType, EnumType, KeyType)
-    return all(isinstance(part, allowed) or part in SIMPLE for part in types_within(kind))
+    return all(
+        (isinstance(part, allowed) and not isinstance(part, KeyedType)) or part in SIMPLE
+        for part in types_within(kind)
+    )

@@ -59,6 +59,12 @@ class Module:
         section = self.sections.get(keyword)
         return section.fields if isinstance(section, d.Columns) else ()
 
+    def tables(self) -> list[d.Table]:
+        """Its side tables, and then those that its `data` declares."""
+        data = self.sections.get("data")
+        own = (node for node in self.declarations if isinstance(node, d.Table))
+        return [*own, *(data.keys if isinstance(data, d.Columns) else ())]
+
     def visible_names(self) -> set[str]:
         modules = (self, *self.imports)
         return {name for module in modules for name in module.by_name if self._sees(name, module)}
@@ -233,6 +239,8 @@ def _names(declaration: s.Node) -> Iterator[tuple[s.Name, s.Node]]:
             yield s.Name(key.type.span, key.type.name), declaration
         case d.Columns(keyword="task", fields=fields):
             yield from ((task_field.name, task_field) for task_field in fields)
+        case d.Columns(keys=keys):
+            yield from ((table.name, table) for table in keys)
         case d.Model(body=body):
             for statement in body.statements:
                 if isinstance(statement, s.Draw | s.DrawTree):

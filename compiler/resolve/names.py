@@ -21,7 +21,10 @@ T = TypeVar("T")
 
 PLAIN_TYPES: dict[str, Type] = {str(k): k for k in (INT, REAL, BOOL, CHAR, STRING, ROW, NEVER)}
 
-_TYPE_FORMS = {*PLAIN_TYPES, "List", "Set", s.TUPLE, s.OPTIONAL, s.FUNCTION, s.DISTRIBUTION}
+_TYPE_FORMS = {
+    *(*PLAIN_TYPES, "List", "Set"),
+    *(s.TUPLE, s.OPTIONAL, s.FUNCTION, s.DISTRIBUTION, s.KEYED),
+}
 _CONSTANTS = ("true", "false", "none")
 _OUR_SPELLINGS = {"not": "!(...)", "float": "real(...)", "enumerate": "indexed(...)"}
 # Fields of the syntax tree that hold no reference.

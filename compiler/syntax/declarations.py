@@ -113,8 +113,21 @@ class Settings(Section):
     settings: tuple[Setting, ...]
 
 
+class Table(Named):
+    """The first field is the key, and its type's name is declared here."""
+
+    fields: tuple[Field, ...]
+
+
+class ColumnKeys(Table):
+    """What `field: Real for Input` declares: a table named as its key type, of columns' names."""
+
+    field: str
+
+
 class Columns(Section):
     fields: tuple[Field, ...]
+    keys: tuple[ColumnKeys, ...]
 
 
 class Given(Section):
@@ -131,12 +144,6 @@ class Respond(Section):
     fields: tuple[Parameter, ...]
     params: tuple[Global, ...]
     body: Block
-
-
-class Table(Named):
-    """The first field is the key, and its type's name is declared here."""
-
-    fields: tuple[Field, ...]
 
 
 class Child(Named):

@@ -19,13 +19,13 @@ class Name(Node):
 
 
 class TypeSyntax(Node):
-    """A named type, or one of the forms `TUPLE`, `OPTIONAL` and `FUNCTION` (result last)."""
+    """A named type, or a `TUPLE`, `OPTIONAL`, `FUNCTION` (result last) or `KEYED` (key last)."""
 
     name: str
     arguments: tuple["TypeSyntax", ...] = ()
 
 
-TUPLE, OPTIONAL, FUNCTION, DISTRIBUTION = "()", "?", "->", "Distribution"
+TUPLE, OPTIONAL, FUNCTION, DISTRIBUTION, KEYED = "()", "?", "->", "Distribution", "_ for _"
 
 
 def is_pattern(written: TypeSyntax | None) -> bool:

@@ -197,6 +197,9 @@ class _Builder:
     def optional_type(self, span: Span, inner: s.TypeSyntax) -> s.Node:
         return s.TypeSyntax(span, s.OPTIONAL, (inner,))
 
+    def keyed_type(self, span: Span, element: s.TypeSyntax, key: s.TypeSyntax) -> s.Node:
+        return s.TypeSyntax(span, s.KEYED, (element, key))
+
     def function_type(self, span: Span, parameters: Any, result: s.TypeSyntax) -> s.Node:
         return s.TypeSyntax(span, s.FUNCTION, (*parameters, result))
 
@@ -251,6 +254,10 @@ class _Builder:
     def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
         return d.Settings(span, keyword.text, settings)
 
+    def columns(self, span: Span, keyword: s.Name, fields: tuple[d.Field, ...]) -> s.Node:
+        keyed = (f for f in fields if f.type.name == s.KEYED and keyword.text == "data")
+        return d.Columns(span, keyword.text, fields, tuple(map(_column_keys, keyed)))
+
     def table(self, span: Span, name: s.Name, *fields: d.Field) -> s.Node:
         if not fields:
             raise Code.INCOMPLETE("a table needs a key", span, "write `key name: Person`")
@@ -278,6 +285,12 @@ class _Builder:
         generics, children, result, form, body = rest
         form = form and s.Name(form.span, _unescape(form))
         return d.Production(span, name, weight, generics or (), children or (), result, form, body)
+
+
+def _column_keys(field: d.Field) -> d.ColumnKeys:
+    key = field.type.arguments[1]
+    name = d.Field(key.span, s.Name(key.span, "name"), key)
+    return d.ColumnKeys(field.span, s.Name(key.span, key.name), (name,), field.name.text)
 
 
 def _written_number(node: s.Node) -> float:

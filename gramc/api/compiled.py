@@ -11,6 +11,7 @@ from gramc.compiler.contract.description import Child, Description
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.imports import Imports, fingerprint_of
 from gramc.runtime.data import format_value
+from gramc.runtime.data.keyed_columns import element_of
 
 if TYPE_CHECKING:
     from gramc.runtime.binding import NativeModel
@@ -90,10 +91,12 @@ class CompiledGrammar(Page):
                 for head in each.rules.heads
             ],
             "Data": [
-                f"{column.name}: {column.type}{' (observed)' * column.observed}"
+                f"{column.name}: {element_of(column)} for {schema.keyed[column.name].name}"
+                if column.name in schema.keyed
+                else f"{column.name}: {column.type}{' (observed)' * column.observed}"
                 for column in (*schema.task_columns, *schema.columns)
             ],
-            "Side tables": [table.name for table in schema.tables],
+            "Side tables": [table.name for table in schema.side_tables],
             "Params": [f"{p.name} = {format_value(p.default, p.type)}" for p in description.params],
             "Limits": [f"{k} = {v}" for k, v in vars(description.limits).items() if type(v) is int],
             "Moves": list(self.model.move_table.weights),

@@ -91,9 +91,8 @@ def params_mapping(given: Params | None) -> Mapping[str, Any]:
 
 
 def side_tables(grammar: CompiledGrammar, given: Tables | None) -> dict[str, DataSource]:
-    beside = {
-        table.name: grammar.file.beside(table.name) for table in grammar.description.schema.tables
-    }
+    tables = grammar.description.schema.side_tables
+    beside = {table.name: grammar.file.beside(table.name) for table in tables}
     found: dict[str, Any] = {name: path for name, path in beside.items() if path.is_file()}
     is_bundled = grammar.file.path.parent == Path(gramc.grammars.__file__).parent
     if is_bundled:  # UTF-8, whatever the data is
@@ -168,7 +167,7 @@ def bare_task(grammar: CompiledGrammar, tables: Tables | None, encoding: str | N
     """A task with the side tables and no rows."""
     from gramc.runtime.data.side_tables import read_tables
 
-    rows, _ = read_tables(grammar.description.schema, side_tables(grammar, tables), encoding)
+    rows, _ = read_tables(grammar.description.schema, side_tables(grammar, tables), encoding, {})
     return Task(SOLE_TASK, (), (0,), (), rows)
 
 

@@ -7,6 +7,7 @@ from statistics import fmean, median_low
 
 from gramc.api.display import Table, counted
 from gramc.compiler.contract.description import Column
+from gramc.runtime.data.safe_text import shown
 from gramc.runtime.inference.evidence import UNKNOWN_ERROR
 from gramc.runtime.results.intervals import COVERAGE
 from gramc.runtime.results.job_record import summed
@@ -151,9 +152,9 @@ def _with_widths_shown(forecasts: Table) -> Table:
             widths = (row[name] - row[low] for row in forecasts if row[middle] is not None)
             resolutions |= dict.fromkeys(names, min(filter(None, widths), default=0) / 10)
     title = f"Forecasts, with {COVERAGE:.0%} intervals" if resolutions else "Forecasts"
-    shown = forecasts.select(forecasts.names[1:], title)
-    shown.resolutions = resolutions
-    return shown
+    table = forecasts.select(forecasts.names[1:], title)
+    table.resolutions = resolutions
+    return table
 
 
 def _mean(numbers: Iterable[float | None]) -> float | None:
@@ -197,6 +198,8 @@ class _Digest:
         settings, totals, count = folder.header.settings, self._totals, len(folder.names)
         proposed, accepted = self._counters.proposed, self._counters.accepted
         repeated = f", each {settings.repeat} times," if settings.repeat > 1 else ""
+        for name, columns in folder.header.gathered.items():
+            yield f"Columns taken as `{name}`: {', '.join(map(shown, columns))}."
         yield (
             f"{counted(count, 'task')}{repeated} by {settings.method}: "
             f"{counted(totals['proposals'], 'proposal')} and "
@@ -243,5 +246,5 @@ class _Digest:
 
 
 def _where(names: Sequence[str], tasks: int) -> str:
-    shown = _some(names, _NAMES_IN_WARNING)
-    return f" in {counted(len(names), 'task')} ({shown})" if tasks > 1 else ""
+    some = _some(names, _NAMES_IN_WARNING)
+    return f" in {counted(len(names), 'task')} ({some})" if tasks > 1 else ""

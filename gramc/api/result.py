@@ -14,11 +14,12 @@ from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import INT
 from gramc.reports.report_files import IN_A_RUN, files_of_report
+from gramc.runtime.data.keyed_columns import spread_row
 from gramc.runtime.results.claiming import Claim
 from gramc.runtime.results.files import exclusive
 from gramc.runtime.results.folder import RunFolder, read_run_json
 from gramc.runtime.results.loading import read_run
-from gramc.runtime.results.sheets import TASK, free_name, sheets_of
+from gramc.runtime.results.sheets import TASK, file_columns, free_name, sheets_of
 from gramc.runtime.results.stored_values import Json
 from gramc.runtime.results.summary import summarise
 from gramc.runtime.task import Task
@@ -61,15 +62,15 @@ class Result(LoadedRun):
 
     @functools.cached_property
     def data(self) -> Table:
-        schema = self.folder.header.schema
-        declared = (*schema.task_columns, *schema.columns)
+        schema, gathered = self.folder.header.schema, self.folder.header.gathered
+        declared = file_columns((*schema.task_columns, *schema.columns), gathered)
         taken = {"task", "row", *(column.name for column in declared)}
         named = [
             Column(free_name(c.name, taken), c.type) if c.name in ("task", "row") else c
             for c in declared
         ]
         rows = (
-            (task.name, number, *task.fields, *row)
+            (task.name, number, *task.fields, *spread_row(row, schema.columns, gathered))
             for task in self.tasks
             for number, row in enumerate(task.rows)
         )

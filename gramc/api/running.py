@@ -29,6 +29,7 @@ from gramc.api.result import Result, load
 from gramc.compiler.contract.description import Column, Description
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.reports.report_files import IN_A_RUN, files_of_report
+from gramc.runtime.data.keyed_columns import names_in
 from gramc.runtime.execution.cluster import connected
 from gramc.runtime.execution.job_threads import available_threads
 from gramc.runtime.execution.runner import Run
@@ -170,6 +171,7 @@ def run(
         is_bundled=compiled.file.is_bundled,
         has_blanks=any(task.has_blanks for task in tasks),
         identity=earlier.identity if earlier else None,
+        gathered=names_in(description.schema, tasks[0].tables),
     )
 
     path = None if out is None else Path(out)

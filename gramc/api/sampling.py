@@ -24,11 +24,12 @@ from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import INT, STRING, Value
 from gramc.runtime.data.data_limits import MAX_ROWS, check_size
+from gramc.runtime.data.keyed_columns import names_in, spread_row
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.inference.prior_draws import PriorSampler
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.interface import Hypothesis, Machine
-from gramc.runtime.results.sheets import free_name
+from gramc.runtime.results.sheets import file_columns, free_name
 from gramc.runtime.settings import require_count
 from gramc.runtime.task import BLANK, Row, Task
 
@@ -48,10 +49,11 @@ def sample(
     where: Where | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Hypotheses from the prior. `data` matters only to a prior that reads per-task fields."""
+    """Hypotheses from the prior. `data` matters only for per-task fields and columns' names."""
     require_count("n", n, 0, MAX_ROWS)
     compiled = compile(grammar)
-    if data is None and not compiled.description.schema.task_columns:
+    schema = compiled.description.schema
+    if data is None and not schema.task_columns and not schema.keyed:
         task = bare_task(compiled, tables, encoding)
     else:
         task = load_tasks(
@@ -110,7 +112,8 @@ def simulate(
     drawn_rows = n * sum(max(1, len(task.rows)) for task in templates)
     check_size("the simulated data", drawn_rows, MAX_ROWS, "rows")
 
-    declared = (*schema.task_columns, *schema.columns)
+    gathered = names_in(schema, templates[0].tables)
+    declared = file_columns((*schema.task_columns, *schema.columns), gathered)
     names = [column.name for column in declared]
     grouping = default_by(compiled.description) if by is None else split_names(by)
     label = grouping[0] if len(grouping) == 1 and grouping[0] not in names else "task"
@@ -131,7 +134,8 @@ def simulate(
                 for trial in range(task.trials):
                     labels = (name, trial) if numbers_trials else (name,)
                     for row in drawn[task.trial_starts[trial] : task.trial_starts[trial + 1]]:
-                        yield (*labels, *task.fields, *row, text)
+                        cells = spread_row(row, schema.columns, gathered)
+                        yield (*labels, *task.fields, *cells, text)
 
     return Table((*head, *declared, Column(free_name("hypothesis", names), STRING)), lines())
 

@@ -45,7 +45,8 @@ class Subject:
 
 def subject_of(candidate: Candidate, joined: Joined | None = None) -> Subject:
     """A table's texts are spelled as a run would store them."""
-    result, fields, columns = candidate.result, candidate.fields, candidate.schema.columns
+    result, fields = candidate.result, candidate.fields
+    columns, tasks = candidate.spread_out
 
     def respelled(row: Row) -> Row:
         return tuple(canonical(cell) if isinstance(cell, str) else cell for cell in row)
@@ -58,11 +59,9 @@ def subject_of(candidate: Candidate, joined: Joined | None = None) -> Subject:
         return dataclasses.replace(lines, values=values)
 
     if result:
-        subject = Subject(result.folder.header.name, columns, fields, result.tasks, result, {})
+        subject = Subject(result.folder.header.name, columns, fields, tasks, result, {})
     else:
-        tasks = [
-            dataclasses.replace(t, rows=tuple(map(respelled, t.rows))) for t in candidate.tasks
-        ]
+        tasks = [dataclasses.replace(t, rows=tuple(map(respelled, t.rows))) for t in tasks]
         lines = {task.name: stored(own) for task, own in zip(tasks, candidate.table, strict=True)}
         subject = Subject(candidate.name, columns, fields, tasks, None, lines)
     return _with_people(subject, joined) if joined else subject

@@ -17,6 +17,8 @@ from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Type, Value
+from gramc.runtime.data.keyed_columns import names_in, spread_row
+from gramc.runtime.results.sheets import file_columns
 from gramc.runtime.data import DataSource, printable, read_csv, read_tasks
 from gramc.runtime.data.cells import label, plain
 from gramc.runtime.data.columns import fits, read_column
@@ -53,6 +55,18 @@ class Candidate:
     @property
     def stimulus(self) -> tuple[Column, ...]:
         return (*self.schema.task_columns, *self.schema.columns)
+
+    @functools.cached_property
+    def spread_out(self) -> tuple[tuple[Column, ...], Sequence[Task]]:
+        """The rows' columns and the tasks as a file has them, with a column for each key."""
+        columns, gathered = self.schema.columns, names_in(self.schema, self.tasks[0].tables)
+
+        def spread(task: Task) -> Task:
+            rows = (spread_row(row, columns, gathered) for row in task.rows)
+            return dataclasses.replace(task, rows=tuple(rows)) if gathered else task
+
+        reserved = (column.name for column in self.schema.task_columns)
+        return file_columns(columns, gathered, reserved), list(map(spread, self.tasks))
 
     @functools.cached_property
     def by(self) -> Sequence[str]:

@@ -97,7 +97,8 @@ def join(
 
 
 def _inputs(candidate: Candidate) -> list[Column]:
-    return [column for column in candidate.stimulus if not column.observed]
+    columns = (*candidate.schema.task_columns, *candidate.spread_out[0])
+    return [column for column in columns if not column.observed]
 
 
 def _responses(
@@ -172,7 +173,8 @@ def _keys(
     candidate: Candidate, model: Responder, frame: Frame, keys: Keys
 ) -> tuple[list[str], list[Row], dict[Row, list[Place]]]:
     """The key's columns, each response's key, and the rows that have each key."""
-    tasks, everything = candidate.tasks, candidate.stimulus
+    columns, tasks = candidate.spread_out
+    everything = (*candidate.schema.task_columns, *columns)
     rows = {
         (t, r): (*task.fields, *row)
         for t, task in enumerate(tasks)

@@ -23,6 +23,11 @@ class Inputs:
             if table.is_in_sets and len(tables[table.name]) > SET_CAPACITY:
                 title = f"the table `{table.name}` has more rows than a set holds: {SET_CAPACITY}"
                 raise GramcError(title, None, "use lists of its keys instead")
+        for at, column in enumerate(schema.columns):  # generated code reads these unchecked
+            if keys := schema.keyed.get(column.name):
+                count, cells = len(tables[keys.name]), (row[at] for row in task.rows)
+                if not all(isinstance(cell, tuple) and len(cell) == count for cell in cells):
+                    raise GramcError(f"a row's `{column.name}` lacks a value for each {keys.name}")
         self.task = task
         self.memory = Memory({name: [str(row[0]) for row in rows] for name, rows in tables.items()})
         self.row_type = TupleType((model.records["_RowHeader"], *(c.type for c in schema.columns)))

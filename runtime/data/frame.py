@@ -10,6 +10,7 @@ from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import OptionalType, Type
 from gramc.runtime.data.cells import fold, label
+from gramc.runtime.data.keyed_columns import ColumnNames, item_name, spread_columns
 from gramc.runtime.data.safe_text import listed, printable, shown
 
 _COPY = re.compile(r"\.\d+$")  # R and pandas name a second `x` `x.1`
@@ -46,6 +47,7 @@ class Frame:
     notices: dict[Notice, list[int]] = field(default_factory=dict)  # with the rows' numbers
     # For each column of `--where`, its distinct cells, and the values that none of them is.
     offered: dict[str, tuple[Collection[str], Collection[str]]] = field(default_factory=dict)
+    keyed: ColumnNames = field(default_factory=dict)  # their cells are under `item_name`
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -58,6 +60,10 @@ class Frame:
         return f"{self.name}, {self.unit} {self.numbers[row]}"
 
     def error(self, row: int, name: str, cause: str, hint: str = "") -> GramcError:
+        for owner, names in self.keyed.items():
+            if name == item_name(owner, self.headers[name]) and len(names) > 1:
+                way_out = f"to leave the column out, list the rest: --columns {owner}=A,{owner}=B"
+                hint = f"{hint}; {way_out}" if hint else way_out
         return GramcError(
             f"{self.place(row)}, column {shown(self.headers[name])}: {cause}", hint=hint
         )
@@ -69,6 +75,7 @@ class Request:
 
     A field that only labels rows has no type. `positions` and `renames` come from `--columns`.
     With `row_columns`, the fields that each row has, rows that are blank in every field may go.
+    A `keyed` field gathers the other columns of a type, or those that `--columns` has `chosen`.
     """
 
     fields: Mapping[str, Type | None]
@@ -78,25 +85,41 @@ class Request:
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoding: str | None = None
     row_columns: Sequence[Column] | None = None
+    keyed: Mapping[str, Type] = field(default_factory=dict)
+    chosen: ColumnNames = field(default_factory=dict)
 
     def with_columns(self, columns: Sequence[str]) -> "Request":
         entries = [entry.partition("=") for entry in columns]
-        names = {fold(name): name for name in self.fields} | {name: name for name in self.fields}
+        fields = [*self.fields, *self.keyed]
+        names = {fold(name): name for name in fields} | {name: name for name in fields}
         positions = [name.strip() for name, equals, _ in entries if not equals]
-        renames = {}
+        renames: dict[str, str] = {}
+        chosen: dict[str, list[str]] = {}
         for name, header in ((name, header) for name, equals, header in entries if equals):
             known = names.get(name, names.get(fold(name)))
             if known is None:
-                hint = did_you_mean(name, self.fields, "write FIELD=HEADER, the model's name first")
+                hint = did_you_mean(name, fields, "write FIELD=HEADER, the model's name first")
                 raise GramcError(f"--columns: the model has no field {shown(name)}", hint=hint)
-            renames[known] = header.strip()
-        return replace(self, positions=positions, renames=renames)
+            if known in self.keyed:
+                chosen.setdefault(known, []).append(header.strip())
+            else:
+                renames[known] = header.strip()
+        return replace(self, positions=positions, renames=renames, chosen=chosen)
+
+    def spread(self, names: ColumnNames) -> "Request":
+        """With a field for each column that was gathered."""
+        if not names:
+            return self
+        columns = spread_columns(self.row_columns or (), names, item_name)
+        fields = {**self.fields, **{column.name: column.type for column in columns}}
+        return replace(self, fields=fields, row_columns=columns)
 
     @cached_property
     def wanted(self) -> dict[str, Type | None]:
         """The folded header of each column that is needed, with the type of its field."""
         names = {**dict.fromkeys(self.where), **self.fields}
-        return {fold(self.renames.get(name, name)): kind for name, kind in names.items()}
+        chosen = {fold(name): self.keyed[f] for f, given in self.chosen.items() for name in given}
+        return chosen | {fold(self.renames.get(name, name)): kind for name, kind in names.items()}
 
     def hits(self, row: Sequence[str]) -> int:
         """How many of the wanted names `row` holds."""
@@ -151,9 +174,8 @@ class Request:
         unused = [text for text in header if text not in self.fields]
         hint = printable(did_you_mean(wanted, unused) + f" Choose one with --columns {name}=HEADER")
         if not self.hits(header):
-            hint += (
-                f". If there is no header, name them in order: --columns {','.join(self.fields)}"
-            )
+            order = ",".join([*("a,b" for _ in self.keyed), *self.fields])
+            hint += f". If there is no header, name them in order: --columns {order}"
         title = f"{source} has no column {shown(wanted)}; it has {listed(header)}"
         error = MissingColumnError(title, hint=hint.strip())
         error.name = name

@@ -91,7 +91,8 @@ def frame_of_grid(grid: Grid, request: Request) -> Frame:
 
     source = Frame(grid.name, grid.unit, numbers, is_text=True, quotes_all=grid.quotes_all)
     frame = select(replace(source, notices=notices), header, column, request)
-    return replace(frame, decimal_comma=_expects_decimal_comma(frame, request, grid.delimiter))
+    comma = _expects_decimal_comma(frame, request.spread(frame.keyed), grid.delimiter)
+    return replace(frame, decimal_comma=comma)
 
 
 def _left_out(

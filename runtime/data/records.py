@@ -91,7 +91,7 @@ def _of_mapping(name: str, data: Mapping[object, Any], request: Request) -> Fram
         key: value
         for key, value in data.items()
         if isinstance(value, Collection) and not isinstance(value, str)
-        if request.positions or request.hits([str(key)])
+        if request.positions or request.hits([str(key)]) or request.keyed.keys() - request.chosen
     }
     listed = {k: v for k, v in lists.items() if not _is_one_list(v, request.type_of(str(k)))}
     if listed and all(isinstance(value, Mapping) for value in listed.values()):

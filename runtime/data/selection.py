@@ -1,6 +1,6 @@
 """Which rows of a source are data: those that `--where` keeps, less the blank ones."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -11,11 +11,9 @@ from gramc.runtime.data.cells import plain, required, tidy_label
 from gramc.runtime.data.columns import blank_test, fits, parse_value, read_column
 from gramc.runtime.data.data_limits import MAX_ROWS, check_size
 from gramc.runtime.data.frame import Frame, MissingColumnError, Notice, Request
+from gramc.runtime.data.gathering import Cells, gather
 from gramc.runtime.data.safe_text import listed, printable, shown
 from gramc.runtime.task import BLANK
-
-Cells = Callable[[int], Sequence[object]]
-"""The cells of the column at a position."""
 
 
 def select(source: Frame, header: Sequence[str], column: Cells, request: Request) -> Frame:
@@ -35,7 +33,9 @@ def select(source: Frame, header: Sequence[str], column: Cells, request: Request
         matching = _matching(chosen, name, kind, values)
         rows = [row for row in rows if row in matching]
         others.discard(index)
-    skipped, kept = _blank_rows(frame, rows, sorted(others), column, request)
+    if request.keyed:
+        frame = gather(frame, header, column, request, rows=rows, others=others)
+    skipped, kept = _blank_rows(frame, rows, sorted(others), column, request.spread(frame.keyed))
     if len(skipped) == len(rows) > 0:
         raise GramcError(f"{frame.name} has no rows of data: each is blank in the model's columns")
     for notice, members in (Notice.SKIPPED, skipped), (Notice.KEPT, kept):

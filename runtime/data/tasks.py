@@ -14,6 +14,8 @@ from gramc.runtime.data.columns import blank_value, filled_column, read_column
 from gramc.runtime.data.data_limits import MAX_ROWS, check_size
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.future_rows import rows_ahead
+from gramc.runtime.data.gathering import agreed_names, renamed
+from gramc.runtime.data.keyed_columns import element_of, gathered_row, item_name, spread_columns
 from gramc.runtime.data.output import format_value
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.data.side_tables import read_tables
@@ -49,7 +51,10 @@ def read_tasks(
     """One task for each value of the `by` columns, in order of first appearance."""
     request = replace(_request(schema, by, need_observed), where=where, encoding=encoding)
     frames = told(load(source, request.with_columns(columns)))
-    table_rows, keys = read_tables(schema, tables, encoding)
+    names, declared = agreed_names(frames.values(), request), schema.columns
+    table_rows, keys = read_tables(schema, tables, encoding, names)
+    frames = {stem: renamed(frame, names) for stem, frame in frames.items()}
+    schema = replace(schema, columns=spread_columns(declared, names, item_name))
     whole = next(iter(frames)) if len(frames) == 1 else "data"
     drafts: dict[tuple[str, ...], _Draft] = {}
     spellings: dict[str, dict[Value, str]] = {name: {} for name in by}
@@ -73,6 +78,8 @@ def read_tasks(
             for column in schema.task_columns
         )
         rows = (*draft.rows, *rows_ahead(name, draft.rows, schema.columns, ahead))
+        if names:
+            rows = tuple(gathered_row(row, declared, names) for row in rows)
         tasks[name] = Task(
             name, rows, _trial_starts(draft.trial_labels, len(rows)), fields, table_rows, labels
         )
@@ -80,14 +87,15 @@ def read_tasks(
 
 
 def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
-    declared = (*schema.task_columns, *schema.columns)
+    keyed = {c.name: element_of(c) for c in schema.columns if c.name in schema.keyed}
+    declared = [c for c in (*schema.task_columns, *schema.columns) if c.name not in keyed]
     typed = {column.name: column.type for column in declared}
     labels = [*by, *filter(None, [schema.trial_column])]
     fields: dict[str, Type | None] = {name: None for name in labels if name not in typed}
     optional = {column.name for column in declared if column.observed and not need_observed}
     optional |= {c.name for c in declared if isinstance(c.type, OptionalType)} - set(labels)
     optional |= {_FILE} & fields.keys() & set(by)
-    return Request({**fields, **typed}, optional, row_columns=schema.columns)
+    return Request({**fields, **typed}, optional, row_columns=schema.columns, keyed=keyed)
 
 
 def _labels(frame: Frame, name: str) -> list[str]:

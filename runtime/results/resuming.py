@@ -6,6 +6,7 @@ from dataclasses import replace
 from gramc.compiler.contract.description import Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.runtime.data import without_offsets
+from gramc.runtime.data.safe_text import listed
 from gramc.runtime.results.files import remove
 from gramc.runtime.results.folder import RunFolder, record_files, record_key
 from gramc.runtime.results.saved_records import is_of_data, parse_record
@@ -35,6 +36,9 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
         raise refuse("another run has just replaced it")
     if saved.header.pool_digest != header.pool_digest:
         raise refuse("the pool has changed")
+    for name, columns in saved.header.gathered.items():
+        if columns != header.gathered[name]:
+            raise refuse(f"`{name}` was {listed(columns)}, and is now {listed(header.gathered[name])}")
     was, now = saved.header.encoded_settings(), header.encoded_settings()
     for name in was:
         if was[name] != now[name]:

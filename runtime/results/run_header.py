@@ -5,7 +5,7 @@ may be added, if the reader does without it. Keys that the reader does not know 
 """
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.imports import Import, Imports, fingerprint_of
@@ -44,6 +44,7 @@ class Header:
     is_bundled: bool | None = None  # None if the folder does not say
     has_blanks: bool = False  # in the data, and so something to forecast
     identity: str | None = None  # each record repeats it, so that another run's is noticed
+    gathered: dict[str, tuple[str, ...]] = field(default_factory=dict)  # columns' names, by field
 
     @property
     def observed(self) -> tuple[Column, ...]:
@@ -82,6 +83,7 @@ class Header:
                 "types": write_types((self.schema, self.queries, self.params)),
             },
             "has_blanks": self.has_blanks,
+            "gathered": {name: list(columns) for name, columns in self.gathered.items()},
             "run": self.identity,
         }
 
@@ -112,6 +114,7 @@ class Header:
             is_bundled=plain.get("bundled"),
             has_blanks=plain.get("has_blanks", False),
             identity=plain.get("run"),
+            gathered={name: tuple(map(str, plain["gathered"][name])) for name in schema.keyed},
         )
 
 

@@ -1,12 +1,14 @@
 """The tables of a run: for each, its columns and the rows that one task gives it."""
 
 import itertools
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING
+from gramc.runtime.data.keyed_columns import ColumnNames, spread_columns, spread_row
 from gramc.runtime.results.intervals import central_interval, median_and_interval, median_of
 from gramc.runtime.results.job_record import BlankRow
 from gramc.runtime.results.predictions import Predictions, cells_of
@@ -56,6 +58,19 @@ def free_name(name: str, taken: Iterable[str]) -> str:
     return free_name(_PREFIX + name, taken) if name in taken else name
 
 
+def file_columns(
+    columns: Sequence[Column], gathered: ColumnNames, reserved: Iterable[str] = ()
+) -> tuple[Column, ...]:
+    """With each gathered column under its own name, unless that is a field's or is reserved."""
+    taken = {*reserved, *(column.name for column in columns if column.name not in gathered)}
+
+    def name_of(_: str, name: str) -> str:
+        taken.add(name := free_name(name, taken))
+        return name
+
+    return spread_columns(columns, gathered, name_of)
+
+
 def prediction_columns(fields: Sequence[Column]) -> tuple[Column, ...]:
     columns = [TASK, _ROW, Column("weight", REAL)]
     scales = {f"{field.name}_sd" for field in fields if field.type == REAL}
@@ -95,14 +110,15 @@ def _forecasts(header: Header) -> Sheet:
     """Rows with a blank cell: their inputs, the observed reals, and the other observed fields."""
     observed = sorted(header.observed, key=lambda field: field.type != REAL)
     columns = [TASK, _ROW]
-    wanted = [column for column in header.schema.columns if not column.observed]
+    inputs = [column for column in header.schema.columns if not column.observed]
+    wanted: list[Column] = []
     for field in observed:
         ends = ("_low", "_high") if field.type == REAL else ("_probability",)
         wanted += [
             Column(field.name, field.type),
             *(Column(field.name + end, REAL) for end in ends),
         ]
-    for column in wanted:
+    for column in (*file_columns(inputs, header.gathered, (c.name for c in wanted)), *wanted):
         taken = {_REPEAT.name, *(earlier.name for earlier in columns)}
         columns.append(Column(free_name(column.name, taken), column.type))
 
@@ -117,7 +133,8 @@ def _forecasts(header: Header) -> Sheet:
     def rows(outcome: Outcome) -> Iterator[list[Stored]]:
         for row, repeats in _blank_rows(outcome):
             parts = (summary(repeats, field) for field in observed)
-            yield [outcome.name, row, *repeats[0].inputs, *itertools.chain(*parts)]
+            given = spread_row(repeats[0].inputs, inputs, header.gathered, json.loads)
+            yield [outcome.name, row, *given, *itertools.chain(*parts)]
 
     return Sheet(tuple(columns), rows)
 
