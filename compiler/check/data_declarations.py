@@ -1,5 +1,7 @@
 """The declarations of data: columns, task fields and side tables."""
 
+from collections.abc import Callable, Iterator
+
 from gramc.compiler import typed as t
 from gramc.compiler.check.scope import Checker, Scope
 from gramc.compiler.check.type_names import distinct_names, library_record, resolve_type
@@ -13,6 +15,7 @@ from gramc.compiler.contract.types import (
     RecordType,
     TupleType,
     Type,
+    Value,
     is_data,
 )
 from gramc.compiler.syntax import declarations as d
@@ -75,11 +78,23 @@ def column_bit(column: int) -> t.Expression:
     return t.Constant(INT, 1 << column)
 
 
-def schema(checker: Checker) -> Schema:
-    rows = columns(checker.root.fields("data"), checker)
+def schema(checker: Checker, value_of: Callable[[s.Node, Type], Value]) -> Schema:
+    """`value_of` gives the value of a default."""
+
+    def described(keyword: str) -> Iterator[Column]:
+        fields = checker.root.fields(keyword)
+        for field, column in zip(fields, columns(fields, checker), strict=True):
+            observed, default = keyword == "data" and column.name in checker.observed, None
+            if isinstance(field, d.DefaultedField):
+                if observed:
+                    title, hint = "an observed field has no default", "its blanks are predicted"
+                    raise Code.MISPLACED(title, field.default.span, hint)
+                default = value_of(field.default, column.type)
+            yield Column(column.name, _held(column.type), observed, default)
+
     return Schema(
-        tuple(Column(c.name, _held(c.type), c.name in checker.observed) for c in rows),
-        columns(checker.root.fields("task"), checker),
+        tuple(described("data")),
+        tuple(described("task")),
         tuple(
             Table(
                 table.name.text,

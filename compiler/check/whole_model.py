@@ -133,7 +133,9 @@ def _description(
         name=root.source.name,
         summary=_summary(root.source.text),
         text=root.source.text,
-        schema=data_declarations.schema(checker),
+        schema=data_declarations.schema(
+            checker, lambda node, kind: python_value(check_as(node, home, kind), node.span)
+        ),
         queries=tuple(Column(name, kind) for name, kind in data.queries.items()),
         params=tuple(declared.params.values()),
         limits=dataclasses.replace(limits, declares_size=declares_size),

@@ -15,11 +15,16 @@ A value that the text does not show is 0.
 
 @dataclass(frozen=True)
 class Column:
-    """A field of the data. It is `observed` if an `observe` statement scores it."""
+    """A field of the data. It is `observed` if an `observe` statement scores it.
+
+    A `default` other than None fills its blank cells, and all of them if a file lacks the column.
+    Only reading needs it, so a saved run does without.
+    """
 
     name: str
     type: Type
     observed: bool = False
+    default: Value = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

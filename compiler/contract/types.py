@@ -122,7 +122,7 @@ class KeyedType(RecordType):
     __hash__ = RecordType.__hash__
 
     @property
-    def items(self) -> Type:
+    def items(self) -> "Type":
         return self.fields[0][1]
 
 

@@ -17,6 +17,10 @@ class Field(Named):
     type: TypeSyntax
 
 
+class DefaultedField(Field):
+    default: Node
+
+
 class Import(Node):
     """A module of the standard library by name, or a file by its path."""
 

@@ -254,7 +254,10 @@ class _Builder:
     def settings(self, span: Span, keyword: s.Name, *settings: d.Setting) -> s.Node:
         return d.Settings(span, keyword.text, settings)
 
-    def columns(self, span: Span, keyword: s.Name, fields: tuple[d.Field, ...]) -> s.Node:
+    def defaulted_field(self, span: Span, field: d.Field, default: s.Node) -> s.Node:
+        return d.DefaultedField(span, field.name, field.type, default)
+
+    def columns(self, span: Span, keyword: s.Name, *fields: d.Field) -> s.Node:
         keyed = (f for f in fields if f.type.name == s.KEYED and keyword.text == "data")
         return d.Columns(span, keyword.text, fields, tuple(map(_column_keys, keyed)))
 

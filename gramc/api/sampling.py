@@ -89,7 +89,8 @@ def simulate(
     compiled = compile(grammar)
     schema = compiled.description.schema
     values = read_params(compiled.description, params)
-    if data is None and not schema.task_columns and all(c.observed for c in schema.columns):
+    needs_inputs = any(not c.observed and c.default is None for c in schema.columns)
+    if data is None and not schema.task_columns and not needs_inputs:
         templates = [
             _blank_task(
                 bare_task(compiled, tables, encoding),
@@ -155,7 +156,7 @@ def _draw_rows(
 
 def _blank_task(bare: Task, schema: Schema, rows: int) -> Task:
     require_count("rows", rows, 1, MAX_ROWS)
-    blank = (BLANK,) * len(schema.columns)
+    blank = tuple(BLANK if column.observed else column.default for column in schema.columns)
     return dataclasses.replace(bare, rows=(blank,) * rows, trial_starts=tuple(range(rows + 1)))
 
 

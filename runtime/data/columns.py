@@ -76,8 +76,8 @@ def blank_value(frame: Frame, row: int, column: Column) -> Value:
     """What a missing cell stands for."""
     if column.observed:
         return BLANK
-    if isinstance(column.type, types.OptionalType):
-        return None
+    if column.default is not None or isinstance(column.type, types.OptionalType):
+        return column.default
     cell = plain(frame.cells[column.name][row])
     if cell in (None, "", '""') and isinstance(column.type, types.ListType | types.SetType):
         return parse_value("", column.type)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gramc.compiler.contract.description import Column
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
-from gramc.compiler.contract.types import OptionalType, Type
+from gramc.compiler.contract.types import Type
 from gramc.runtime.data.cells import fold, label
 from gramc.runtime.data.keyed_columns import ColumnNames, item_name, spread_columns
 from gramc.runtime.data.safe_text import listed, printable, shown
@@ -80,6 +80,7 @@ class Request:
 
     fields: Mapping[str, Type | None]
     optional: Collection[str] = ()
+    fillable: Collection[str] = ()  # those with a value for when the column is left out
     positions: Sequence[str] = ()
     renames: Mapping[str, str] = field(default_factory=dict)
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -159,12 +160,8 @@ class Request:
                         f"`X` may be R's row numbers: choose a column with --columns {name}=HEADER"
                     )
                     raise GramcError(self._missing(source, name, header).title, hint=hint)
-        # A column of an optional type may be left out, but a slip must not pass for that.
-        left_out = [
-            name
-            for name, kind in self.fields.items()
-            if isinstance(kind, OptionalType) and name not in found
-        ]
+        # Such a column may be left out, but a slip must not pass for that.
+        left_out = [name for name in self.fields if name in self.fillable and name not in found]
         for name in [n for n in left_out if did_you_mean(n, unused)] or left_out * (not found):
             raise self._missing(source, name, header)
         return found

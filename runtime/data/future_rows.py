@@ -37,12 +37,12 @@ _CYCLES: dict[str, Callable[[datetime], tuple[Any, Any]]] = {
 
 
 def rows_ahead(task: str, rows: Sequence[Row], columns: Sequence[Column], count: int) -> list[Row]:
-    """The rows after the latest one, with their observed cells blank."""
+    """The rows after the latest one, with observed cells blank and any defaults filled in."""
     if not count:
         return []
-    inputs = [index for index, column in enumerate(columns) if not column.observed]
+    inputs = [index for index, c in enumerate(columns) if not c.observed and c.default is None]
     inputs.sort(key=lambda index: required(columns[index].type) != DATE)
-    added: list[Sequence[Value]] = [[BLANK] * count] * len(columns)
+    added: list[Sequence[Value]] = [[BLANK if c.observed else c.default] * count for c in columns]
     points: list[Any] = [tuple(row[index] for index in inputs) for row in rows]
     try:
         for index in inputs:

@@ -113,7 +113,9 @@ def _blank_rows(
         is_blank, cells = blank_test(frame, Column(name, kind, name in observed)), frame.cells[name]
         rows = [row for row in rows if is_blank(cells[row])]
 
-    types = [required(kind) for kind in request.fields.values() if kind]
+    defaulted = {each.name for each in request.row_columns or () if each.default is not None}
+    absent = defaulted.difference(frame.cells)
+    types = [required(kind) for name, kind in request.fields.items() if kind and name not in absent]
     void = ("", '""') if any(kind != STRING for kind in types) else ("",) * frame.is_text
 
     def void_in(rows: Sequence[int], cells: Sequence[object]) -> list[int]:
@@ -127,7 +129,7 @@ def _blank_rows(
         empty = void_in(empty, cells)
     if request.row_columns is None or not kinds:
         return set(empty), ()
-    inputs = [each.type for each in request.row_columns if not each.observed]
+    inputs = [c.type for c in request.row_columns if not c.observed and c.name not in defaulted]
     if not all(isinstance(kind, OptionalType | ListType | SetType) for kind in inputs):
         return set(rows), ()
     skipped, lacks_label = set(empty), blank_test(frame, Column("", CHAR, observed=True))

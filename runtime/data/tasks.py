@@ -93,9 +93,12 @@ def _request(schema: Schema, by: Sequence[str], need_observed: bool) -> Request:
     labels = [*by, *filter(None, [schema.trial_column])]
     fields: dict[str, Type | None] = {name: None for name in labels if name not in typed}
     optional = {column.name for column in declared if column.observed and not need_observed}
-    optional |= {c.name for c in declared if isinstance(c.type, OptionalType)} - set(labels)
+    fillable = {
+        c.name for c in declared if isinstance(c.type, OptionalType) or c.default is not None
+    }
+    optional |= fillable - set(labels)
     optional |= {_FILE} & fields.keys() & set(by)
-    return Request({**fields, **typed}, optional, row_columns=schema.columns, keyed=keyed)
+    return Request({**fields, **typed}, optional, fillable, row_columns=schema.columns, keyed=keyed)
 
 
 def _labels(frame: Frame, name: str) -> list[str]:

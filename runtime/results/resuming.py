@@ -38,7 +38,9 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
         raise refuse("the pool has changed")
     for name, columns in saved.header.gathered.items():
         if columns != header.gathered[name]:
-            raise refuse(f"`{name}` was {listed(columns)}, and is now {listed(header.gathered[name])}")
+            raise refuse(
+                f"`{name}` was {listed(columns)}, and is now {listed(header.gathered[name])}"
+            )
     was, now = saved.header.encoded_settings(), header.encoded_settings()
     for name in was:
         if was[name] != now[name]:

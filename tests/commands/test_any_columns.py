@@ -41,7 +41,11 @@ def concepts(tmp_path_factory):
 
 
 def test_a_key_reads_its_column_and_the_keys_share_the_prior(concepts):
-    for name, typed in (("striped", "striped"), ("has wings", '"has wings"'), ("always", "is(always)")):
+    for name, typed in (
+        ("striped", "striped"),
+        ("has wings", '"has wings"'),
+        ("always", "is(always)"),
+    ):
         score = gramc.score(concepts, ROWS, hypothesis=typed)
         right = sum(row[name] == row["label"] for row in ROWS)
         assert score.log_likelihood == pytest.approx(math.log(0.95**right * 0.05 ** (16 - right)))
