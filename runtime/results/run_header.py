@@ -83,7 +83,10 @@ class Header:
                 "types": write_types((self.schema, self.queries, self.params)),
             },
             "has_blanks": self.has_blanks,
-            "gathered": {name: list(columns) for name, columns in self.gathered.items()},
+            "gathered": {
+                table.name: {"field": name, "columns": list(self.gathered[name])}
+                for name, table in self.schema.keyed.items()
+            },
             "run": self.identity,
         }
 
@@ -94,6 +97,8 @@ class Header:
         texts = (plain["grammar"], model["name"], model["folder"])
         if not isinstance(schema, Schema) or not all(isinstance(text, str) for text in texts):
             raise TypeError("not the model of a run")
+        gathered = plain.get("gathered", {})
+        tables = (replace(t, field=gathered.get(t.name, {}).get("field")) for t in schema.tables)
         settings: Json = {name: stored[name] for name in SAVED_SETTINGS if name in stored} | {
             "at": tuple(stored["at"]),
             "params": {p.name: decode(stored["params"][p.name], p.type) for p in params},
@@ -105,7 +110,7 @@ class Header:
             fingerprint=model["fingerprint"],
             settings=Settings(**settings),
             reading={name: stored.get(name, absent) for name, absent in PLAIN_READING.items()},
-            schema=schema,
+            schema=replace(schema, tables=tuple(tables)),
             queries=queries,
             params=params,
             has_reals=model["has_reals"],
@@ -114,7 +119,9 @@ class Header:
             is_bundled=plain.get("bundled"),
             has_blanks=plain.get("has_blanks", False),
             identity=plain.get("run"),
-            gathered={name: tuple(map(str, plain["gathered"][name])) for name in schema.keyed},
+            gathered={
+                each["field"]: tuple(map(str, each["columns"])) for each in gathered.values()
+            },
         )
 
 

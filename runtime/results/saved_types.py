@@ -11,7 +11,7 @@ from gramc.compiler.contract import description, signatures, types
 
 FORMS: dict[str, tuple[type, tuple[str, ...]]] = {
     "Schema": (description.Schema, ("columns", "task_columns", "tables", "trial_column")),
-    "Table": (description.Table, ("name", "columns", "is_in_sets", "field")),
+    "Table": (description.Table, ("name", "columns", "is_in_sets")),
     "Column": (description.Column, ("name", "type", "observed")),
     "Primitive": (types.Primitive, ("name",)),
     "EnumType": (types.EnumType, ("name", "variants", "module")),

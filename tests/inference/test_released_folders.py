@@ -154,5 +154,7 @@ def test_its_header_is_written_back_as_it_was(case):
 
 
 def test_no_field_is_left_out_of_the_saved_header():
+    apart = {"Table": {"field"}, "Column": {"default"}}  # under `gathered`, and only for reading
     for kind, names in [*FORMS.values(), (Settings, SAVED_SETTINGS)]:
-        assert {field.name for field in dataclasses.fields(kind)} == set(names), kind
+        fields = {field.name for field in dataclasses.fields(kind)}
+        assert fields == {*names, *apart.get(kind.__name__, ())}, kind
