@@ -11,7 +11,7 @@ from gramc.compiler.contract.diagnostics import GramcError, Source
 from gramc.compiler.contract.imports import Imports
 from gramc.compiler.contract.types import BOOL, REAL, EnumType, Value
 from gramc.responses.candidates import Candidate
-from gramc.runtime.binding import NativeResponder, declares_responder
+from gramc.runtime.binding.response_scorer import NativeResponder, declares_responder
 from gramc.runtime.response_interface import Responder
 from gramc.runtime.task import Row
 

@@ -1,6 +1,8 @@
-"""The interfaces of `interface.py` and `response_interface.py`, on compiled code."""
+"""The interfaces of `interface.py` and `response_interface.py`, on compiled code.
+
+`response_scorer.py` is imported by its own name: it needs the parser, which a cached run does not.
+"""
 
 from gramc.runtime.binding.native_model import NativeModel, load_model
-from gramc.runtime.binding.response_scorer import NativeResponder, declares_responder
 
-__all__ = ["NativeModel", "NativeResponder", "declares_responder", "load_model"]
+__all__ = ["NativeModel", "load_model"]
