@@ -13,6 +13,7 @@ from gramc.compiler.contract.diagnostics import Code, Errors, Source
 from gramc.compiler.llvm import jit
 from gramc.compiler.llvm.module_writer import emit_module
 from gramc.compiler.llvm.plan import global_offsets
+from gramc.compiler.passes.endless_calls import cut_endless_calls
 from gramc.compiler.passes.model_facts import answer_questions, describe
 from gramc.compiler.passes.model_rules import breaches
 from gramc.compiler.passes.prior_slicing import slice_model
@@ -83,6 +84,7 @@ def _checked(
         model.errors.raise_any()
     errors.raise_any()
     answer_questions(model)
+    cut_endless_calls(model.program)
     vectorise(model)
     return model.program, describe(model)
 

@@ -4,7 +4,7 @@ Generics are gone by now: each function stands once for each list of types that 
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -18,6 +18,7 @@ from gramc.compiler.contract.types import (
     ListType,
     OptionalType,
     PointerType,
+    TupleType,
     Type,
 )
 from gramc.compiler.library import FUNCTIONS, Facts
@@ -150,6 +151,8 @@ class Evaluate(Call):
     """A call of a nonterminal's evaluator, on a production's own child or on a whole hypothesis."""
 
     is_child: bool = False
+    # For a whole hypothesis, `_watch` and `_unwatch`, which `passes/endless_calls.py` may call.
+    watchers: tuple[Function, Function] | None = field(default=None, kw_only=True)
 
 
 class Let(Expression):
@@ -268,6 +271,15 @@ def element(items: Expression, index: Expression) -> Expression:
     start = parts_in(items)[0] if isinstance(items.type, ListType) else items
     assert isinstance(start.type, PointerType)
     return Load(start.type.target, operate(Op.OFFSET, start, index))
+
+
+def packed(values: Sequence[Expression]) -> Expression:
+    return Make(TupleType(tuple(value.type for value in values)), tuple(values))
+
+
+def call_frame(arguments: Sequence[Expression]) -> Expression:
+    """What `_watch` keeps of an `Evaluate`: the expression, room for a count, and the rest."""
+    return packed([arguments[0], Constant(INT, 0), packed(arguments[1:])])
 
 
 def once(value: Expression, use: Callable[[Expression], Expression]) -> Expression:

@@ -251,8 +251,16 @@ def call_tree(
     assert isinstance(tree.type, TreeType)
     function = evaluator(tree.type, scope, span)[1]
     arguments = _arguments([(p.name, p.type) for p in function.parameters[1:]], actuals, {}, span)
+    frame = t.Constant(PointerType(t.call_frame([tree, *arguments]).type), None)
+    watch = lower("_watch", scope, span, frame)
+    unwatch = lower("_unwatch", scope, span, watch)
+    assert isinstance(watch, t.Call) and isinstance(unwatch, t.Call)
     return t.Evaluate(
-        function.result, function, (tree, *arguments), place=scope.checker.links.place(span)
+        function.result,
+        function,
+        (tree, *arguments),
+        place=scope.checker.links.place(span),
+        watchers=(watch.function, unwatch.function),
     )
 
 

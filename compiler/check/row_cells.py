@@ -4,7 +4,6 @@ from gramc.compiler import typed as t
 from gramc.compiler.check import data_declarations
 from gramc.compiler.check.functions import lower
 from gramc.compiler.check.scope import Checker, Scope
-from gramc.compiler.contract.types import TupleType
 
 _ON_CELLS = {"_hash_cells": "hash", "_same_cells": "_identical"}
 
@@ -15,8 +14,7 @@ def cell_externs(checker: Checker) -> dict[str, t.Expression]:
     columns = range(len(data_declarations.column_names(checker)))
 
     def cells(row: t.Expression) -> t.Expression:
-        parts = tuple(data_declarations.cell(row, column, checker) for column in columns)
-        return t.Make(TupleType(tuple(part.type for part in parts)), parts)
+        return t.packed([data_declarations.cell(row, column, checker) for column in columns])
 
     return {
         name: lower(function, library, span, *map(cells, checker.links.externs[name].parameters))

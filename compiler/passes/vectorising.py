@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import parts_of
-from gramc.compiler.contract.types import INT, UNIT, PointerType, TupleType, Type
+from gramc.compiler.contract.types import INT, UNIT, PointerType, Type
 from gramc.compiler.effects import functions_in, is_fixed, is_pure, reach
 from gramc.compiler.primitives import Op
 from gramc.compiler.program import CheckedModel
@@ -173,9 +173,8 @@ def _rows(loop: t.RowLoop, library: Library) -> t.Expression:
     replacements: dict[t.Expression, t.Expression] = {}
     for call in calls:
         tree, *given = call.arguments
-        packed = t.Make(TupleType(tuple(value.type for value in given)), tuple(given))
         found = t.Let(UNIT, other, library("_row_in", rows, lane))
-        arguments = t.sequence(found, t.substitute(packed, {row: other}))
+        arguments = t.sequence(found, t.substitute(t.packed(given), {row: other}))
         setup.append(buffer := _new_buffer(call.type))
         first = t.reinterpret(library("_row_at", start), INT)
         operands = (tree, first, t.operate(Op.SUBTRACT, end, start), buffer.variable)
