@@ -108,10 +108,9 @@ class Timetable:
         return max(ratio, 1 / max(1 - usual * last / rows / seconds, 1e-9))
 
     def _require_time(self, rows: int, now: float) -> None:
-        """One stall proves nothing, so the visits before the latest must bear its cost out."""
         if not self._costs or rows <= 1.2 * self._costs[-1][0]:
             return
-        cost = min(_expected_cost(self._costs, rows), 2 * _expected_cost(self._costs[:-1], rows))
+        cost = _expected_cost(self._costs, rows)
         end = now + cost + self.blank_seconds + self._listing_cost
         is_clear = cost > max(_NOTICEABLE_SHARE * self._seconds, _NOTICEABLE_SECONDS) and (
             rows > _LONG_ROWS or now > self._seconds / 2
@@ -125,6 +124,11 @@ class Timetable:
 
 
 def _expected_cost(costs: list[tuple[int, float]], rows: int) -> float:
+    """One stall proves nothing, so the visits before the latest must bear its cost out."""
+    return min(_extrapolated(costs, rows), 2 * _extrapolated(costs[:-1], rows))
+
+
+def _extrapolated(costs: list[tuple[int, float]], rows: int) -> float:
     """A visit's least cost is taken to grow as it did between the last two amounts of data."""
     latest_rows, latest = costs[-1] if costs else (0, 0.0)
     earlier = [each for each in costs[-12:] if 0 < 1.5 * each[0] <= latest_rows]

@@ -1,13 +1,16 @@
 """Timed runs, on a clock that only the work done moves."""
 
+import itertools
 import random
 
 import pytest
-from small_model import GRAMMAR, ROWS, outputs, write_grammar
+from small_model import GRAMMAR, ROWS, chance_of_true, outputs, write_grammar
 
 import gramc
 from gramc.runtime.binding.machine import NativeMachine
 from gramc.runtime.execution import stop_reports, task_threads
+from gramc.runtime.execution.timetable import Timetable
+from gramc.runtime.task import Task
 
 SECONDS_A_ROW = 2e-8
 
@@ -82,6 +85,31 @@ def test_stops_that_are_left_out_are_told_of_and_replayed(grammar, tmp_path):
     assert len({row["row"] for row in result.scores}) == len(result.scores)
     gramc.run(grammar, many(300), replay=tmp_path / "timed", threads=1, out=tmp_path / "again")
     assert outputs(tmp_path / "timed") == outputs(tmp_path / "again")
+
+
+def test_the_whole_posterior_predicts_every_row_after_the_last_stop(grammar):
+    rows = [*ROWS[:2], *many(60)]
+    result = gramc.run(grammar, rows, seconds=1, at=2, particles=20, threads=1)
+    found = {line["row"]: line["weight"] for line in result.predictions if line["label"]}
+    exact = {row: chance_of_true(ROWS[:2], rows[row]["x"]) for row in range(2, len(rows))}
+    assert {row: found.get(row) for row in exact} == pytest.approx(exact, abs=0.02)
+    assert not result.summaries["data"]["warnings"]
+
+
+@pytest.mark.parametrize("stalled", [8, 25])
+def test_one_slow_visit_takes_no_time_from_the_next(stalled):
+    now, shares, visits = [0.0], [], [0, 1, 2, 4, 8, 16, 25, 100]
+    task = Task("data", ((0,),) * 100, tuple(range(101)))
+    timetable = Timetable(3, task, {100}, is_gradual=True, has_blanks=False, clock=lambda: now[0])
+    for at, trials in enumerate(visits):
+        timetable.begin(visits[at:], trials)
+        shares.append(timetable.report_seconds)
+        now[0] += 0.03 if trials == stalled else 0.01
+        timetable.budget.begin(trials, range(0))
+        timetable.budget.spend(1, lambda steps: now.append(now.pop() + steps * 1e-4), 0)
+        timetable.end(trials)
+    assert all(later > 0.8 * earlier for earlier, later in itertools.pairwise(shares))
+    assert now[0] == pytest.approx(3, rel=0.05)
 
 
 def test_too_little_time_is_refused(grammar):
