@@ -1,4 +1,4 @@
-"""Compiled code on disk, in a folder of the user's own.
+"""Compiled code and parsed modules on disk, in a folder of the user's own.
 
 An entry is named by all that the code depends on except imported files, whose text it
 holds. It is written atomically and carries a checksum, and one that cannot be loaded is a miss.
@@ -13,10 +13,13 @@ import pickle
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 MAX_BYTES = 100_000_000
 
+_T = TypeVar("_T")
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -56,6 +59,14 @@ def digest(*parts: str) -> str:
     """A name for what this version of Python pickles from `parts`."""
     text = "\0".join([sys.version, *parts])
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def kept(name: str, kind: type[_T], make: Callable[[], _T]) -> _T:
+    """The entry, which is first made and stored if there is none."""
+    entry = load(name)
+    if not isinstance(entry, kind):
+        store(name, entry := make())
+    return entry
 
 
 def load(name: str) -> object | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from gramc.compiler import cache
 from gramc.compiler.contract.diagnostics import (
     Code,
     Errors,
@@ -31,7 +32,11 @@ _OVERLOADABLE = frozenset(
 
 Given = Imports | Mapping[str, str]
 
-_parse_bundled = functools.cache(parse)
+
+@functools.cache
+def _parse_bundled(source: Source) -> tuple[s.Node, ...]:
+    """Parsing the standard library takes longer than checking a model, so its trees are kept."""
+    return cache.kept(cache.key(source.name, source.text), tuple, lambda: parse(source))
 
 
 @dataclass(eq=False)

@@ -12,6 +12,7 @@ from lark.parsers.lalr_analysis import LALR_Analyzer
 import gramc
 from gramc.compiler import cache, pipeline
 from gramc.compiler.contract.diagnostics import Source
+from gramc.compiler.resolve import modules
 from gramc.compiler.syntax import parser
 
 
@@ -95,8 +96,9 @@ TINY = "model { x ~ bernoulli(0.5) }"
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """An empty cache. The sampler, which is slow to compile, is in memory already."""
+    """An empty cache. The sampler and the standard library's trees are in memory already."""
     Bound(TINY)
+    pipeline.emit(TINY, "test.gram", None, "ir")
     monkeypatch.setenv("GRAMC_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
@@ -126,6 +128,16 @@ def test_damaged_entries_are_made_again(folder):
         assert cache.load(entry.name) is None
     use()
     assert all(cache.load(entry.name) for entry in entries)
+
+
+def test_the_standard_library_is_parsed_once_and_then_gives_the_same_code(folder, monkeypatch):
+    def code():
+        modules._parse_bundled.cache_clear()
+        return pipeline.emit(TINY, "test.gram", None, "ir")
+
+    parsed = code()
+    monkeypatch.setattr(modules, "parse", lambda source: pytest.fail(f"parsed {source.name}"))
+    assert code() == parsed
 
 
 def test_a_home_that_cannot_be_written_only_costs_time(folder, monkeypatch):
