@@ -13,7 +13,7 @@ from gramc.runtime.results.intervals import COVERAGE
 from gramc.runtime.results.job_record import summed
 from gramc.runtime.results.sheets import HYPOTHESIS, TASK, sheets_of
 from gramc.runtime.results.stored import StoredRun
-from gramc.runtime.results.stored_values import Json, Stored, decode
+from gramc.runtime.results.stored_values import Json, Stored, decode_column
 from gramc.runtime.results.summary import TOTALS, WARNINGS, summarise
 from gramc.runtime.results.task_outcome import Outcome
 from gramc.runtime.results.trust import DOUBTS
@@ -31,14 +31,11 @@ _SETTLED = {True: "yes", False: "no", None: None}
 
 def stored_table(columns: Sequence[Column], rows: Iterable[Sequence[Stored]]) -> Table:
     """Only fields of the data are stored as cells; the run's own texts are stored as they are."""
-    plain = [column is TASK or column is HYPOTHESIS for column in columns]
-    return Table(
-        columns,
-        (
-            [x if raw else decode(x, c.type) for x, c, raw in zip(row, columns, plain, strict=True)]
-            for row in rows
-        ),
+    values = (
+        cells if column is TASK or column is HYPOTHESIS else decode_column(cells, column.type)
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=False)
     )
+    return Table(columns, zip(*values, strict=True))
 
 
 def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:

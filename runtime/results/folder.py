@@ -27,7 +27,7 @@ from gramc.runtime.results.stored_values import (
     Json,
     data_digests,
     data_lines,
-    decode_rows,
+    row_decoder,
 )
 from gramc.runtime.results.summary import TOTALS, summarise
 from gramc.runtime.results.task_outcome import Outcome
@@ -89,15 +89,17 @@ class RunFolder(StoredRun):
         path, schema = self.path / DATA, self.header.schema
         if not path.exists():
             return
+        decode_row, decode_fields = row_decoder(schema.columns), row_decoder(schema.task_columns)
         with _reading(path), path.open(encoding="utf-8") as file:
             stored = json.loads(file.readline())
-            tables = {t.name: decode_rows(stored[t.name], t.columns) for t in schema.tables}
+            tables = {
+                t.name: tuple(map(row_decoder(t.columns), stored[t.name])) for t in schema.tables
+            }
             for task in map(json.loads, file):
                 widths = {len(row) for row in task["rows"]} - {len(schema.columns)}
                 if widths or len(task["fields"]) != len(schema.task_columns):
                     raise ValueError(f"its columns are not those of {RUN_JSON}")
-                rows = decode_rows(task["rows"], schema.columns)
-                (fields,) = decode_rows([task["fields"]], schema.task_columns)
+                rows, fields = tuple(map(decode_row, task["rows"])), decode_fields(task["fields"])
                 yield Task(task["name"], rows, tuple(task["trial_starts"]), fields, tables)
 
     def intact_tasks(self) -> Iterator[Task]:

@@ -153,9 +153,14 @@ def _write_listed(listed: Listed) -> Json:
 
 
 def _read_listed(plain: Json) -> Listed:
-    scores = plain["log_prior"], plain["log_likelihood"], plain["posterior"]
     return Listed(
-        plain["hypothesis"], plain["shape"], *scores, plain.get("digits"), plain.get("rounded")
+        plain["hypothesis"],
+        plain["shape"],
+        plain["log_prior"],
+        plain["log_likelihood"],
+        plain["posterior"],
+        plain.get("digits"),
+        plain.get("rounded"),
     )
 
 

@@ -1,9 +1,11 @@
 """Values as plain JSON: numbers and truth values as such, others as text, a blank as null."""
 
 import dataclasses
+import functools
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gramc.compiler.contract.description import Column, Schema
@@ -36,9 +38,20 @@ def encode_rows(rows: Iterable[Row], columns: Sequence[Column]) -> list[list[Sto
     return [list(map(encode, row, kinds)) for row in rows]
 
 
-def decode_rows(rows: Iterable[Sequence[Stored]], columns: Sequence[Column]) -> tuple[Row, ...]:
-    kinds = [column.type for column in columns]
-    return tuple(tuple(map(decode, row, kinds)) for row in rows)
+def decoder(kind: Type) -> Callable[[Stored], Value]:
+    """`decode` for one column. Parsing is slow, and a column's texts often repeat."""
+    parse = functools.lru_cache(maxsize=4096)(functools.partial(decode, kind=kind))
+    return lambda cell: parse(cell) if cell is None or type(cell) is str else cell
+
+
+def decode_column(cells: Sequence[Stored], kind: Type) -> Iterable[Value]:
+    are_plain = {str, type(None)}.isdisjoint(map(type, cells))
+    return cells if are_plain else map(decoder(kind), cells)
+
+
+def row_decoder(columns: Sequence[Column]) -> Callable[[Sequence[Stored]], Row]:
+    decoders = [decoder(column.type) for column in columns]
+    return lambda row: tuple(map(operator.call, decoders, row))
 
 
 def encode_task(task: Task, schema: Schema) -> Json:
