@@ -1,6 +1,8 @@
 """The command line. Each command is a module of `gramc.commands`, which calls the Python API."""
 
+import atexit
 import errno
+import gc
 import glob
 import io
 import os
@@ -13,6 +15,7 @@ from gramc.commands import check, compile, fit, listing, new, report, run, sampl
 from gramc.compiler.contract.diagnostics import GramcError
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _message(error: Exception) -> str:
@@ -84,6 +87,9 @@ def main() -> None:
     """
     # Our own threads fill the cores, and starting BLAS's would only slow the import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching for cycles during the imports, and again at the exit, is a fifth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 for module in (check, compile, fit, listing, new, report, run, sample, score, simulate):

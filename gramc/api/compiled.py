@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from gramc.api.catalog import GrammarFile, file_of_run, locate
 from gramc.api.display import Page, Table
+from gramc.api.garbage import collector_paused
 from gramc.compiler.contract.description import Child, Description
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.imports import Imports, fingerprint_of
@@ -149,6 +150,7 @@ def _sources(grammar: GrammarLike) -> tuple[GrammarFile, str, Imports | None]:
     return file, file.read(), None
 
 
+@collector_paused()
 def _compiled(
     file: GrammarFile, text: str, imports: Imports | None, functions: Functions | None
 ) -> CompiledGrammar:

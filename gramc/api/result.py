@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gramc.api.compiled import Functions
 from gramc.api.display import Table
+from gramc.api.garbage import collector_paused
 from gramc.api.loaded_run import LoadedRun
 from gramc.api.overview import stored_table
 from gramc.compiler.contract.description import Column
@@ -31,6 +32,7 @@ class Result(LoadedRun):
     `docs/results.md` defines their columns.
     """
 
+    @collector_paused()
     def table(self, name: str) -> Table:
         """The table that the folder holds as NAME.csv."""
         sheets = sheets_of(self.folder.header)
@@ -77,6 +79,7 @@ class Result(LoadedRun):
         return Table((TASK, Column("row", INT), *named), rows)
 
     @functools.cached_property
+    @collector_paused()
     def summaries(self) -> dict[str, Json]:
         """What `run.json` says of each task: its log evidence, diagnostics and warnings."""
         return {o.name: summarise(o) for o in self.folder.outcomes()}
@@ -154,6 +157,7 @@ class Result(LoadedRun):
         return "\n".join([*(plot._repr_html_() for plot in glance(self)), super()._repr_html_()])
 
 
+@collector_paused()
 def load(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Result:
     """The run saved in a folder, finished or not. Nothing is compiled until it is needed."""
     return Result(read_run(Path(path)), functions=functions)
