@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from gramc.fitting.fit_result import Fit as Fit
     from gramc.reports.assembly import report as report
     from gramc.reports.page import Report as Report
-    from gramc.runtime.data import DataWarning as DataWarning
+    from gramc.runtime.data.sources import DataWarning as DataWarning
 
 # In a clone, `compiler`, `runtime`, `stdlib` and `grammars` lie beside this folder and not in it.
 if not os.path.isdir(os.path.join(__path__[0], "compiler")):
@@ -36,7 +36,7 @@ if not os.path.isdir(os.path.join(__path__[0], "compiler")):
 _HOMES = {
     "Check": "api.checking",
     "CompiledGrammar": "api.compiled",
-    "DataWarning": "runtime.data",
+    "DataWarning": "runtime.data.sources",
     "Fit": "fitting.fit_result",
     "GramcError": "compiler.contract.diagnostics",
     "Report": "reports.page",

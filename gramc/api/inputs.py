@@ -15,10 +15,12 @@ from gramc.api.display import Table
 from gramc.compiler.contract.description import Description
 from gramc.compiler.contract.diagnostics import GramcError, did_you_mean
 from gramc.compiler.contract.types import Value
-from gramc.runtime.data import DataSource, from_python, read_csv, read_tasks
+from gramc.runtime.data import from_python, read_csv
 from gramc.runtime.data.cells import label, plain
 from gramc.runtime.data.frame import MissingColumnError
 from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.sources import DataSource
+from gramc.runtime.data.tasks import read_tasks
 from gramc.runtime.execution.stages import chained
 from gramc.runtime.settings import require_count
 from gramc.runtime.task import Task

@@ -55,7 +55,7 @@ def _showing_warnings(command: Command) -> Command:
 
     @functools.wraps(command)
     def showing(**arguments: Any) -> None:
-        from gramc.runtime.data import DataWarning
+        from gramc.runtime.data.sources import DataWarning
 
         with warnings.catch_warnings():
             warnings.simplefilter("default", DataWarning)

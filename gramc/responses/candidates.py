@@ -17,13 +17,15 @@ from gramc.api.loaded_run import LoadedRun
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, INT, REAL, STRING, Type, Value
-from gramc.runtime.data import DataSource, printable, read_csv, read_tasks
+from gramc.runtime.data import printable, read_csv
 from gramc.runtime.data.cells import label, plain
 from gramc.runtime.data.columns import fits, read_column
 from gramc.runtime.data.frame import Frame, Request
 from gramc.runtime.data.keyed_columns import names_in, spread_row
 from gramc.runtime.data.safe_text import shown
+from gramc.runtime.data.sources import DataSource
 from gramc.runtime.data.sources import load as load_frames
+from gramc.runtime.data.tasks import read_tasks
 from gramc.runtime.results.loading import read_run
 from gramc.runtime.results.predictions import Lines
 from gramc.runtime.results.sheets import file_columns, prediction_columns

@@ -32,11 +32,11 @@ from gramc.responses.response_models import (
     declared_model,
     standard_model,
 )
-from gramc.runtime.data import DataSource, format_value, from_python, without_offsets
+from gramc.runtime.data import format_value, from_python, without_offsets
 from gramc.runtime.data.cells import Keys, label, plain, required
 from gramc.runtime.data.columns import read_column
 from gramc.runtime.data.frame import Frame, Request
-from gramc.runtime.data.sources import load
+from gramc.runtime.data.sources import DataSource, load
 from gramc.runtime.response_interface import Responder
 from gramc.runtime.task import BLANK, Row
 

@@ -2,25 +2,20 @@
 
 The pipeline is `read_tasks`: `sources` turns a file or a Python object into a `Frame` of raw cells,
 of the rows that `selection` keeps. `columns` reads each column by its declared type, and `tasks`
-groups the rows.
+groups the rows. Only the conversion of values is named here, since every command imports this file.
 """
 
 from gramc.runtime.data.columns import from_python, parse_value
 from gramc.runtime.data.dates import without_offsets
 from gramc.runtime.data.output import format_value, to_python
 from gramc.runtime.data.safe_text import printable, read_csv, write_csv
-from gramc.runtime.data.sources import DataSource, DataWarning
-from gramc.runtime.data.tasks import read_tasks
 
 __all__ = [
-    "DataSource",
-    "DataWarning",
     "format_value",
     "from_python",
     "parse_value",
     "printable",
     "read_csv",
-    "read_tasks",
     "to_python",
     "without_offsets",
     "write_csv",

@@ -39,6 +39,13 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_a_cached_run_loads_neither_the_parser_nor_the_checker():
+    run = "import sys, gramc; gramc.run('boolean', steps=1, threads=1)"
+    code = f"{run}; print({{'lark', 'gramc.compiler.typed'}} & set(sys.modules))"
+    subprocess.check_call([sys.executable, "-c", run])
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_compile_describes_the_grammar():
     text = gramc("compile", "rule.gram")
     assert "0.125  both(a: Test, b: Test)" in text

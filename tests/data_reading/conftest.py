@@ -1,7 +1,7 @@
 import pytest
 
 from gramc.compiler.contract.description import Column, Schema
-from gramc.runtime.data import read_tasks
+from gramc.runtime.data.tasks import read_tasks
 
 
 @pytest.fixture

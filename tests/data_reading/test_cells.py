@@ -31,10 +31,10 @@ from gramc.runtime.data import (
     parse_value,
     printable,
     read_csv,
-    read_tasks,
     to_python,
     write_csv,
 )
+from gramc.runtime.data.tasks import read_tasks
 
 COLOR = EnumType("Color", ("red", "dark_blue", "none", "NA"))
 OBJECT = RecordType("Object", (("color", COLOR), ("size", INT)))

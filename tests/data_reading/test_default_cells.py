@@ -7,7 +7,7 @@ import pytest
 import gramc
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.types import INT, STRING
-from gramc.runtime.data import read_tasks
+from gramc.runtime.data.tasks import read_tasks
 from gramc.runtime.task import BLANK
 
 SCHEMA = Schema((Column("text", STRING, observed=True), Column("count", INT, default=1)))

@@ -12,10 +12,12 @@ from gramc.cli import main
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.types import BOOL, DATE, INT, REAL, STRING, ListType
-from gramc.runtime.data import DataWarning, parse_value, read_tasks
+from gramc.runtime.data import parse_value
+from gramc.runtime.data.sources import DataWarning
+from gramc.runtime.data.tasks import read_tasks
 from gramc.runtime.task import BLANK
 
-pytestmark = pytest.mark.filterwarnings("error::gramc.runtime.data.DataWarning")
+pytestmark = pytest.mark.filterwarnings("error::gramc.DataWarning")
 
 INTS, WORDS = ListType(INT), ListType(STRING)
 XY = {"x": REAL, "y": REAL}

@@ -48,7 +48,7 @@ TEXTS = {
 }
 
 
-pytestmark = pytest.mark.filterwarnings("ignore::gramc.runtime.data.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::gramc.DataWarning")
 
 
 @pytest.mark.parametrize("kind", TEXTS)
@@ -212,7 +212,7 @@ def test_a_csv_imports_nothing_heavy(save):
 import sys
 from gramc.compiler.contract.description import Column, Schema
 from gramc.compiler.contract.types import REAL
-from gramc.runtime.data import read_tasks
+from gramc.runtime.data.tasks import read_tasks
 read_tasks({path!r}, Schema((Column("y", REAL),)))
 print(sorted({{"numpy", "pandas", "openpyxl"}} & set(sys.modules)))
 """

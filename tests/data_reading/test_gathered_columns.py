@@ -8,7 +8,7 @@ import pytest
 from gramc import DataWarning, GramcError
 from gramc.compiler.contract.description import Column, Schema, Table
 from gramc.compiler.contract.types import BOOL, INT, REAL, KeyType, ListType, OptionalType
-from gramc.runtime.data import read_tasks
+from gramc.runtime.data.tasks import read_tasks
 from gramc.runtime.task import BLANK
 
 

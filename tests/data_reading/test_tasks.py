@@ -17,7 +17,8 @@ from gramc.compiler.contract.types import (
     OptionalType,
     SetType,
 )
-from gramc.runtime.data import DataWarning, read_tasks
+from gramc.runtime.data.sources import DataWarning
+from gramc.runtime.data.tasks import read_tasks
 from gramc.runtime.task import BLANK
 
 X, Y = Column("x", INT), Column("y", INT, observed=True)
