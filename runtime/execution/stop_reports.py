@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import Any
 
 from gramc.compiler.contract.types import REAL
@@ -22,10 +23,12 @@ _ROUNDING_NATS = 0.5
 _DEAR_ROWS, _WORTH_ROUNDING = 10_000, 0.01  # there, a timed run rounds only likely hypotheses
 _FEW_PREDICTORS = 10  # for the many rows between sparse default stops
 _PRIOR_CELLS = 20_000  # rows times predictors, for predictions that rest on no data
+_PRIOR_SHARE = 0.15  # likewise, of the predictors that the time would buy
 _DISCRETE_CELLS, _MOST_CHOOSERS = 50_000, 400
 _FEWEST_TIMED, _FEWEST_ROWS = 5, 30
+_MOST_TIMED, _TIMING_SHARE = 12, 0.05
 _SECONDS_FOR_CELL, _SECONDS_FOR_POINT = 12e-6, 0.25e-6  # roughly, outside the model itself
-_SECONDS_FOR_VALUE = 3e-6  # each that a prediction lists
+_SECONDS_FOR_VALUE = 5e-6  # each that a prediction lists
 _UNLIMITED = Effort(10**9, 10**9, 10**9, 10**9)
 
 
@@ -87,20 +90,11 @@ class Reporter:
     def effort_within(
         self, seconds: float, blank_seconds: float, posterior: Posterior, span: range
     ) -> Effort:
-        workspace, task = self._workspace, self._workspace.task
+        task = self._workspace.task
         if not (span or blank_seconds) or not (fields := predicted_fields(self._description)):
             return _UNLIMITED
-        best, predictor = posterior.ranked[0][0].hypothesis, workspace.threads.machine.predictor
-        if len(span) > 1 and not self._is_warm:
-            with workspace.threads.uncounted():  # the code for paths may have to be compiled
-                predictor.by_path(best, span[:2], paths=1, seed=0)
-            self._is_warm = True
-        started = workspace.threads.cpu_seconds()
-        first = range(span.start, min(span.start + 1, task.trials))
-        found = next(predictor.by_path(best, first, paths=1, seed=0))[1]
-        run = workspace.threads.cpu_seconds() - started
+        run, values = self._timed_runs(posterior, span, _TIMING_SHARE * seconds)
         rows = task.trial_starts[span.stop] - task.trial_starts[span.start]
-        values = max((len(each.components) for each in found), default=0)
         each_row = _SECONDS_FOR_CELL * len(fields) + _SECONDS_FOR_VALUE * values
         runs = int(seconds / (run + rows * each_row + 1e-9))
         trials = len(span)
@@ -114,6 +108,27 @@ class Reporter:
         points = int(blank_seconds / 2 / cells / _SECONDS_FOR_POINT)
         return Effort(max(runs, 1), trials, max(paths, _FEW_PREDICTORS), max(points, 200))
 
+    def _timed_runs(self, posterior: Posterior, span: range, seconds: float) -> tuple[float, float]:
+        """The mean seconds to predict one trial, and the mean number of values that are listed.
+
+        The best hypothesis is often the plainest, so a few others are timed if `seconds` allow.
+        """
+        threads, best = self._workspace.threads, posterior.ranked[0][0].hypothesis
+        predictor, values = threads.machine.predictor, []
+        if len(span) > 1 and not self._is_warm:
+            with threads.uncounted():  # the code for paths may have to be compiled
+                predictor.by_path(best, span[:2], paths=1, seed=0)
+            self._is_warm = True
+        first = range(span.start, min(span.start + 1, self._workspace.task.trials))
+        others = posterior.thinned(_MOST_TIMED, 0.5) if len(span) > 1 else {}
+        started = threads.cpu_seconds()
+        for hypothesis in (best, *others):
+            _, found = next(predictor.by_path(hypothesis, first, paths=1, seed=0))
+            values.append(max((len(each.components) for each in found), default=0))
+            if (spent := threads.cpu_seconds() - started) > seconds:
+                break
+        return spent / len(values), fmean(values)
+
     def forecasts(
         self, posterior: Posterior, span: range, effort: Effort | None, *, is_last: bool
     ) -> list[RowForecast]:
@@ -126,7 +141,8 @@ class Reporter:
         if span.start >= EVERY_TRIAL_UP_TO and not is_last and not workspace.settings.at:
             predictors = min(runs, _FEW_PREDICTORS)
         elif not span.start and len(span) > 1 and not is_last:
-            predictors = min(runs, max(_FEW_PREDICTORS, _PRIOR_CELLS // rows))
+            worthwhile = min(_PRIOR_CELLS // rows, int(_PRIOR_SHARE * runs))
+            predictors = min(runs, max(_FEW_PREDICTORS, worthwhile))
         return forecast(
             workspace.threads.machine,
             self._description,
