@@ -105,7 +105,7 @@ def _warnings(outcome: Outcome, diagnostics: Json, doubts: Collection[str] | Non
         and diagnostics.get("smallest_effective_size", _COLLAPSED_BELOW) < _COLLAPSED_BELOW
     ):
         yield "collapsed"
-    if disagree(outcome):
+    if disagree(outcome) if doubts is None else "disagree" in doubts:
         yield "disagree"
     if diagnostics.get("prior_mass", 1) < _ENOUGH_COVERED:
         yield "uncovered"
