@@ -8,10 +8,13 @@ Z is the value at which the draws' sum of s equals n times the chains' mean of 1
 of the chains' time that was spent among them.
 """
 
+import functools
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramc.runtime.inference.evidence import UNKNOWN_ERROR, Evidence
 from gramc.runtime.interface import Reals
@@ -78,8 +81,9 @@ def bridge(draws: Draws, log_ratios: Reals, worth: float) -> Bridge:
 
 def independent_states(values: Reals) -> float:
     """How many independent states would give as good a mean. A row is one chain."""
-    spread = float(values.var())
-    if not spread > 1e-18 * (1 + float(values.mean()) ** 2):
+    mean = float(values.sum()) / values.size
+    spread = float(np.square(values - mean).sum()) / values.size
+    if not spread > 1e-18 * (1 + mean**2):
         return values.size
     return min(max(spread / max(_variance_of_mean(values, 0), 1e-300), 1.0), values.size)
 
@@ -89,23 +93,39 @@ def _variance_of_mean(values: Reals, drift_weight: float) -> float:
     chains, length = values.shape
     groups = min(chains, _PARTS)
     stretches = min(length, 2 if chains >= _ENOUGH_CHAINS else _PARTS // chains // 2 * 2)
-    means = _means_of_runs(_means_of_runs(values, groups).T, stretches)  # by stretch and group
-    parts = means.mean(axis=0) if chains >= _ENOUGH_CHAINS else means.ravel()
+    # By group and stretch. So few numbers are quicker in lists than in arrays.
+    means = _means_of_runs(_means_of_runs(values, groups).T, stretches).T.tolist()
+    is_grouped = chains >= _ENOUGH_CHAINS
+    parts = [sum(own) / stretches for own in means] if is_grouped else list(chain(*means))
     if len(parts) < 2:
         return 1.0
-    variance = float(parts.var(ddof=1)) / len(parts)
+    variance = _squared_error(parts)
     if drift_weight and (half := stretches // 2):
-        drifts = means[:half].mean(axis=0) - means[-half:].mean(axis=0)
-        chance = float(drifts.var(ddof=1)) / groups if chains >= _ENOUGH_CHAINS else 4 * variance
-        variance += drift_weight * max(float(drifts.mean()) ** 2 - 2 * chance, 0)
+        drifts = [(sum(own[:half]) - sum(own[-half:])) / half for own in means]
+        chance = _squared_error(drifts) if is_grouped else 4 * variance
+        variance += drift_weight * max((sum(drifts) / groups) ** 2 - 2 * chance, 0)
     return variance
+
+
+def _squared_error(values: list[float]) -> float:
+    """Of the mean of independent values."""
+    mean = sum(values) / len(values)
+    return sum([(x - mean) * (x - mean) for x in values]) / (len(values) - 1) / len(values)
 
 
 def _means_of_runs(values: Reals, count: int) -> Reals:
     """Of `count` runs of neighbouring rows."""
-    edges = np.arange(count + 1) * len(values) // count
-    means: Reals = np.add.reduceat(values, edges[:-1]) / np.diff(edges)[:, None]
+    if count == len(values):
+        return values
+    starts, lengths = _runs(len(values), count)
+    means: Reals = np.add.reduceat(values, starts) / lengths
     return means
+
+
+@functools.lru_cache(maxsize=256)
+def _runs(total: int, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    edges = np.arange(count + 1) * total // count
+    return edges[:-1], np.diff(edges)[:, None]
 
 
 def _softplus(values: Reals) -> Reals:

@@ -40,7 +40,7 @@ def systematic_sources(weights: Reals, count: int, uniform: float) -> NDArray[np
     edges = weights.cumsum()
     points = (np.arange(count) + uniform) * (edges[-1] / count)
     # Rounding must not carry the last point on to a particle without weight.
-    last = np.flatnonzero(weights)[-1]
+    last = weights.nonzero()[0][-1]
     return np.asarray(np.minimum(edges.searchsorted(points, side="right"), last))
 
 

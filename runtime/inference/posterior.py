@@ -50,15 +50,25 @@ def posterior_of(
         return Posterior(_ranked_shapes(workspace, sample, weights, pool), mixture)
 
     # p(h) = p(pool) * prior(h) L(h) / sum over the pool, with p(pool) from the sample.
-    shapes, firsts, which = np.unique(sample.shape, return_index=True, return_inverse=True)
-    masses, is_pooled = np.bincount(which, weights).astype(float), np.isin(shapes, pool.shape)
+    firsts, masses = _by_shape(sample, weights)
+    shapes, pooled = sample.shape[firsts], np.sort(pool.shape)
+    is_pooled = pooled.searchsorted(shapes) != pooled.searchsorted(shapes, side="right")
     shares = float(masses[is_pooled].sum()) * normalised(log_joints(pool))
     ranked = list(zip(workspace.scores_in(pool), shares.tolist(), strict=True))
     # Hypotheses of one meaning have one likelihood, so this order spreads the draws over meanings.
-    rest = np.flatnonzero(~is_pooled)
+    rest = (~is_pooled).nonzero()[0]
     rest = rest[sample.log_likelihood[firsts[rest]].argsort(kind="stable")]
     mixture = _thinned(sample, firsts[rest], masses[rest], predictors, uniform)
     return Posterior(ranked, {scored.hypothesis: share for scored, share in ranked} | mixture)
+
+
+def _by_shape(sample: Population, weights: Reals) -> tuple[NDArray[np.intp], Reals]:
+    """The place of one member of each shape, and the weight of them all."""
+    order = sample.shape.argsort(kind="stable")
+    shapes, is_first = sample.shape[order], np.ones(len(order), bool)
+    is_first[1:] = shapes[1:] != shapes[:-1]
+    starts = is_first.nonzero()[0]
+    return order[starts], np.add.reduceat(weights[order], starts)
 
 
 def _thinned(

@@ -18,7 +18,7 @@ from gramc.runtime.task import BLANK, Task
 
 _NEGLIGIBLE = 1e-9  # a weight that is not worth a line, or a run of the model
 _MOST_DISCRETE_LINES = 1_000  # of one row; the rest joins the unlisted mass
-_WORTH_GROUPING = 50  # predictions; the code that groups them is compiled on first use
+_WORTH_GROUPING = 8  # predictions
 _MOST_PATHS, _MOST_REAL_PATHS = 1_024, 256  # a real field has a line for each
 _MOST_PATH_ROWS = 20_000
 _MOST_DIGESTS = 4_000_000  # held at once
@@ -112,11 +112,13 @@ def _grouped(
     for start in range(0, len(hypotheses), step):
         some = hypotheses[start : start + step]
         digests, masses = digests_of(some), np.array([weights[each] for each in some])
-        unclaimed = np.ones(digests.shape, bool)
+        unclaimed, rows_left = np.ones(digests.shape, bool), np.full(len(some), len(rows))
         for index, hypothesis in enumerate(some):
-            if len(own := np.flatnonzero(unclaimed[index])):
+            if rows_left[index]:
+                own = unclaimed[index].nonzero()[0]
                 alike = digests[:, own] == digests[index, own]
                 unclaimed[:, own] &= ~alike
+                rows_left -= alike.sum(axis=1)
                 totals = (masses[:, None] * alike).sum(axis=0)
                 yield (
                     hypothesis,
