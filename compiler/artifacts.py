@@ -50,14 +50,15 @@ def compiled_model(
 def _compiling_meanwhile(library: Path | None) -> Iterator[None]:
     """On a first use, another process fills the cache with the library. If it fails, we compile it.
 
-    A thread would not do: both the parser and llvmlite run one at a time.
+    A thread would not do: both the parser and llvmlite run one at a time. We wait for
+    that process, so it neither collects garbage nor tidies up as it ends.
     """
     is_wanted = library and cache.cache_folder() and _known_library(library) is None
     if not is_wanted or not sys.executable or (os.cpu_count() or 1) < 2:
         yield
         return
     call = "it.compiled_library(it.Path(sys.argv[1]))"
-    program = f"import gc, sys, {__name__} as it; gc.disable(); {call}"
+    program = f"import gc, os, sys; gc.disable(); import {__name__} as it; {call}; os._exit(0)"
     command, quiet = [sys.executable, "-P", "-c", program, str(library)], subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as other:
         try:
