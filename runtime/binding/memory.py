@@ -19,7 +19,6 @@ from gramc.compiler.contract.types import (
     DATE,
     INT,
     REAL,
-    STRING,
     EnumType,
     KeyType,
     ListType,
@@ -37,7 +36,6 @@ from gramc.runtime.task import BLANK
 EPOCH = datetime.datetime(1970, 1, 1)
 _UTC_EPOCH = EPOCH.replace(tzinfo=datetime.UTC)
 _DAY = datetime.timedelta(days=1)
-_PRIMITIVES: dict[str, Callable[[Any], Value]] = {"Real": float, "Bool": bool, "Char": chr}
 _CHUNK_BYTES = 1 << 16
 MAX_ITEMS = 1_000_000  # in the lists of one answer, besides 100 for each row or component of it
 
@@ -149,67 +147,72 @@ class Memory:
 
     def zero(self, kind: Type) -> Any:
         self._items_left = 0
-        return self._rebuild(kind, itertools.repeat(0))
+        return self._decode(kind, bytes(packer_of(kind).size), 1)[0]
 
     def read_array(self, kind: Type, address: int, count: int) -> list[Value]:
         return self.reader(kind)(address, count)
 
     def reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
         """`read_array` for one type, with the work that depends only on the type done once."""
-        read = self._items_reader(kind)
+        packer, string_at = packer_of(kind), ctypes.string_at
+        size, unpack = packer.size, packer.iter_unpack
+        if size and isinstance(kind, TupleType) and {*kind.items} <= {INT, REAL, BOOL}:
+            return lambda address, count: list(unpack(string_at(address, size * count)))
 
         def read_within_limit(address: int, count: int) -> list[Any]:
             self._items_left = MAX_ITEMS + 100 * count
-            return read(address, count)
+            return list(self._decode(kind, string_at(address, size * count), count))
 
         return read_within_limit
 
-    def _list_items(self, element: Type, address: int, count: int) -> list[Any]:
+    def _decode(self, kind: Type, content: bytes, count: int) -> Sequence[Any]:
+        """An array is rebuilt a column at a time, so that its type is looked at only once."""
+        if not content:
+            return [()] * count
+        if kind == INT:
+            return memoryview(content).cast("q").tolist()
+        if kind == CHAR:
+            return content.decode("utf-32-le", "surrogatepass")
+        return self._rebuild(kind, zip(*packer_of(kind).iter_unpack(content), strict=True), count)
+
+    def _lists(self, element: Type, addresses: Sequence[int], counts: Sequence[int]) -> list[Any]:
         """Lists can share their items, so little native memory can stand for a vast value."""
-        self._items_left -= count
+        ends, size = [0, *itertools.accumulate(counts)], packer_of(element).size
+        self._items_left -= ends[-1]
         if self._items_left < 0:
             raise GramcError(f"the model gave a value with more than {MAX_ITEMS:,} items in it")
-        return self._items_reader(element)(address, count)
+        content = b"".join(map(ctypes.string_at, addresses, [size * count for count in counts]))
+        items = self._decode(element, content, ends[-1])
+        items = "".join(items) if element == CHAR else tuple(items)
+        return [items[start:end] for start, end in itertools.pairwise(ends)]
 
-    def _items_reader(self, kind: Type) -> Callable[[int, int], list[Any]]:
-        packer = packer_of(kind)
-        size, unpack, string_at = packer.size, packer.iter_unpack, ctypes.string_at
-        if not size:
-            return lambda address, count: [()] * count
-        if kind == INT:
-            return lambda address, count: (
-                memoryview(string_at(address, 8 * count)).cast("q").tolist()
-            )
-        if isinstance(kind, TupleType) and all(item in (INT, REAL, BOOL) for item in kind.items):
-            return lambda address, count: list(unpack(string_at(address, size * count)))
-        return lambda address, count: [
-            self._rebuild(kind, iter(scalars))
-            for scalars in unpack(string_at(address, size * count))
-        ]
-
-    def _rebuild(self, kind: Type, scalars: Iterator[Any]) -> Value:
+    def _rebuild(self, kind: Type, columns: Iterator[Sequence[Any]], count: int) -> Sequence[Any]:
+        """`count` values, from a column for each of their scalars."""
         match kind:
-            case Primitive(name):
-                return _PRIMITIVES.get(name, int)(next(scalars))
+            case Primitive():
+                return list(map(chr, next(columns))) if kind == CHAR else next(columns)
             case EnumType() | KeyType():
-                return self.labels(kind)[next(scalars)]
+                return list(map(self.labels(kind).__getitem__, next(columns)))
             case ListType(element):
-                items = self._list_items(element, next(scalars), next(scalars))
-                return "".join(map(str, items)) if kind == STRING else tuple(items)
+                return self._lists(element, next(columns), next(columns))
             case SetType(element):
-                bits = next(scalars) % 2**64 | next(scalars) % 2**64 << 64
-                members = (at for at in range(bits.bit_length()) if bits >> at & 1)
-                return frozenset(self._rebuild(element, iter([at])) for at in members)
+                halves = zip(next(columns), next(columns), strict=True)
+                sets = (low % 2**64 | high % 2**64 << 64 for low, high in halves)
+                numbers = ([n for n in range(bits.bit_length()) if bits >> n & 1] for bits in sets)
+                return [frozenset(self._rebuild(element, iter([n]), len(n))) for n in numbers]
             case OptionalType(inner):
-                is_present, rest = next(scalars), [next(scalars) for _ in scalars_of(inner)]
-                return self._rebuild(inner, iter(rest)) if is_present else None
+                present = next(columns)
+                rest = [list(itertools.compress(next(columns), present)) for _ in scalars_of(inner)]
+                values = iter(self._rebuild(inner, iter(rest), sum(present)))
+                return [next(values) if is_present else None for is_present in present]
         if kind == DATE:
-            days = next(scalars)
-            return _date(days, self._offsets.get(days, self._offsets.get(self._latest)))
+            latest = self._offsets.get(self._latest)
+            return [_date(days, self._offsets.get(days, latest)) for days in next(columns)]
         parts = parts_of(kind)
         if parts is None:
-            return next(scalars)
-        return tuple([self._rebuild(part, scalars) for part in parts])
+            return next(columns)
+        rebuilt = [self._rebuild(part, columns, count) for part in parts]
+        return list(zip(*rebuilt, strict=True)) if parts else [()] * count
 
 
 def _date(days: float, offset: datetime.tzinfo | None) -> datetime.datetime:
