@@ -74,7 +74,7 @@ def weighed(
     """`chains` are equally weighted, and left the trail. `carried` is the method's own estimate."""
     states, length = trail.states()
     if not length:
-        states, length = chains, 1
+        states, length = chains.take(np.arange(len(chains))), 1  # the chains will move on
     elif skipped := int(_WARM_UP_SHARE * length):
         states = states.take(np.arange(len(states)).reshape(-1, length)[:, skipped:].ravel())
         length -= skipped

@@ -86,11 +86,22 @@ def test_trials_added_one_by_one_give_what_a_run_gives(grammar, method):
     ]
 
 
-def test_single_steps_mix(grammar, monkeypatch):
+def test_single_steps_mix_and_keep_the_carried_evidence(grammar, monkeypatch):
     """Each step needs random numbers of its own, or a chain repeats one proposal for ever."""
     monkeypatch.setattr("gramc.runtime.inference.rounds.known_part", lambda *_, **__: None)
     with learner_of(grammar, particles=1, steps=0, scouting=0) as learner:
-        assert len({learner.step(1).estimate.sample[0] for _ in range(300)}) > 4
+        log_evidence = learner.learn().estimate.mass.log
+        estimates = [learner.step(1).estimate for _ in range(300)]
+    assert len({estimate.sample[0] for estimate in estimates}) > 4
+    assert estimates[-1].mass.log == pytest.approx(log_evidence)
+
+
+@pytest.mark.parametrize("method", ["smc", "mcmc"])
+def test_single_steps_keep_the_exact_evidence(grammar, method):
+    with learner_of(grammar, method=method, particles=300) as learner:
+        learner.learn()
+        logs = [learner.step(1).evidence.log for _ in range(30)]
+    assert logs == pytest.approx([exact_with(plain=4)[0]] * 30, abs=LOG_TOLERANCE)
 
 
 @pytest.mark.parametrize("method", ["smc", "mcmc"])
