@@ -90,6 +90,23 @@ def test_its_pool_is_rescored_with_its_own_grammar(case, enter):
     assert new.settings.method == "pool"
 
 
+@pytest.mark.parametrize("case", ["regression", "timeseries", "list_concepts", "kinship"])
+def test_every_shape_in_its_pool_is_taken_up_and_none_gets_worse(case, enter):
+    enter(case)
+    old = gramc.load("run")
+    name = old.folder.names[0]
+
+    def heights(**options):
+        result = run(old.grammar, at="last", top=200, keep=200, particles=2, steps=0, **options)
+        return {each.shape: each.log_joint for each in result.folder.outcome(name).last_listing()}
+
+    own = heights(pool=[row["hypothesis"] for row in old.pool if row["task"] == name])
+    taken_up = heights(pool="run")
+    assert own.keys() - heights().keys()
+    assert own.keys() <= taken_up.keys()
+    assert all(taken_up[shape] >= height for shape, height in own.items())
+
+
 @pytest.mark.parametrize("case", ["regression", "timeseries", "kinship"])
 def test_its_hypotheses_score_as_they_did(case, enter):
     enter(case)

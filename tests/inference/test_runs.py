@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 import pytest
-from small_model import GRAMMAR, ROWS, outputs, write_grammar
+from small_model import GRAMMAR, ROWS, chance_of_true, outputs, write_grammar
 
 import gramc
 from gramc.api.running import TaskFailedWarning
@@ -101,6 +101,29 @@ def test_only_unconverged_runs_are_warned_of(grammar):
     assert warnings(particles=8, steps=0) == {"disagree"}
 
 
+def test_a_collapse_is_warned_of_unless_the_known_part_makes_up_for_it(tmp_path):
+    text = """data { y: Real }
+    model { x ~ uniform(0, 100); for row in data { observe row.y ~ uniform(x - 5, x + 5) } }"""
+    grammar = gramc.compile(write_grammar(tmp_path, text))
+
+    def collapsed_runs(**options):
+        runs = (gramc.run(grammar, [{"y": 30}], particles=8, seed=n, **options) for n in range(12))
+        summaries = (run.summaries["data"] for run in runs)
+        return [
+            each
+            for each in summaries
+            if each["diagnostics"]["smallest_effective_size"] < 2
+            and not each["diagnostics"]["recovered_at"]
+        ]
+
+    starved, mended = collapsed_runs(steps=0, scouting=0), collapsed_runs(steps=400)
+    assert starved and mended
+    assert all(each["warnings"].keys() == {"collapsed"} for each in starved)
+    for each in mended:
+        assert not each["warnings"]
+        assert each["log_evidence"] == pytest.approx(math.log(1 / 100), abs=0.3)
+
+
 def test_blank_rows_are_predicted_and_cost_no_moves(grammar):
     asked = [*ROWS[:4], {"x": 12, "label": None}, *ROWS[4:], {"x": 1, "label": None}]
     plain, result = (gramc.run(grammar, rows, **QUICK) for rows in (ROWS, asked))
@@ -177,8 +200,12 @@ def test_long_data_is_predicted_between_sparse_stops(grammar, monkeypatch):
     result = gramc.run(grammar, ROWS * 20, **QUICK)
     assert [row["row"] for row in result.scores] == list(range(160))
     assert sorted({row["trials"] for row in result.hypotheses})[39:42] == [40, 50, 62]
-    densities = [row["log_density"] for row in result.scores[40:]]
-    assert densities == pytest.approx([math.log(0.85)] * 120, abs=1e-4)
+    rows, stopped = ROWS * 20, {row["trials"] for row in result.hypotheses}
+    for score in result.scores[40:]:
+        row, seen = rows[score["row"]], max(stop for stop in stopped if stop <= score["row"])
+        chance = chance_of_true(rows[:seen], row["x"])
+        exact = math.log(chance if row["label"] else 1 - chance)
+        assert score["log_density"] == pytest.approx(exact, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", ["smc", "mcmc"])

@@ -9,7 +9,7 @@ from scipy import stats
 from moves import reals
 from moves.chains import Target, advance, all_moves, plant, started
 
-CHAINS = 10_000
+CHAINS = 20_000  # few of them have the two scales that `lower` and `lift` need
 ALARM = 1e-5
 TARGETS = {
     "prior": Target(0),
@@ -73,4 +73,4 @@ def test_all_moves_together_keep_the_target(target):
 
 def test_a_wrong_ratio_in_any_move_is_seen():
     for moves in reals.model().move_sets():
-        assert fit_after(moves, TARGETS["posterior"], error=1.0, redraws=False) < ALARM, moves
+        assert fit_after(moves, TARGETS["posterior"], error=0.7, redraws=False) < ALARM, moves
