@@ -12,7 +12,7 @@ from gramc.runtime.results.folder import (
     read_run_json,
     record_files,
 )
-from gramc.runtime.results.saved_records import is_of_data, is_of_run, parse_record
+from gramc.runtime.results.saved_records import is_of_data, is_of_run, record_outline
 from gramc.runtime.results.snapshot import Snapshot
 from gramc.runtime.results.stored_values import Json
 
@@ -66,7 +66,7 @@ def _copy_records(folder: RunFolder, snapshot: Snapshot, name: str, summary: Jso
         content, path = folder.content(name, repeat), folder.record_path(name, repeat)
         if content is None:
             missing.append(f"{path} is missing")
-        elif (record := parse_record(content)) is None:
+        elif (record := record_outline(content)) is None:
             damaged.append(f"{path} is damaged")
         elif not is_of_run(record, folder.header):
             title = f"{path} and {folder.path / RUN_JSON} are of different runs"

@@ -9,7 +9,7 @@ from gramc.runtime.data import without_offsets
 from gramc.runtime.data.safe_text import listed
 from gramc.runtime.results.files import remove
 from gramc.runtime.results.folder import RunFolder, record_files, record_key
-from gramc.runtime.results.saved_records import is_of_data, parse_record
+from gramc.runtime.results.saved_records import is_of_data, record_outline
 from gramc.runtime.results.stored_values import (
     Json,
     data_digests,
@@ -77,7 +77,7 @@ def reopen(folder: RunFolder, tasks: Sequence[Task]) -> None:
     before = saved.saved_digests(saved.names)
     folder.digests = data_digests(folder.names, data_lines(tasks, header.schema))
     for name, repeat, content in saved.contents():
-        if not is_of_data(parse_record(content) or {}, before.get(name), folder.digests[name]):
+        if not is_of_data(record_outline(content) or {}, before.get(name), folder.digests[name]):
             remove(folder.record_path(name, repeat))
         elif before.get(name) != folder.digests[name] and (record := folder.record(name, repeat)):
             is_finished = record.is_finished and name not in grown

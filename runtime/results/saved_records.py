@@ -7,7 +7,7 @@ reader does without it. Keys that the reader does not know are ignored.
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -55,10 +55,15 @@ def write_record(record: Record | Failed, header: Header, data_digest: str | Non
     return json.dumps(plain, separators=(",", ":")).encode()
 
 
-def parse_record(content: bytes | None) -> Json | None:
+def record_outline(content: bytes | None) -> Json | None:
+    """Enough to tell whose record it is. Its reals, a third of the parsing, are left unread."""
+    return _parse(content, parse_float=len)
+
+
+def _parse(content: bytes | None, parse_float: Callable[[str], float] | None = None) -> Json | None:
     """None unless it has all the parts of a record."""
     try:
-        plain = json.loads(content or b"")
+        plain = json.loads(content or b"", parse_float=parse_float)
     except (ValueError, RecursionError):
         return None
     if not isinstance(plain, dict):
@@ -79,7 +84,7 @@ def is_of_data(plain: Json, *digests: str | None) -> bool:
 
 def read_record(content: bytes | None, header: Header) -> Record | Failed | None:
     """None if there is none, or if it is damaged or another run's: the job then runs again."""
-    plain = parse_record(content)
+    plain = _parse(content)
     if plain is None or not is_of_run(plain, header):
         return None
     if "error" in plain:
