@@ -32,8 +32,8 @@ class Facts(NamedTuple):
 
 _PLAIN = """
     _fail _report _recover _enter_function _leave_function _enter_hypothesis _leave_hypothesis
-    _enter_child _call_python _equal _identical _order hash _list_of _at _at_key _keys drop members one_of
-    _watch _unwatch
+    _enter_child _call_python _equal _identical _order hash _list_of _at _at_key _keys
+    drop members one_of _watch _unwatch
     _production_of _next_node _next_tree _value_of _variable _nodes_in _lexicon _is_first_stage
     _first_row _has_row _take_row _take_trial _row_at _row_in _block_end _mark _release
     _stop_if_hopeless _note_use _is_open _is_drawn _is_simulating _absorbs _use_slack _possible

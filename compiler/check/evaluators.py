@@ -84,7 +84,7 @@ def evaluator(kind: TreeType, scope: Scope, span: Span) -> tuple[int, t.Function
     with checker.errors:
         _require_distinct([productions[key] for key in cases])
     subject = lower("_production_of", scope, span, node)
-    function.body = t.Switch(result, subject, tuple(cases), tuple(cases.values()))
+    function.body = t.Productions(result, subject, tuple(cases), tuple(cases.values()))
     return number, function
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import layout_of
-from gramc.compiler.contract.types import BOOL, INT, NEVER, ListType, TreeType
+from gramc.compiler.contract.types import BOOL, INT, NEVER, ListType
 from gramc.compiler.effects import known_truth
 from gramc.compiler.llvm import operations
 from gramc.compiler.llvm.ir import Body, Value, constant, type_of
@@ -63,19 +63,29 @@ class FunctionWriter:
         self.loops: list[dict[str, str]] = []
         self.handler = "stopped"
 
-    def write(self, arguments: list[Value]) -> str:
+    def write(
+        self, arguments: list[Value], code: t.Expression, production: int | None = None
+    ) -> str:
+        """`code` is the function's body, or one production's part of an evaluator's."""
         function, body = self.copy.function, self.body
-        assert function.body is not None
         self.values.update(zip(function.parameters, arguments, strict=True))
-        self._return(self.value(function.body))
+        self._return(self.value(code))
         if self.copy in self.shared.plan.can_stop:
             body.end("unreachable", "stopped")
-            is_evaluator = function.parameters and isinstance(function.parameters[0].type, TreeType)
-            if is_evaluator and isinstance(function.body, t.Switch):
-                number = self.value(function.body.subject)
-                self._blame("culprit", body.value("i64", f"add {number}, 1"))
+            if production is not None:
+                self._blame("culprit", constant(INT, production + 1))
             result = constant(function.result, None)
             body.end(f"ret {self.shared.result_of(self.copy)} {{{result}, i1 true}}")
+        return body.text()
+
+    def write_dispatch(self, arguments: list[Value], switch: t.Switch, table: str) -> str:
+        """An evaluator, as a call through the table of its productions."""
+        body, kind = self.body, self.shared.result_of(self.copy)
+        self.values.update(zip(self.copy.function.parameters, arguments, strict=True))
+        index = body.value("i64", f"sub {self.value(switch.subject)}, {switch.keys[0]}")
+        target = body.load("ptr", body.value("ptr", f"getelementptr ptr, ptr {table}, {index}"))
+        listed = ", ".join(map(str, [_MACHINE, *arguments]))
+        body.end(f"ret {body.value(kind, f'call fastcc {kind} {target.text}({listed})')}")
         return body.text()
 
     def _return(self, value: Value) -> None:

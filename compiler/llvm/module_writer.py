@@ -1,5 +1,7 @@
 """A program as one LLVM module: its functions, their constant data, and its entry points."""
 
+from collections.abc import Iterator
+
 from gramc.compiler import typed as t
 from gramc.compiler.llvm import operations
 from gramc.compiler.llvm.function_writer import FunctionWriter, Shared, symbol_of
@@ -12,21 +14,40 @@ def emit_module(program: Program) -> str:
     plan = Plan(program)
     offsets, size = global_offsets(program)
     shared = Shared(plan, offsets)
-    definitions = [_definition(copy, shared, size) for copy in plan.numbers]
+    definitions = [text for copy in plan.numbers for text in _definitions(copy, shared, size)]
     definitions += [_entry(copy, shared) for copy in plan.entries]
     return "\n\n".join([*shared.data.values(), *shared.declarations.values(), *definitions]) + "\n"
 
 
-def _definition(copy: Copy, shared: Shared, machine_size: int) -> str:
-    """Every function takes the machine first. One that can stop also returns whether it did."""
-    writer = FunctionWriter(copy, shared)
-    parameters = [f"ptr noalias align 8 dereferenceable({machine_size}) %machine"]
-    parameters += map(str, _parameters(copy.function))
-    text = writer.write(_parameters(copy.function))
-    is_inlined = shared.plan.is_inlined(copy)
-    attributes = "alwaysinline" if is_inlined else "optsize" if copy.careful else "inlinehint"
-    head = f"{shared.result_of(copy)} {shared.name_of(copy)}({', '.join(parameters)})"
-    return f"define internal fastcc {head} nounwind {attributes} {{\n{text}\n}}"
+def _definitions(copy: Copy, shared: Shared, machine_size: int) -> Iterator[str]:
+    """Every function takes the machine first. One that can stop also returns whether it did.
+
+    Each production is a function of its own, so that a leaf saves no registers, and each call of
+    a child is a jump of its own for the processor to predict.
+    """
+    function, name, arguments = copy.function, shared.name_of(copy), _parameters(copy.function)
+    machine = f"ptr noalias align 8 dereferenceable({machine_size}) %machine"
+    usual = "optsize" if copy.careful else "inlinehint"
+
+    def define(name: str, attribute: str, text: str) -> str:
+        head = f"{shared.result_of(copy)} {name}({', '.join([machine, *map(str, arguments)])})"
+        return f"define internal fastcc {head} nounwind {attribute} {{\n{text}\n}}"
+
+    code = function.body
+    assert code is not None
+    if not isinstance(code, t.Productions):
+        attribute = "alwaysinline" if shared.plan.is_inlined(copy) else usual
+        yield define(name, attribute, FunctionWriter(copy, shared).write(arguments, code))
+        return
+    for key, case in zip(code.keys, code.cases, strict=True):
+        yield define(
+            f"{name}.{key}", usual, FunctionWriter(copy, shared).write(arguments, case, key)
+        )
+    table, targets = f"{name}.table", ", ".join(f"ptr {name}.{key}" for key in code.keys)
+    yield f"{table} = private unnamed_addr constant [{len(code.keys)} x ptr] [{targets}]"
+    yield define(
+        name, "alwaysinline", FunctionWriter(copy, shared).write_dispatch(arguments, code, table)
+    )
 
 
 def _parameters(function: t.Function) -> list[Value]:
