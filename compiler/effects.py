@@ -47,9 +47,14 @@ def reach(
     return found
 
 
-def reach_from(expression: t.Expression, setters: Setters | None = None) -> dict[Reachable, None]:
+def reach_from(
+    expression: t.Expression,
+    setters: Setters | None = None,
+    *,
+    avoiding: Callable[[Reachable], bool] = lambda _: False,
+) -> dict[Reachable, None]:
     """As `reach`, from a nameless function that has the expression as its body."""
-    return reach([t.Function("", (), expression.type, body=expression)], setters)
+    return reach([t.Function("", (), expression.type, body=expression)], setters, avoiding=avoiding)
 
 
 def functions_in(reached: Iterable[Reachable]) -> list[t.Function]:
@@ -116,9 +121,12 @@ def leaves(node: t.Expression, *, by: tuple[str, ...] = ("break", "continue")) -
     return any(leaves(operand, by=by) for operand in t.operands(node))
 
 
-def is_pure(expression: t.Expression) -> bool:
-    """Whether it cannot stop, and neither reads nor changes anything that an evaluation changes."""
-    for item in reach_from(expression):
+def is_pure(expression: t.Expression, *, may_fail: bool = False) -> bool:
+    """Whether it cannot stop, and neither reads nor changes anything that an evaluation changes.
+
+    With `may_fail` it can stop by failing, though not by meeting a limit.
+    """
+    for item in reach_from(expression, avoiding=lambda f: may_fail and role_of(f) is Role.FAILS):
         if isinstance(item, t.Global):
             if item.mutable:
                 return False

@@ -21,7 +21,7 @@ class Effect(enum.Enum):
 
 
 # What a function does for the machine. No part of a model is forbidden these.
-Role = enum.Enum("Role", "SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR")
+Role = enum.Enum("Role", "FAILS SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR")
 
 
 class Facts(NamedTuple):
@@ -31,7 +31,7 @@ class Facts(NamedTuple):
 
 
 _PLAIN = """
-    _fail _report _recover _enter_function _leave_function _enter_hypothesis _leave_hypothesis
+    _report _recover _enter_function _leave_function _enter_hypothesis _leave_hypothesis
     _enter_child _call_python _equal _identical _order hash _list_of _at _at_key _keys
     drop members one_of _watch _unwatch
     _production_of _next_node _next_tree _value_of _variable _nodes_in _lexicon _is_first_stage
@@ -60,6 +60,7 @@ FUNCTIONS = dict.fromkeys(_PLAIN.split(), Facts()) | {
     "_score": Facts(Effect.OBSERVES),
     "_constant": Facts(Effect.READS_UNKNOWN),
     "_latent": Facts(Effect.READS_UNKNOWN),
+    "_fail": Facts(role=Role.FAILS),
     "_spend": Facts(role=Role.SPENDS_FUEL),
     "_multiply_mass": Facts(role=Role.MULTIPLIES_MASS),
     "_check_read": Facts(role=Role.READS_CELL),

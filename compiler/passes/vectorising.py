@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from gramc.compiler import typed as t
 from gramc.compiler.contract.layout import parts_of
-from gramc.compiler.contract.types import INT, UNIT, PointerType, Type
+from gramc.compiler.contract.types import BOOL, INT, UNIT, PointerType, Type
 from gramc.compiler.effects import functions_in, is_fixed, is_pure, reach
 from gramc.compiler.primitives import Op
 from gramc.compiler.program import CheckedModel
@@ -43,8 +43,9 @@ def vectorise(model: CheckedModel) -> None:
             function.body = t.substitute(function.body, rewritten)
 
 
-def _can_vectorise(evaluator: t.Function) -> bool:
-    return parts_of(evaluator.result) is None and is_pure(t.Call(evaluator.result, evaluator))
+def _can_vectorise(evaluator: t.Function, *, may_fail: bool = False) -> bool:
+    call = t.Call(evaluator.result, evaluator)
+    return parts_of(evaluator.result) is None and is_pure(call, may_fail=may_fail)
 
 
 def _new_buffer(kind: Type) -> t.Let:
@@ -153,7 +154,8 @@ def _rows(loop: t.RowLoop, library: Library) -> t.Expression:
     """The loop, with rows evaluated a block at a time.
 
     That is done for each call of a pure hypothesis whose arguments depend on the row alone. The
-    careful copy of the model stays as written.
+    careful copy of the model stays as written. A block runs branches and rows that the loop might
+    not, so a failure in it proves nothing: from there on the rows are evaluated one by one.
     """
     *opening, body = t.operands(loop.body)
     row, index = loop.row, loop.index
@@ -163,7 +165,9 @@ def _rows(loop: t.RowLoop, library: Library) -> t.Expression:
     if not calls:
         return loop
     start, end = t.Local(INT, "start", True), t.Local(INT, "end", True)
+    is_singly = t.Local(BOOL, "is_singly", True)
     setup: list[t.Expression] = [t.Let(UNIT, start, index), t.Let(UNIT, end, index)]
+    setup.append(t.Let(UNIT, is_singly, t.FALSE))
     sizes = (t.Constant(INT, _FIRST_BLOCK), t.Constant(INT, LANES))
     refill: list[t.Expression] = [
         t.Assign(UNIT, end, library("_block_end", start, end, *sizes)),
@@ -180,9 +184,11 @@ def _rows(loop: t.RowLoop, library: Library) -> t.Expression:
         operands = (tree, first, t.operate(Op.SUBTRACT, end, start), buffer.variable)
         refill.append(_Vectoriser(arguments, rows, lane, library).evaluate(call.function, operands))
         buffered = t.element(buffer.variable, t.operate(Op.SUBTRACT, index, start))
-        replacements[call] = t.If(call.type, t.CAREFUL, call, buffered)
-    is_due = t.operate(Op.EQUAL, index, end)
-    fill = t.If(UNIT, t.CAREFUL, t.NOTHING, t.when(is_due, *refill))
+        is_direct = t.If(BOOL, t.CAREFUL, t.TRUE, is_singly)
+        replacements[call] = t.If(call.type, is_direct, call, buffered)
+    is_due = t.both(t.operate(Op.EQUAL, index, end), t.negation(is_singly))
+    attempt = t.Catch(UNIT, t.sequence(*refill), t.Assign(UNIT, is_singly, t.TRUE))
+    fill = t.If(UNIT, t.CAREFUL, t.NOTHING, t.when(is_due, attempt))
     body = t.sequence(*opening, fill, t.substitute(body, replacements))
     return t.sequence(*setup, replace(loop, body=body))
 
@@ -195,5 +201,5 @@ def _suits(call: t.Evaluate, row: t.Local) -> bool:
     return (
         all(variable is row for variable in variables)
         and all(is_pure(value) and is_fixed(value) for value in given)
-        and _can_vectorise(call.function)
+        and _can_vectorise(call.function, may_fail=True)
     )

@@ -33,6 +33,10 @@ model {
   }
 }
 """
+# Row 31 fails at `even`, unless a branch passes it by. Every fifth row would fail if it were run.
+FAILING = TEXT.replace("= is_even(n)", "= is_even(900 // (n - 31))").replace(
+    "= n\n", "= 7 // (n % 5)\n"
+)
 ROWS = [(math.sin(at), at, math.cos(3 * at)) for at in range(700)]
 
 
@@ -45,10 +49,24 @@ def test_blocks_of_rows_score_as_single_rows_do(trials):
         assert bound.score(hypothesis, trials)[1] == singly
 
 
+@pytest.mark.parametrize("is_caught", [False, True])
+def test_only_a_failure_that_a_row_would_meet_counts(is_caught):
+    call = "f(2 * row.x, row.n)"
+    bound = Bound(FAILING.replace(call, f"(try {call} else 5)") if is_caught else FAILING, ROWS)
+    guarded = bound.hypothesis("if(less(x, x), if(even, x, x), n)")
+    scores = []
+    for hypothesis in [guarded, *bound.draws(100)]:
+        for trials in (31, 32, 100):
+            scores.append(bound.score(hypothesis, trials)[1])
+            assert scores[-1] == bound.machine.inspector.score_carefully(hypothesis, trials)
+    assert math.isfinite(scores[2]) and (-math.inf in scores) != is_caught
+
+
 def test_only_a_pure_grammar_is_batched(tmp_path):
     def is_batched(text):
         (tmp_path / "model.gram").write_text(text)
         return "vectorised_Number" in gramc.emit(tmp_path / "model.gram", "ir")
 
     assert is_batched(TEXT)
-    assert not is_batched(TEXT.replace("= is_even(n)", "= 7 // n == 1"))
+    assert is_batched(FAILING)
+    assert not is_batched(TEXT.replace("= is_even(n)", "= len(0..n) == 1"))
