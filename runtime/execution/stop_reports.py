@@ -73,6 +73,8 @@ class Reporter:
         pending = list(range(len(exact))) if self._description.has_reals else []
         chosen = [ALL_DIGITS] * len(pending)
         for digits in range(_LEAST_DIGITS, ALL_DIGITS):
+            if not pending:
+                break
             tried = [
                 workspace.threads.machine.notation.rounded(exact[at].hypothesis, digits)
                 for at in pending

@@ -170,8 +170,13 @@ class TaskThreads:
         self._trials = trials
 
     def _share(self, kind: str, count: int, steps: int, work: _Work) -> None:
-        small = count * steps < _WORTH_SHARING * self._quotas.setdefault(kind, 1)
-        threads = 1 if small else min(count, self._control.threads())
+        quota = self._quotas.setdefault(kind, 1)
+        threads = (
+            1 if count * steps < _WORTH_SHARING * quota else min(count, self._control.threads())
+        )
+        if threads == 1 and count * steps <= quota:
+            self._in_calls(kind, self.machine, range(count), steps, work)
+            return
         widest = count if threads == 1 else max(1, count // (threads * _CHUNKS_PER_THREAD))
         lock = threading.Lock()
         taken = 0

@@ -93,7 +93,7 @@ def sizes_like(machine: Machine, best: Population) -> range:
     sizes = machine.sizes(best[0]) if len(best) else []
     if len(sizes) != 1:
         return range(0)
-    cost = float(np.clip(best.log_prior_terms[0] - best.log_prior[0], sizes[0], _SOON_MET))
+    cost = min(max(float(best.log_prior_terms[0] - best.log_prior[0]), sizes[0]), _SOON_MET)
     least = max(sizes[0], round(sizes[0] * _SOON_MET / cost))
     return range(least, least + 5)
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from statistics import median
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Normaliser:
     def usual_log_prior(self) -> float:
         """Of a middling draw."""
         allowed = self._batch(0) > -math.inf
-        return float(np.median(self._room.log_prior[allowed])) if allowed.any() else -math.inf
+        return float(median(self._room.log_prior[allowed].tolist())) if allowed.any() else -math.inf
 
     def _batch(self, number: int) -> Reals:
         room = self._room

@@ -1,7 +1,5 @@
 """One visit's rounds: each makes the known part, and then has the method run its chains."""
 
-import numpy as np
-
 from gramc.runtime.execution.phases import State
 from gramc.runtime.inference import verdict
 from gramc.runtime.inference.effort import Effort
@@ -13,7 +11,7 @@ from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
 
 _FIRST_ROUND = 0.45  # of the chains' usual steps
-_GROWTH, _LEAST_GROWTH = (2.5, 12), 1.5
+_USUAL_GROWTH, _MOST_GROWTH, _LEAST_GROWTH = 2.5, 12, 1.5
 _LAST_PROPOSALS = 5_000  # at least
 _LAST_SHARE = 0.12  # of the savings, for the first round at the last stop
 _SPARED_SHARE = 0.4  # of the savings, for a round before the last stop
@@ -45,7 +43,7 @@ class Rounds:
             effort.spend(amount * cost)
             shortfall = verdict.shortfall(estimate, is_last=is_last)
             affordable = effort.saved / cost * (1 if is_last else _SPARED_SHARE)
-            more = min(amount * float(np.clip(shortfall, *_GROWTH)), affordable)
+            more = min(amount * min(max(shortfall, _USUAL_GROWTH), _MOST_GROWTH), affordable)
             if shortfall <= 1 or more <= _LEAST_GROWTH * amount:
                 return estimate
             amount, workspace.round = more, workspace.round + 1
