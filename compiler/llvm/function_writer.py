@@ -61,6 +61,7 @@ class FunctionWriter:
         self.values: dict[t.Local, Value] = {}
         self.slots: dict[t.Local, Value] = {}
         self.loops: list[dict[str, str]] = []
+        self.exits: list[tuple[Value, Value, str]] = []  # the result, the flag and the block
         self.handler = "stopped"
 
     def write(
@@ -74,8 +75,16 @@ class FunctionWriter:
             body.end("unreachable", "stopped")
             if production is not None:
                 self._blame("culprit", constant(INT, production + 1))
-            result = constant(function.result, None)
-            body.end(f"ret {self.shared.result_of(self.copy)} {{{result}, i1 true}}")
+            self._return(constant(function.result, None), has_stopped=True)
+        # The flag is joined apart from the value. LLVM does not look into a join of pairs, and
+        # would test the flag again wherever this function is inlined.
+        body.end("unreachable", "exit")
+        values, flags, blocks = zip(*self.exits, strict=True)
+        result = body.join(type_of(function.result), [*zip(values, blocks, strict=True)])
+        if self.copy in self.shared.plan.can_stop:
+            flag = body.join("i1", [*zip(flags, blocks, strict=True)])
+            result = body.pack(self.shared.result_of(self.copy), [result, flag])
+        body.end(f"ret {result}")
         return body.text()
 
     def write_dispatch(self, arguments: list[Value], switch: t.Switch, table: str) -> str:
@@ -88,10 +97,9 @@ class FunctionWriter:
         body.end(f"ret {body.value(kind, f'call fastcc {kind} {target.text}({listed})')}")
         return body.text()
 
-    def _return(self, value: Value) -> None:
-        if self.copy in self.shared.plan.can_stop:
-            value = self.body.pack(self.shared.result_of(self.copy), [value, constant(BOOL, 0)])
-        self.body.end(f"ret {value}")
+    def _return(self, value: Value, *, has_stopped: bool = False) -> None:
+        self.exits.append((value, constant(BOOL, has_stopped), self.body.block))
+        self.body.jump("exit")
 
     def value(self, node: t.Expression) -> Value:
         body, kind = self.body, type_of(node.type)
