@@ -37,7 +37,7 @@ _PLAIN = """
     _production_of _next_node _next_tree _value_of _variable _nodes_in _lexicon _is_first_stage
     _first_row _has_row _take_row _take_trial _row_at _row_in _block_end _mark _release
     _stop_if_hopeless _note_use _is_open _is_drawn _is_simulating _absorbs _use_slack _possible
-    _miss _add_residual _wants_residuals _is_predicted _answer _recover_query _switch_fuel
+    _miss _add_residual _wants_residuals _is_predicted _answer _recover_query _switch_fuel _is_blank
     _draw_from _log_density_in _spread_of _support_of _rule_space _example_rules _rules_at
     _block_of _draw_rules_in _rules_log_prior_in _describe_move_in _make_move_in
 """

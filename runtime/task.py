@@ -3,7 +3,6 @@
 import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from statistics import median
 
 from gramc.compiler.contract.types import Value
 
@@ -51,14 +50,6 @@ class Task:
         """The whole numbers anywhere in the task's fields, and in the last rows of those trials."""
         end = self.trial_starts[trials]
         return list(_numbers_in((self.fields, self.rows[max(0, end - rows) : end])))
-
-    def sizes(self, column: int, trials: int, rows: int = 50) -> tuple[float, float]:
-        """A real column's typical distance from zero, and from its middle, in those trials."""
-        end = self.trial_starts[trials]
-        cells = (row[column] for row in self.rows[: end : max(end // rows, 1)])
-        values = [cell for cell in cells if isinstance(cell, float)] or [1.0]
-        magnitude, middle = median(map(abs, values)) or max(map(abs, values)) or 1.0, median(values)
-        return magnitude, median(abs(value - middle) for value in values) or magnitude
 
 
 def _numbers_in(value: Value) -> Iterator[int]:

@@ -57,18 +57,22 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
     else:
         column, value = None, hold(check(target, scope))
     site = Site(column, target.span, find_process(node.source, scope), span=span)
+    is_blank: t.Expression = t.FALSE
+    if row is not None and column is not None:
+        is_blank = lower("_is_blank", scope, span, row, data_declarations.column_bit(column))
     if site.process is not None:
         if node.weight is not None:
             raise Code.ARGUMENTS("an observation of a process has no weight", node.weight.span)
         given = actuals_of(node.source, scope) if isinstance(node.source, s.Call) else []
         actuals = [replace(actual, value=hold(actual.value)) for actual in given]
-        site, distribution, score = _by_process(site, Actual(value, target.span), actuals, scope)
+        observed = Actual(value, target.span)
+        site, distribution, score = _by_process(site, observed, actuals, is_blank, scope)
     else:
         made = check(node.source, scope)
         _require_type(value, value_type(made, scope, node.source.span), target.span)
         distribution = hold(made)
         weights = [check_as(node.weight, scope, REAL)] if node.weight else []
-        site, score = _by_distribution(site, made, (distribution, value), weights, scope)
+        site, score = _by_distribution(site, made, (distribution, value), weights, is_blank, scope)
     closing = lower("_stop_if_hopeless", scope, span) if may_stop else t.NOTHING
     if row is None or column is None:
         checker.data.sites.append(site)
@@ -91,7 +95,7 @@ def check_observe(node: s.Observe, scope: Scope, *, may_stop: bool) -> t.Express
 
 
 def _by_process(
-    site: Site, value: Actual, actuals: list[Actual], scope: Scope
+    site: Site, value: Actual, actuals: list[Actual], is_blank: t.Expression, scope: Scope
 ) -> tuple[Site, t.Expression, t.Expression]:
     """The site, the distribution of the next value, and the code that takes the value in."""
     process, span = site.process, site.span
@@ -103,7 +107,7 @@ def _by_process(
     site, score = replace(site, scoring=absorb), t.when(lower("_absorbs", scope, span), absorb)
     if process.declaration.method("residual") and site.column is not None:
         miss = call_process(process, "residual", [value, *actuals], span)
-        score = t.sequence(score, _residual(miss, site.column, scope, span))
+        score = t.sequence(score, _residual(miss, site.column, is_blank, scope, span))
         site = replace(site, has_residual=True, occasional=(miss,))
     return site, distribution, score
 
@@ -113,6 +117,7 @@ def _by_distribution(
     made: t.Expression,
     held: tuple[t.Expression, t.Expression],
     weights: list[t.Expression],
+    is_blank: t.Expression,
     scope: Scope,
 ) -> tuple[Site, t.Expression]:
     """The site, and the code that scores. `held` is the distribution `made`, and the value."""
@@ -131,15 +136,17 @@ def _by_distribution(
         score = t.sequence(score, lower("_use_slack", scope, span, ceiling))
     if held[1].type == REAL and all(find_method(made.type, m, scope) for m in _BELL_METHODS):
         miss = lower("_miss", scope, span, *held)
-        score = t.sequence(score, _residual(miss, -1, scope, span))
+        score = t.sequence(score, _residual(miss, -1, is_blank, scope, span))
         site = replace(site, has_residual=True)
     return site, score
 
 
-def _residual(miss: t.Expression, column: int, scope: Scope, span: Span) -> t.Expression:
+def _residual(
+    miss: t.Expression, column: int, is_blank: t.Expression, scope: Scope, span: Span
+) -> t.Expression:
     """Report (observed - expected, precision), if constants are being fitted."""
     miss = convert(miss, TupleType((REAL, REAL)), span)
-    report = lower("_add_residual", scope, span, miss, t.Constant(INT, column))
+    report = lower("_add_residual", scope, span, miss, t.Constant(INT, column), is_blank)
     return t.when(lower("_wants_residuals", scope, span), report)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gramc.compiler import typed as t
-from gramc.compiler.check import carries, data_declarations, unknowns
+from gramc.compiler.check import carries, data_declarations, linearity, unknowns
 from gramc.compiler.check.control import check_statements
 from gramc.compiler.check.conversions import check_as, convert
 from gramc.compiler.check.evaluators import evaluator
@@ -118,6 +118,11 @@ def _description(
 ) -> Description:
     root, home = checker.root, Scope(checker, checker.root)
     space, data, declared = checker.grammar, checker.data, checker.declared
+    relative = {
+        constant.nonterminal
+        for constant in space.constants.values()
+        if find_method(constant.distribution.result, "relative_spread", home)
+    }
     grammar = Grammar(
         tuple(space.nonterminals),
         tuple(space.productions.values()),
@@ -139,7 +144,7 @@ def _description(
         queries=tuple(Column(name, kind) for name, kind in data.queries.items()),
         params=tuple(declared.params.values()),
         limits=dataclasses.replace(limits, declares_size=declares_size),
-        grammar=grammar,
+        grammar=linearity.with_linear_children(grammar, checker, relative),
         defaults=tuple(defaults),
         has_prior_terms=has_prior_terms,
         has_reals=any(constant.type == REAL for constant in space.constants.values()),
@@ -147,10 +152,7 @@ def _description(
         signatures=tuple(kind.signature for kind in declared.records if isinstance(kind, TermType)),
         has_residuals=any(site.has_residual for site in data.sites),
         observes_task=any(site.column is None for site in data.sites),
-        has_relative_reals=any(
-            find_method(constant.distribution.result, "relative_spread", home)
-            for constant in space.constants.values()
-        ),
+        has_relative_reals=bool(relative),
         observe_spans=tuple(
             next((site.target for site in data.sites if site.column == column), None)
             for column in range(len(data_declarations.column_names(checker)))

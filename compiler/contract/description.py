@@ -127,6 +127,7 @@ class Production:
     type_arguments: tuple[str, ...] = ()
     print_form: str | None = None
     variable: int | None = None  # for `bound T`: the index of T in `Grammar.variable_types`
+    linear: tuple[int, ...] = ()  # its value is a sum of these children, each times something
     span: Span = field(kw_only=True, repr=False, compare=False)
 
 
@@ -195,3 +196,8 @@ class Description:
     def is_fittable(self) -> bool:
         """Whether scouts can fit real constants to the data by least squares."""
         return self.has_reals and self.has_residuals
+
+    @property
+    def has_coefficients(self) -> bool:
+        """Whether they can solve for some in closed form: see `check/linearity.py`."""
+        return self.is_fittable and any(each.linear for each in self.grammar.productions)

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
-from gramc.compiler.contract.types import INT, REAL, Value
+from gramc.compiler.contract.types import INT, Value
 from gramc.runtime.binding.best_visited import BestVisited
 from gramc.runtime.binding.buffers import Buffer
+from gramc.runtime.binding.constant_fitting import column_sizes, fitter_fields
 from gramc.runtime.binding.context import Context
 from gramc.runtime.binding.differences import are_real
 from gramc.runtime.binding.enumeration import NativeEnumeration
@@ -86,6 +87,9 @@ class NativeMachine:
         self._scouting = self._record(
             "Scouting", refit_chance=_REFIT_CHANCE * description.is_fittable, bolder=self._table[1]
         )
+        if description.is_fittable:
+            fitter = self._record("Fitter", **fitter_fields(model, task, self._reserve))
+            self._scouting.fitter = ctypes.addressof(fitter)
         self._borrowed_trials: int | None = None
         self.sampler = self._record(
             "Sampler",
@@ -191,8 +195,7 @@ class NativeMachine:
             self._numbers = np.array(task.latest_numbers(trials), np.int64)
             self._scouting.loan.numbers = self._numbers.ctypes.data, len(self._numbers)
         if description.has_relative_reals:
-            columns = enumerate(description.schema.columns)
-            sizes = [(*task.sizes(at, trials), c.observed) for at, c in columns if c.type == REAL]
+            sizes = list(column_sizes(description, task, trials))
             self._sizes = (c_type(self._model.records["Size"]) * len(sizes))(*sizes)
             self._scouting.loan.sizes = ctypes.addressof(self._sizes), len(sizes)
 

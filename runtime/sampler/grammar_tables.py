@@ -91,6 +91,7 @@ def grammar_table(
             "wrap_chance": weights[number] / wrapper_total if wrapper_total else 0.0,
             "lookalikes": lookalikes[move_table.outline(production)] if production.children else [],
             "pairs": move_table.swappable_pairs(production),
+            "linear": sum(1 << slot for slot in production.linear if slot < 63),
             "sizes": sizes[number].tolist(),
         }
 
@@ -128,6 +129,7 @@ def grammar_table(
         "size_limit": description.limits.size,
         "node_limit": node_limit(description),
         "has_prior_terms": description.has_prior_terms,
+        "has_coefficients": description.has_coefficients,
         **_constant_fields(grammar),
     }
 
