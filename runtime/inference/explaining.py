@@ -65,6 +65,8 @@ def failing_productions(
     grammar, trials = model.description.grammar, min(trials, _MOST_TRIALS)
     if not any(nonterminal.is_grammar for nonterminal in grammar.nonterminals):
         return
+    # A term of a fitted sum, such as a logarithm, may simply be undefined on these inputs.
+    may_be_undefined = model.description.has_coefficients
     drawn = model.population(draws)
     drawn.random[:] = streams.seeds(draws)
     machine.draw(drawn, range(draws), keeps_any=True)
@@ -88,7 +90,7 @@ def failing_productions(
             failure = machine.inspector.failure(hypothesis, trials)
             if failure is None or 0 < failure.times_caught < _NEARLY_ALWAYS * trials:
                 spared += 1
-            elif failure.production == number or failure.is_undefined:
+            elif failure.production == number or (failure.is_undefined and not may_be_undefined):
                 own += [failure] * (failure.limit not in _RECURSIVE)
                 spared += failure.limit in _RECURSIVE
             else:  # unless it was ruled out before it could run
