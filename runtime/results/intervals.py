@@ -11,6 +11,7 @@ import numpy as np
 COVERAGE = 0.95
 _REPORTED = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
 _HALVINGS = 200  # at most; one far component makes the first bracket very wide
+_HALF = 0.5 - 1e-9  # so that rounding does not choose between the middle two of equal weights
 
 Component = tuple[float, float, float]
 """A weight, a centre and a scale."""
@@ -38,7 +39,7 @@ def median_of(lines: Sequence[Sequence[float]]) -> float:
     """Of lines that begin with a weight and a value. One far value would swamp a mean."""
     ordered = sorted(lines, key=lambda line: line[1])
     masses = list(itertools.accumulate(line[0] for line in ordered))
-    return ordered[bisect.bisect_left(masses, masses[-1] / 2)][1]
+    return ordered[bisect.bisect_left(masses, masses[-1] * _HALF)][1]
 
 
 def central_interval(components: Sequence[Component]) -> tuple[float, float]:
