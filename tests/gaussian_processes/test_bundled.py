@@ -149,7 +149,7 @@ def test_rescaling_the_data_rescales_the_predictions(name, factor, shift):
 
     assert is_rescaled(pool=[row["hypothesis"] for row in gramc.sample(compiled(name), n=30)])
     # A whole run may meet two hypotheses that tie, and then rounding picks between them.
-    assert any(is_rescaled(seed=seed) for seed in range(16))
+    assert any(is_rescaled(seed=seed) for seed in range(4))
 
 
 @pytest.mark.parametrize("name", NAMES)
