@@ -5,6 +5,7 @@ Python API in this one. The data is simulated on the spot, so nothing was tuned 
 """
 
 import csv
+import math
 import os
 import random
 import subprocess
@@ -13,7 +14,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from fleet import compare
+
 import gramc
+from gramc.api.inputs import load_tasks
+from gramc.runtime.execution.stacks import with_stack_room
 
 # A child's peak memory starts from its parent's, so a small process stands between.
 _LAUNCHER = """
@@ -109,6 +114,34 @@ def features():
         for method in ("smc", "mcmc", "enumerate", "search"):
             yield measure(f"{method}, 30 rows", "run", "boolean", small, method=method)
         yield measure("check", "check", "boolean", small)
+
+
+@with_stack_room  # so that the native calls run on the thread whose time is read
+def _scoring_rate(model, task, count=20_000):
+    machine, draws = model.machine(task, {}, keep=1), model.population(count)
+    draws.random[:] = [index << 24 for index in range(count)]
+    machine.draw(draws, range(count))
+    started = time.thread_time()
+    machine.score(draws, range(count), task.trials)
+    return count / (time.thread_time() - started)
+
+
+def rates(count=1_000, seeds=4):
+    """`boolean`'s evaluations a second, with more and more of the sampler around them."""
+    grammar = gramc.compile("boolean")
+    with tempfile.TemporaryDirectory() as folder:
+        data = objects(folder, count)
+        (task,) = load_tasks(grammar, data)
+        (summary,) = gramc.run(grammar, data, threads=1, progress=False).summaries.values()
+    chains = [compare.our_chain(grammar.model, task, 1 + n, 0.25, math.inf) for n in range(seeds)]
+    chain = compare.Run(*map(sum, zip(*chains, strict=True)))
+    found = {
+        "draws from the prior, scored in full": _scoring_rate(grammar.model, task),
+        "one bare chain": chain.evaluations / chain.cpu_seconds,
+        "a default run": summary["evaluations"] / summary["cpu_seconds"],
+    }
+    for what, rate in found.items():
+        yield {f"boolean, {count:,} rows": what, "evaluations_per_second": round(rate)}
 
 
 def scaling():

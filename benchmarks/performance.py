@@ -48,6 +48,7 @@ def main():
     options = parser.parse_args()
     parts = {
         "fleet": lambda: compare.compare(options.fleet),
+        "rates": features.rates,
         "compiling": features.compiling,
         "features": features.features,
         "scaling": features.scaling,
