@@ -57,7 +57,7 @@ def _facts(model: CheckedModel) -> dict[str, bool]:
         "_reads_cells": Role.READS_CELL in map(role_of, scoring),
         "_keeps_lists": keeps_lists,
         # Where no row gives back its memory, each repeat brings the limit nearer.
-        "_merges_rows": not keeps_lists and rounds_are_independent(model.likelihood),
+        "_merges_rows": not keeps_lists and rounds_are_independent(model),
     }
 
 

@@ -14,14 +14,17 @@ from gramc.compiler.effects import (
 )
 from gramc.compiler.library import Effect
 from gramc.compiler.primitives import Op
+from gramc.compiler.program import CheckedModel
 
 
-def rounds_are_independent(likelihood: t.Function) -> bool:
+def rounds_are_independent(model: CheckedModel) -> bool:
     """Whether what each row adds to the score follows from its cells alone.
 
     The loops over the data must end the model, since later code would inherit the last row's fuel.
     """
+    likelihood = model.likelihood
     assert likelihood.body is not None
+    reached = reach_from(likelihood.body)
     statements = list(_in_order(likelihood.body))
     closing = list(itertools.dropwhile(lambda node: not isinstance(node, t.RowLoop), statements))
     loops = [node for node in closing if isinstance(node, t.RowLoop)]
@@ -30,8 +33,11 @@ def rounds_are_independent(likelihood: t.Function) -> bool:
         bool(loops)
         and all(n in loops or (isinstance(n, t.Let) and n.variable in starts) for n in closing)
         and len(loops) == sum(isinstance(node, t.RowLoop) for node in likelihood.nodes)
-        and all(map(_leaves_no_trace, loops))
-        and Effect.TAKES_ROW not in effects_of(reach_from(likelihood.body))
+        and not any(
+            variables_changed(each.body) or leaves(each.body, by=("break",)) for each in loops
+        )
+        and reached.keys().isdisjoint(model.process_variables)
+        and Effect.TAKES_ROW not in effects_of(reached)
         and not any(map(_tells_rows_apart, _scoring_code(likelihood.body, loops)))
     )
 
@@ -42,15 +48,6 @@ def _in_order(statement: t.Expression) -> Iterator[t.Expression]:
             yield from _in_order(inner)
     elif statement is not t.NOTHING:
         yield statement
-
-
-def _leaves_no_trace(loop: t.RowLoop) -> bool:
-    """A process keeps its sums in `state`."""
-    return not (
-        variables_changed(loop.body)
-        or leaves(loop.body, by=("break",))
-        or Effect.READS_STATE in effects_of(reach_from(loop.body))
-    )
 
 
 def _scoring_code(body: t.Expression, loops: list[t.RowLoop]) -> Iterator[t.Expression]:

@@ -57,9 +57,9 @@ class Comparison:
         self.heard.append(answer)
         return True
 
-    def expectation(self):
+    def expectation(self, rows):
         """The rows on which the manual settles the answer, their answers and their score."""
-        rows = list(self.program.rows)
+        rows = list(rows)
         while True:
             self.heard = []
             plain = [(*row[:-2], tuple(row[-2]), row[-1]) for row in rows]
@@ -71,7 +71,7 @@ class Comparison:
                 return rows, self.heard, score
 
     def compare(self, bound, hypothesis=b""):
-        rows, expected, score = self.expectation()
+        rows, expected, score = self.expectation(self.program.rows)
         self.compared += len(rows)
         self.undecided += len(self.program.rows) - len(rows)
         bound.bind(rows)
@@ -92,7 +92,15 @@ class Comparison:
         self.heard = []
         answers = [a for (_, name), a in bound.answers(hypothesis).items() if name != "flip"]
         found += self.differences("`predict`", answers, expected, rows)
+        if hypothesis:
+            found += self.on_repeated_rows(bound, hypothesis, rows[:3] + rows[1:3] * 2)
         self.faults += [fault + shown for fault in found[:1]]
+
+    def on_repeated_rows(self, bound, hypothesis, rows):
+        """The fast copy may run each only once, so the score is all that can be compared."""
+        rows, _, score = self.expectation(rows)
+        if not math.isclose(total := bound.bind(rows).score(hypothesis)[1], score):
+            yield f"the fast copy scores {total}, and the oracle {score}, on the rows {rows}"
 
     def differences(self, name, answers, expected, rows):
         names, kinds = self.program.names, self.program.kinds

@@ -179,9 +179,10 @@ class _ArithmeticWriter(Writer):
 
 
 def _arithmetic(writer):
-    """Pure grammars, which the copy of the code that scores evaluates many rows at a time."""
+    """Grammars with no effect but failure, which the fast copy evaluates many rows at a time."""
     writer, kinds, grammars = _ArithmeticWriter(writer.random), [INT, REAL, BOOL], []
     scope = Scope((Variable("@n", INT), Variable("@r", REAL)))
+    can_fail = writer.random.random() < 0.5
     for kind in kinds:
         lines = [f"4: @leaf{kind}{n} = {writer.expression(kind, scope, n)}" for n in range(2)]
         for number in range(5):
@@ -194,9 +195,12 @@ def _arithmetic(writer):
                 f" {{ let @x = @a; let @y = @b; {body} }}"
             )
         lines.append(f"1: @inside{kind}(@a: @G{kind}, @b: @GInt) = @a(@n = @b)")
+        if can_fail:
+            lines.append(f"1: @only{kind}(@a: @G{kind}, @b: @GBool) = {{ require @b; @a }}")
         grammars.append(braced(f"grammar @G{kind}(@n: Int, @r: Real) -> {kind}", lines))
     result = writer.random.choice(kinds[:2])
-    return grammars, f"@G{result}", "@hypothesis(row.i, row.x)", result
+    call = f"try @hypothesis(row.i, row.x) else {writer.literal(result)}"
+    return grammars, f"@G{result}", call, result
 
 
 def grammar(seed):
@@ -208,7 +212,7 @@ def grammar(seed):
     ends = writer.random.choice([(least, most), (least, least + 2), (most - 1, most), (-1, most)])
     shown = [Variable("@value", kind), Variable("@unknown", INT)]
     shown += [variable for variable in scope.variables if variable.keyword == "state"]
-    extern, ending = _answering(seed, shown, "is_odd(@trail)", "")
+    extern, ending = _answering(seed, shown, "@value > 0" if is_pure else "is_odd(@trail)", "")
     loop = braced("for row in data", [f"let @value = {call}", *ending]).replace("\n", "\n  ")
     prior = f"uniform_int({ends[0]:#x}, {ends[1]:#x})"
     model = braced("model", [f"@unknown ~ {prior}", f"@hypothesis ~ {start}", loop])
