@@ -73,6 +73,7 @@ def by_operon(inputs, noisy, options):
         allowed_symbols="add,sub,mul,div,constant,variable,square,sqrt,exp,log,sin,cos,tanh",
         objectives=["r2", "length"],
         optimizer_iterations=5,
+        uncertainty=[NOISE * np.sqrt(np.mean(noisy**2))],  # by which it picks one from its front
         generations=10**6,
         max_evaluations=10**9,
         max_time=round(options.seconds),
