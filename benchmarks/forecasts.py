@@ -8,15 +8,9 @@ import csv
 import math
 import time
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 import gramc
-
-
-def covers(components, truth):
-    """Whether the central 95% of a mixture of normals holds the truth."""
-    below = sum(c["weight"] * NormalDist(c["value"], c["value_sd"]).cdf(truth) for c in components)
-    return 0.025 <= below <= 0.975
 
 
 def forecast(path, *, held_out=18, season=12, seconds=55, seed=0, at="all"):
@@ -30,12 +24,11 @@ def forecast(path, *, held_out=18, season=12, seconds=55, seed=0, at="all"):
     result = gramc.run(grammar, rows, ahead=held_out, seconds=seconds, seed=seed, at=at, threads=1)
     cpu_seconds = time.process_time() - started
     errors, naive_errors, covered = [], [], 0
-    for row in range(known, len(lines)):
-        components = [line for line in result.predictions if line["row"] == row]
-        errors.append(abs(sum(c["weight"] * c["value"] for c in components) - values[row]))
+    for row, line in zip(range(known, len(lines)), result.forecasts, strict=True):
+        errors.append(abs(line["value"] - values[row]))
         lag = season * math.ceil((row - known + 1) / season)
         naive_errors.append(abs(values[row - lag] - values[row]))
-        covered += covers(components, values[row])
+        covered += line["value_low"] <= values[row] <= line["value_high"]
     return {
         "series": Path(path).stem,
         "seed": seed,

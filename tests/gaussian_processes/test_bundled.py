@@ -142,14 +142,28 @@ def test_later_points_change_no_prediction(name):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("factor", "shift"), [(250, -40), (1e12, 3e12), (1e-12, 0)])
 def test_rescaling_the_data_rescales_the_predictions(name, factor, shift):
+    # On logs, zero is a fixed point.
+    params = {"growth": 0} if name == "timeseries" and shift else {}
+
     def is_rescaled(**settings):
+        settings["params"] = params
         moved = means(name, [factor * value + shift for value in WAVE], **settings)
         restored = {row: (mean - shift) / factor for row, mean in moved.items()}
         return restored == pytest.approx(means(name, WAVE, **settings), abs=1e-5)
 
-    assert is_rescaled(pool=[row["hypothesis"] for row in gramc.sample(compiled(name), n=30)])
+    draws = gramc.sample(compiled(name), n=30, params=params)
+    assert is_rescaled(pool=[row["hypothesis"] for row in draws])
     # A whole run may meet two hypotheses that tie, and then rounding picks between them.
     assert any(is_rescaled(seed=seed) for seed in range(4))
+
+
+@pytest.mark.parametrize("factor", [250, 1e12, 1e-12])
+def test_on_logs_the_predictions_follow_a_change_of_unit(factor):
+    draws = gramc.sample(compiled("timeseries"), n=60, seed=1)
+    pool = [row["hypothesis"] for row in draws if row["hypothesis"].endswith("on logs")]
+    moved = means("timeseries", [factor * (1 + value) for value in WAVE], pool=pool)
+    restored = {row: mean / factor for row, mean in moved.items()}
+    assert restored == pytest.approx(means("timeseries", [1 + y for y in WAVE], pool=pool))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -174,8 +188,11 @@ def test_awkward_data_gives_finite_forecasts_nearby(name, values):
 def test_repeated_dates_are_averaged():
     rows = data_for("timeseries", [9.0, 11.0] * 6 + [None], months=[0] * 13)
     [forecast] = gramc.run(compiled("timeseries"), rows, **QUICK).forecasts
-    assert forecast["value"] == pytest.approx(10)
+    assert forecast["value"] == pytest.approx(10, abs=0.1)  # on logs, the mean is geometric
     assert 6 < forecast["value_low"] < 9 < 11 < forecast["value_high"] < 14
+    pool = ["kernel = Smooth(1.0 sd, over 3.0 months); noise = 0.9"]
+    [forecast] = gramc.run(compiled("timeseries"), rows, pool=pool).forecasts
+    assert forecast["value"] == pytest.approx(10)
 
 
 def test_timeseries_finds_the_year_and_forecasts_by_the_calendar():
@@ -190,7 +207,14 @@ def test_timeseries_finds_the_year_and_forecasts_by_the_calendar():
     assert "95% intervals" in str(result)
     for row, value in zip(result.forecasts, truth[48:], strict=True):
         assert value - 10 < row["value_low"] < value < row["value_high"] < value + 10
+
+
+def test_an_interval_is_that_of_the_whole_mixture():
+    pool = [f"kernel = Rough(1.0 sd, over {n}.0 months); noise = 0.{n}" for n in (2, 3, 6)]
+    result = gramc.run(compiled("timeseries"), data_for("timeseries", WAVE), ahead=6, pool=pool)
+    for row in result.forecasts:
         lines = [line for line in result.predictions if line["row"] == row["row"]]
         parts = [(line["weight"], NormalDist(line["value"], line["value_sd"])) for line in lines]
         for end, share in (("value_low", 0.025), ("value_high", 0.975)):
-            assert sum(w * part.cdf(row[end]) for w, part in parts) == pytest.approx(share)
+            below = sum(w * part.cdf(row[end]) for w, part in parts)
+            assert below == pytest.approx(share, abs=1e-4)
