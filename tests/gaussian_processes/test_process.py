@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from gaussian_processes.early_stops import assert_same_chains
 from language.harness import Bound
 from scipy.stats import multivariate_normal
 
@@ -100,16 +101,7 @@ def test_a_remembered_marginal_is_not_used_once_any_unknown_changes(curve):
 
 
 def test_stopping_part_way_through_the_factor_changes_no_chain(curve):
-    chains = []
-    for stops_early in (True, False):
-        machine = curve.bind(rows_of(*wave(60))).machine
-        machine.scorer.stops_early = stops_early
-        population = curve.population(4)
-        machine.score(population, range(4), 60)
-        machine.advance(population, range(4), steps=300, trials=60)
-        assert machine.take_counters().accepted.total() > 100
-        chains.append([(population[i], population.log_likelihood[i]) for i in range(4)])
-    assert chains[0] == chains[1]
+    assert_same_chains(lambda: curve.bind(rows_of(*wave(60))), 60)
 
 
 @pytest.mark.parametrize(

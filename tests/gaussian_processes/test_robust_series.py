@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from gaussian_processes import robust_reference
+from gaussian_processes.early_stops import assert_same_chains
 from language.harness import Bound
 from scipy import stats
 
@@ -115,16 +116,7 @@ def test_simulated_values_follow_the_predictions(walk):
 
 @pytest.mark.parametrize("on_logs", [False, True])
 def test_stopping_part_way_changes_no_chain(walk, on_logs):
-    chains = []
-    for stops_early in (True, False):
-        machine = bound(walk, *series(60), on_logs=on_logs)[0].machine
-        machine.scorer.stops_early = stops_early
-        population = walk.population(4)
-        machine.score(population, range(4), 60)
-        machine.advance(population, range(4), steps=300, trials=60)
-        assert machine.take_counters().accepted.total() > 100
-        chains.append([(population[i], population.log_likelihood[i]) for i in range(4)])
-    assert chains[0] == chains[1]
+    assert_same_chains(lambda: bound(walk, *series(60), on_logs=on_logs)[0], 60)
 
 
 @pytest.mark.parametrize("cell", [0.0, -1.0])
