@@ -132,14 +132,14 @@ class Table(Sequence[dict[str, Any]]):
 
     def _spelled(self) -> Iterator[list[str]]:
         resolutions = [
-            self.resolutions.get(column.name) or _spread([row[at] for row in self._rows])
+            self.resolutions.get(column.name) or spread_of([row[at] for row in self._rows])
             for at, column in enumerate(self._columns)
         ]
         for row in self._rows:
             yield list(map(_spell, row, self._columns, resolutions))
 
 
-def _spread(cells: Sequence[Value]) -> float:
+def spread_of(cells: Sequence[Value]) -> float:
     """The range of the middle half, or of them all. Rounding errors make no spread."""
     numbers = sorted(x for x in cells if isinstance(x, float) and math.isfinite(x))
     quarter = len(numbers) // 4

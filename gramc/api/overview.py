@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, median_low
 
-from gramc.api.display import Table, counted
+from gramc.api.display import Table, counted, spread_of
 from gramc.compiler.contract.description import Column
 from gramc.runtime.data.safe_text import shown
 from gramc.runtime.inference.evidence import UNKNOWN_ERROR
@@ -43,7 +43,7 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
     title = f"Each row, as predicted from {source}"
     if len(scores) <= _ROWS_LISTED:
         shown = scores.select(["row", *scores.names[3:], "log_density"], title)
-        shown.resolutions = {"log_density": 1.0} | dict(_typical_misses(scores))
+        shown.resolutions = {"log_density": 1.0} | dict(_differences_to_show(scores))
         return shown
     size = math.ceil(len(scores) / _BLOCKS)
     blocks = [list(scores[start : start + size]) for start in range(0, len(scores), size)]
@@ -54,13 +54,19 @@ def prediction_quality(scores: Table, source: str = "earlier trials") -> Table:
     return Table.of(title, "rows,mean log_density", rows)
 
 
-def _typical_misses(scores: Table) -> Iterator[tuple[str, float]]:
-    """For the two columns of each observed real, which must show how they differ."""
+def _differences_to_show(scores: Table) -> Iterator[tuple[str, float]]:
+    """For the two columns of each observed real, which must show a typical miss.
+
+    Where rows differ by less than that, the observed column must still tell them apart.
+    """
     for observed in (name for name in scores.names if name.startswith("observed_")):
         names = observed, observed.replace("observed", "predicted", 1)
         pairs = ([row[name] for name in names] for row in scores)
         misses = [abs(a - b) for a, b in pairs if isinstance(a, float) and b not in (None, a)]
-        yield from ((name, median_low(misses)) for name in names if misses)
+        if misses:
+            miss = median_low(misses)
+            yield observed, min(miss, spread_of([row[observed] for row in scores]))
+            yield names[1], miss
 
 
 def overview(folder: StoredRun) -> Iterator[str | Table]:

@@ -15,6 +15,12 @@ def test_a_small_miss_of_a_large_number_shows(tmp_path):
     assert "1000000000.1234  1000000000.1250" in shown
 
 
+def test_large_numbers_that_are_all_far_missed_still_differ(tmp_path):
+    text = "data { y: Real }\nmodel { for row in data { observe row.y ~ normal(0, 1e9) } }"
+    shown = str(run(tmp_path, text, [{"y": 1000000100.0}, {"y": 1000000107.0}]))
+    assert "1000000100" in shown and "1000000107" in shown
+
+
 def test_limits_that_no_proposal_met_are_no_warning(tmp_path):
     text = "data { x: Int }\nmodel { for row in data { predict row.q = len(reverse(1..500000)) } }"
     (summary,) = run(tmp_path, text, [{"x": 1}]).summaries.values()
