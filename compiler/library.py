@@ -21,7 +21,9 @@ class Effect(enum.Enum):
 
 
 # What a function does for the machine. No part of a model is forbidden these.
-Role = enum.Enum("Role", "FAILS SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR")
+Role = enum.Enum(
+    "Role", "FAILS SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR SCREENS"
+)
 
 
 class Facts(NamedTuple):
@@ -66,6 +68,7 @@ FUNCTIONS = dict.fromkeys(_PLAIN.split(), Facts()) | {
     "_check_read": Facts(role=Role.READS_CELL),
     "_fill": Facts(role=Role.FILLS_CELL),
     "_add_to_prior": Facts(role=Role.ADDS_TO_PRIOR),
+    "screened": Facts(role=Role.SCREENS),
     "abs": Facts(least=0.0),
     "len": Facts(least=0.0),
     "_uses": Facts(least=0.0),

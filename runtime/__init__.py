@@ -1,1 +1,1 @@
-"""Inference, data and results. It sees a compiled model through `interface.py` alone."""
+"""Inference, data and results. It sees a compiled model through `interface/` alone."""

@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gramc.runtime.interface import Hypothesis, Machine, Model, Population, Reals
 
 _COLUMNS = (
@@ -13,7 +16,6 @@ _COLUMNS = (
     "log_prior_terms",
     "log_likelihood",
     "log_likelihood_before",
-    "boldness",
     "log_sought",
     "shape",
 )
@@ -31,16 +33,24 @@ def freeze(population: Population) -> dict[str, Any]:
     return {"hypotheses": population.hypotheses()} | columns
 
 
-def thaw(population: Population, state: dict[str, Any]) -> None:
-    for index, hypothesis in enumerate(state["hypotheses"]):
+def thaw(population: Population, state: dict[str, Any], places: Sequence[int] = ()) -> None:
+    """Into those places, or else into the first ones."""
+    chosen = list(places or range(len(state["hypotheses"])))
+    for index, hypothesis in zip(chosen, state["hypotheses"], strict=True):
         population[index] = hypothesis
     for name in _COLUMNS:
-        column = getattr(population, name)
-        column[:] = state[name]
+        getattr(population, name)[chosen] = state[name]
 
 
 def log_joints(population: Population) -> Reals:
     return population.log_prior + population.log_likelihood
+
+
+def traits_of(population: Population, in_nat: float) -> NDArray[np.int64]:
+    """Of possible hypotheses. See `_trait_of` in `archive.gram`."""
+    if not in_nat:
+        return population.shape.copy()
+    return (population.log_likelihood.clip(-9e12, 9e12) * in_nat).astype(np.int64)
 
 
 def scores_of(machine: Machine, population: Population, trials: int) -> Reals:

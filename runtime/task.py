@@ -46,15 +46,17 @@ class Task:
     def has_blanks(self) -> bool:
         return any(BLANK in row for row in self.rows)
 
-    def latest_numbers(self, trials: int, rows: int = 50) -> list[int]:
-        """The whole numbers anywhere in the task's fields, and in the last rows of those trials."""
+    def latest_atoms(self, trials: int, rows: int = 50) -> list[int | str]:
+        """The whole numbers and letters in the task's fields, and in those trials' last rows."""
         end = self.trial_starts[trials]
-        return list(_numbers_in((self.fields, self.rows[max(0, end - rows) : end])))
+        return list(_atoms_in((self.fields, self.rows[max(0, end - rows) : end])))
 
 
-def _numbers_in(value: Value) -> Iterator[int]:
+def _atoms_in(value: Value) -> Iterator[int | str]:
     if type(value) is int:
         yield value
+    elif type(value) is str:
+        yield from value
     elif isinstance(value, tuple | frozenset):
         for item in sorted(value, key=str) if isinstance(value, frozenset) else value:
-            yield from _numbers_in(item)
+            yield from _atoms_in(item)

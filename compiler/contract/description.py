@@ -188,6 +188,7 @@ class Description:
     carries: bool = False  # it has a `carry`, for one stage to hand something to the next
     signatures: tuple[Signature, ...] = ()
     has_relative_reals: bool = False  # some constant may be of any order of magnitude
+    screens: bool = False  # it has a rough score, for scouts to look at first
     prior_outline: Outline = 0.0  # of the sum of the `prior` statements
     places: tuple[Span, ...] = field(default=(), repr=False)  # where failures arise, from 1
     observe_spans: tuple[Span | None, ...] = field(default=(), repr=False)  # one for each column

@@ -74,5 +74,6 @@ def describe(model: CheckedModel) -> Description:
     return replace(
         model.description,
         grammar=replace(grammar, latents=tuple(latents)),
+        screens=Role.SCREENS in map(role_of, at_all),
         prior_outline=prior_outline(model.prior) if model.prior else 0.0,
     )

@@ -1,4 +1,4 @@
-"""The interfaces of `interface.py` and `response_interface.py`, on compiled code.
+"""The interfaces of `interface/` and `response_interface.py`, on compiled code.
 
 `response_scorer.py` is imported by its own name: it needs the parser, which a cached run does not.
 """

@@ -37,7 +37,7 @@ class NativeGuide:
         members, log_masses, modes = guide
         assert isinstance(members, NativePopulation)
         order = members.shape.argsort(kind="stable")
-        entries = np.zeros(len(order), np.dtype(c_type(self._model.records["GuideEntry"])))
+        entries = np.zeros(len(order), self._model.dtype("GuideEntry"))
         entries["shape"], entries["member"] = members.shape[order], order
         entries["log_chance"] = log_masses[order] - np.logaddexp.reduce(log_masses)
         entries["reach"] = np.exp(entries["log_chance"]).cumsum()

@@ -1,4 +1,4 @@
-"""Checks and explanations from compiled code. `runtime/interface.py` documents the methods."""
+"""Checks and explanations from compiled code. `runtime/interface/` documents the methods."""
 
 import ctypes
 from collections.abc import Sequence

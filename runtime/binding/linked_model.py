@@ -8,6 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from gramc.compiler.artifacts import compiled_library
 from gramc.compiler.contract.compiled_code import Compiled, Native
 from gramc.compiler.contract.description import Description
@@ -16,7 +18,7 @@ from gramc.compiler.contract.types import UNIT, EnumType, PointerType, RecordTyp
 from gramc.compiler.llvm import jit
 from gramc.runtime.binding.memory import Memory, c_type
 from gramc.runtime.binding.move_rows import read_move_table
-from gramc.runtime.binding.population import NativePopulation
+from gramc.runtime.binding.population import NativePopulation, ParticleLayout
 from gramc.runtime.binding.trail import NativeTrail
 from gramc.runtime.execution.stacks import with_stack_room
 from gramc.runtime.hypothesis.tree import node_layout
@@ -37,6 +39,8 @@ class LinkedModel:
         sampler = compiled_library(SAMPLER)
         self.records = {**sampler.records, **self.native.records}
         self.node = node_layout(compiled.description.grammar.node)
+        self._particle = ParticleLayout(self.records["Particle"], self.node)
+        self._dtypes: dict[str, np.dtype[np.void]] = {}
         self.entries = self._linked_with(sampler)
         grammar = self.description.grammar
         self.move_table = read_move_table(grammar, self.entries, self.native)
@@ -55,6 +59,12 @@ class LinkedModel:
         assert isinstance(kind, EnumType)
         return tuple(variant.lstrip("_") for variant in kind.variants)
 
+    def dtype(self, record: str) -> np.dtype[np.void]:
+        """For an array of that native record."""
+        if record not in self._dtypes:
+            self._dtypes[record] = np.dtype(c_type(self.records[record]))
+        return self._dtypes[record]
+
     def population(self, count: int) -> NativePopulation:
         population = self.store(count)
         population.power[:] = 1
@@ -62,10 +72,10 @@ class LinkedModel:
 
     def store(self, count: int) -> NativePopulation:
         """A population for native code to fill."""
-        return NativePopulation.empty(count, self.capacity, self.records["Particle"], self.node)
+        return NativePopulation.empty(count, self.capacity, self._particle)
 
     def packed(self, hypotheses: Sequence[bytes]) -> NativePopulation:
-        return NativePopulation.packed(hypotheses, self.records["Particle"], self.node)
+        return NativePopulation.packed(hypotheses, self._particle)
 
     def affordable(self, count: int) -> int:
         return min(count, _MOST_STORED_BYTES // (self.node.size * (self.capacity + 20)))

@@ -1,4 +1,4 @@
-"""One thread's instance of a compiled model. `runtime/interface.py` documents its methods."""
+"""One thread's instance of a compiled model. `runtime/interface/` documents its methods."""
 
 import ctypes
 import functools
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gramc.compiler.contract.diagnostics import GramcError
 from gramc.compiler.contract.layout import layout_of
-from gramc.compiler.contract.types import INT, Value
+from gramc.compiler.contract.types import CHAR, INT, Value
 from gramc.runtime.binding.best_visited import BestVisited
 from gramc.runtime.binding.buffers import Buffer
 from gramc.runtime.binding.constant_fitting import column_sizes, fitter_fields
@@ -25,6 +25,7 @@ from gramc.runtime.binding.linked_model import LinkedModel
 from gramc.runtime.binding.memory import c_type
 from gramc.runtime.binding.population import NativePopulation
 from gramc.runtime.binding.predictor import NativePredictor
+from gramc.runtime.binding.round_archive import NativeRoundArchive
 from gramc.runtime.binding.sampler_calls import SamplerCalls
 from gramc.runtime.binding.task_inputs import Inputs
 from gramc.runtime.binding.trail import NativeTrail
@@ -38,16 +39,18 @@ from gramc.runtime.interface import (
     Hypothesis,
     Mode,
     Population,
+    RoundArchive,
     Scored,
     Trail,
 )
+from gramc.runtime.sampler.grammar_tables import entry_calls
 from gramc.runtime.sampler.move_table import jump_chance
 from gramc.runtime.task import Task
 
 _FIRST_MEMORIES, _MEMORIES = 1 << 7, 1 << 16
 _MOST_REALS = 128  # in one mode; the buffers in `modes.gram` and `peaks.gram` have this size
 _JUMPS_OF_PARTS = 5  # times as often, where one jump replaces only one of the expressions
-_REFIT_CHANCE = 0.06  # a fit costs about ten evaluations
+_REFIT_CHANCE = 0.2  # a fit costs about ten evaluations
 
 
 class NativeMachine:
@@ -72,7 +75,7 @@ class NativeMachine:
         self._limit_names = ("size", *model.variants("_Machine", "status")[1:])
 
         self._buffers: list[object] = []
-        self._scratch = model.population(4)  # one hypothesis to look at, and three for the sampler
+        self._scratch = model.population(5)  # one hypothesis to look at, and four for the sampler
         self._visited = BestVisited(model, max(keep, 1))
         self._counts = np.zeros((3, max(len(self._move_names), len(self._limit_names))), np.int64)
         # Real constants make nearly every proposal new, and then remembering is a loss.
@@ -84,8 +87,14 @@ class NativeMachine:
         self.scorer.memories.length = self._memories
         self._jump_chance = jump_chance(dict(moves))
         self._no_guide = self._record("Guide")
+        self._entry_calls = np.array(entry_calls(description.grammar), np.int64)
         self._scouting = self._record(
-            "Scouting", refit_chance=_REFIT_CHANCE * description.is_fittable, bolder=self._table[1]
+            "Scouting",
+            calls=(self._entry_calls.ctypes.data, len(self._entry_calls)),
+            screens=description.screens,
+            refit_chance=_REFIT_CHANCE
+            * (description.is_fittable and not description.has_coefficients),
+            bolder=self._table[1],
         )
         if description.is_fittable:
             fitter = self._record("Fitter", **fitter_fields(model, task, self._reserve))
@@ -101,6 +110,7 @@ class NativeMachine:
             current=self._scratch.nodes_at(1),
             spare=self._scratch.nodes_at(2),
             fresh=self._scratch.nodes_at(3),
+            halfway=self._scratch.nodes_at(4),
             densities=self._reserve(8 * len(description.grammar.latents)),
             proposals=self._counts[0].ctypes.data,
             acceptances=self._counts[1].ctypes.data,
@@ -164,7 +174,7 @@ class NativeMachine:
         steps: int | Sequence[int],
         trials: int,
         before: int | None = None,
-        scouting: bool = False,
+        archive: RoundArchive | None = None,
         trail: Trail | None = None,
         may_go_on: Callable[[], bool] = lambda: True,
     ) -> list[int]:
@@ -172,8 +182,10 @@ class NativeMachine:
         assert isinstance(population, NativePopulation)
         assert population.has_room(self._model.capacity)
         assert trail is None or isinstance(trail, NativeTrail)
-        self._scouting.is_on, self.sampler.trail = scouting, trail.address if trail else 0
-        if scouting and trials != self._borrowed_trials:
+        assert archive is None or isinstance(archive, NativeRoundArchive)
+        self._scouting.archive = archive.address if archive else 0
+        self.sampler.trail = trail.address if trail else 0
+        if archive and trials != self._borrowed_trials:
             self._borrow(trials)
         self.sampler.is_bridging = before is not None
         if before is not None:
@@ -187,13 +199,22 @@ class NativeMachine:
             if is_done or not may_go_on():
                 return [] if is_done else left.tolist()
 
+    def screen(self, population: Population, trials: int) -> None:
+        if self._model.description.screens:
+            self.context.condition(trials)
+            self._calls.on(self._entries.screen, population, range(len(population)))
+
     def _borrow(self, trials: int) -> None:
-        """Show the scouts the numbers in the latest rows."""
+        """Show the scouts the numbers and letters in the latest rows."""
         description, task = self._model.description, self._task
         self._borrowed_trials = trials
-        if any(each.constant == INT for each in description.grammar.nonterminals):
-            self._numbers = np.array(task.latest_numbers(trials), np.int64)
-            self._scouting.loan.numbers = self._numbers.ctypes.data, len(self._numbers)
+        if any(each.constant in (INT, CHAR) for each in description.grammar.nonterminals):
+            atoms, loan = task.latest_atoms(trials), self._scouting.loan
+            self._numbers = np.array([each for each in atoms if type(each) is int], np.int64)
+            letters = sorted({ord(each) for each in atoms if type(each) is str})
+            self._letters = np.array(letters, np.int64)
+            loan.numbers = self._numbers.ctypes.data, len(self._numbers)
+            loan.letters = self._letters.ctypes.data, len(self._letters)
         if description.has_relative_reals:
             sizes = list(column_sizes(description, task, trials))
             self._sizes = (c_type(self._model.records["Size"]) * len(sizes))(*sizes)

@@ -1,7 +1,7 @@
 """A compiled model, from which machines are made."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ from gramc.compiler.contract.imports import Imports
 from gramc.compiler.contract.types import Value
 from gramc.runtime.binding.linked_model import Functions, LinkedModel
 from gramc.runtime.binding.machine import NativeMachine
+from gramc.runtime.binding.round_archive import NativeRoundArchive
 from gramc.runtime.execution.stacks import with_stack_room
+from gramc.runtime.interface import Habit
 from gramc.runtime.sampler import SAMPLER
 from gramc.runtime.task import Task
 
@@ -39,6 +41,11 @@ class NativeModel(LinkedModel):
         """Object code is for one processor, so another process compiles the texts again."""
         load = functools.partial(load_model, functions=self.functions, imports=self.captured)
         return load, (self.description.text, self.description.name, self._folder)
+
+    def round_archive(
+        self, habits: Sequence[Habit], *, prior_share: float, traits_in_nat: float
+    ) -> NativeRoundArchive:
+        return NativeRoundArchive(self, habits, prior_share, traits_in_nat)
 
     def machine(
         self,

@@ -1,7 +1,10 @@
 """Particles in native memory."""
 
 import ctypes
+import functools
+import itertools
 from collections.abc import Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,64 +17,88 @@ from gramc.runtime.interface import Hypothesis, Population
 
 SPARE_NODES = 16  # native code copies nodes in blocks, and so reads and writes past the end
 
+_Number = TypeVar("_Number", np.float64, np.int64, np.uint64)
+
+
+class ParticleLayout:
+    """`places` has the word of each field, and `header` the bytes before the nodes."""
+
+    def __init__(self, particle: RecordType, node: NodeLayout) -> None:
+        self.node, self.header = node, layout_of(particle).size
+        self.places = {name: at for at, (name, _) in enumerate(particle.fields)}
+
+    def words_for(self, nodes: int) -> int:
+        return (self.header + self.node.size * (nodes + SPARE_NODES)) // 8
+
+
+class _Column(Generic[_Number]):
+    """A view of the field of its name, made on first use: most populations are asked for few."""
+
+    def __init__(self, kind: type[_Number]) -> None:
+        self._kind: type[_Number] = kind
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, population: "NativePopulation", owner: type) -> NDArray[_Number]:
+        column = population._words[:, population._layout.places[self._name]].view(self._kind)
+        setattr(population, self._name, column)
+        return column
+
 
 class NativePopulation:
     """One row of memory a particle: the `Particle` record, then room for its nodes."""
 
-    def __init__(self, words: NDArray[np.int64], particle: RecordType, node: NodeLayout) -> None:
-        self._words, self._particle, self._address = words, particle, int(words.ctypes.data)
-        self._node = node
-        self._header, self._stride = layout_of(particle).size, 8 * int(words.shape[1])
-        fields = {name: self._words[:, at] for at, (name, _) in enumerate(particle.fields)}
-        self.random: NDArray[np.uint64] = fields["random"].view(np.uint64)
-        self.power: NDArray[np.float64] = fields["power"].view(np.float64)
-        self.log_prior: NDArray[np.float64] = fields["log_prior"].view(np.float64)
-        self.log_prior_terms: NDArray[np.float64] = fields["log_prior_terms"].view(np.float64)
-        self.log_likelihood: NDArray[np.float64] = fields["log_likelihood"].view(np.float64)
-        self.log_likelihood_before: NDArray[np.float64] = fields["log_likelihood_before"].view(
-            np.float64
-        )
-        self.boldness: NDArray[np.float64] = fields["boldness"].view(np.float64)
-        self.log_sought: NDArray[np.float64] = fields["log_sought"].view(np.float64)
-        self.shape: NDArray[np.int64] = fields["shape"]
-        self.length: NDArray[np.int64] = fields["length"]
-        self._indices = range(len(words))
-        self.handle = (ctypes.c_int64 * 2)(self._address, self._stride)  # `Particles`
+    random = _Column(np.uint64)
+    power = _Column(np.float64)
+    log_prior = _Column(np.float64)
+    log_prior_terms = _Column(np.float64)
+    log_likelihood = _Column(np.float64)
+    log_likelihood_before = _Column(np.float64)
+    log_sought = _Column(np.float64)
+    shape = _Column(np.int64)
+    length = _Column(np.int64)
+
+    def __init__(self, words: NDArray[np.int64], layout: ParticleLayout) -> None:
+        self._words, self._layout, self._node = words, layout, layout.node
+        self._header, self._stride = layout.header, 8 * int(words.shape[1])
+
+    @functools.cached_property
+    def handle(self) -> "ctypes.Array[ctypes.c_int64]":
+        """Its `Particles` record: the address and the stride."""
+        return (ctypes.c_int64 * 2)(self._words.ctypes.data, self._stride)
 
     @classmethod
-    def empty(
-        cls, count: int, capacity: int, particle: RecordType, node: NodeLayout
-    ) -> "NativePopulation":
+    def empty(cls, count: int, capacity: int, layout: ParticleLayout) -> "NativePopulation":
         """Its pages take no memory until they are used."""
-        width = (layout_of(particle).size + node.size * (capacity + SPARE_NODES)) // 8
+        width = layout.words_for(capacity)
         words = np.frombuffer(Buffer(8 * count * width).bytes, np.int64, count * width)
-        return cls(words.reshape(count, width), particle, node)
+        return cls(words.reshape(count, width), layout)
 
     @classmethod
-    def packed(
-        cls, hypotheses: Sequence[Hypothesis], particle: RecordType, node: NodeLayout
-    ) -> "NativePopulation":
-        header, lengths = bytes(layout_of(particle).size), list(map(len, hypotheses))
-        room = max(lengths, default=0) + node.size * SPARE_NODES
+    def packed(cls, hypotheses: Sequence[Hypothesis], layout: ParticleLayout) -> "NativePopulation":
+        header, size = bytes(layout.header), layout.node.size
+        lengths = [len(each) // size for each in hypotheses]
+        width = layout.words_for(max(lengths, default=0))
+        room = 8 * width - len(header)
         rows = bytearray().join([header + each.ljust(room, b"\0") for each in hypotheses])
-        words = np.frombuffer(rows, np.int64).reshape(len(lengths), (len(header) + room) // 8)
-        population = cls(words, particle, node)
-        population.length[:] = np.array(lengths, np.int64) // node.size
+        population = cls(np.frombuffer(rows, np.int64).reshape(len(lengths), width), layout)
+        population.length[:] = lengths
         return population
 
     def has_room(self, nodes: int) -> bool:
-        return self._header + self._node.size * (nodes + SPARE_NODES) <= self._stride
+        return 8 * self._layout.words_for(nodes) <= self._stride
 
     def hypotheses(self) -> list[Hypothesis]:
-        starts = self._address + self._header + self._stride * np.arange(len(self))
-        sizes = self.length * self._node.size
-        return list(map(ctypes.string_at, starts.tolist(), sizes.tolist()))
+        content, size = self._words.reshape(-1).view(np.uint8).data, self._node.size
+        places = zip(itertools.count(self._header, self._stride), self.length.tolist())
+        return [content[start : start + size * length].tobytes() for start, length in places]
 
     def __len__(self) -> int:
         return len(self._words)
 
     def address_of(self, index: int) -> int:
-        return self._address + self._indices[index] * self._stride
+        return int(self.handle[0]) + range(len(self._words))[index] * self._stride
 
     def nodes_at(self, index: int) -> int:
         return self.address_of(index) + self._header
@@ -91,10 +118,10 @@ class NativePopulation:
         return ctypes.string_at(self.nodes_at(index), self._node.size * int(self.length[index]))
 
     def __setitem__(self, index: int, hypothesis: Hypothesis) -> None:
-        if not self.has_room(len(hypothesis) // self._node.size):
+        if not self.has_room(length := len(hypothesis) // self._node.size):
             raise ValueError("the hypothesis is of another model")
         ctypes.memmove(self.nodes_at(index), hypothesis, len(hypothesis))
-        self.length[index] = len(hypothesis) // self._node.size
+        self.length[index] = length
 
     def rearrange(self, sources: Sequence[int] | NDArray[np.intp]) -> None:
         random, power = self.random.copy(), self.power.copy()
@@ -107,15 +134,11 @@ class NativePopulation:
         random, power = self.random.copy(), self.power.copy()
         particles, words = ragged((self._header + self._node.size * other.length[sources]) // 8)
         self._words[particles, words] = other._words[sources[particles], words]
-        self.boldness[:] = 0  # as a copy of a scout would have
         self.random[:], self.power[:] = random, power
 
     def take(self, indices: NDArray[np.intp]) -> "NativePopulation":
-        longest = int(self.length[indices].max(initial=0))
-        width = (self._header + self._node.size * (longest + SPARE_NODES)) // 8
-        return NativePopulation(
-            np.ascontiguousarray(self._words[indices, :width]), self._particle, self._node
-        )
+        width = self._layout.words_for(int(np.maximum.reduce(self.length[indices], initial=0)))
+        return NativePopulation(np.ascontiguousarray(self._words[indices, :width]), self._layout)
 
     def joined(self, other: Population) -> "NativePopulation":
         assert isinstance(other, NativePopulation)
@@ -123,7 +146,7 @@ class NativePopulation:
         words = np.zeros((len(self) + len(other), width), np.int64)
         words[: len(self), : self._stride // 8] = self._words
         words[len(self) :, : other._stride // 8] = other._words
-        return NativePopulation(words, self._particle, self._node)
+        return NativePopulation(words, self._layout)
 
     def put(self, indices: NDArray[np.intp], other: "NativePopulation") -> None:
         """The reverse of `take`."""

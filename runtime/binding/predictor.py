@@ -1,4 +1,4 @@
-"""Predictions from compiled code. `runtime/interface.py` documents the methods."""
+"""Predictions from compiled code. `runtime/interface/` documents the methods."""
 
 import ctypes
 import functools

@@ -1,4 +1,4 @@
-"""The trail that chains leave, in native memory. `runtime/interface.py` documents the methods."""
+"""The trail that chains leave, in native memory. `runtime/interface/` documents the methods."""
 
 import ctypes
 from collections.abc import Mapping, Sequence

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from gramc.runtime.execution.stacks import worker_threads
 from gramc.runtime.execution.thread_clock import thread_seconds
-from gramc.runtime.interface import Counters, Guide, Machine, Model, Population, Trail
+from gramc.runtime.interface import Counters, Guide, Machine, Model, Population, RoundArchive, Trail
 from gramc.runtime.results.job_record import summed
 from gramc.runtime.settings import Settings
 from gramc.runtime.task import Task
@@ -92,7 +92,7 @@ class TaskThreads:
         trials: int,
         before: int | None = None,
         *,
-        scouting: bool = False,
+        archive: RoundArchive | None = None,
         trail: Trail | None = None,
         seconds: float = math.inf,
     ) -> list[int]:
@@ -117,7 +117,7 @@ class TaskThreads:
                     steps=count,
                     trials=trials,
                     before=before,
-                    scouting=scouting,
+                    archive=archive,
                     trail=trail,
                     may_go_on=may_go_on,
                 )
@@ -127,7 +127,7 @@ class TaskThreads:
 
         self._expect(trials)
         if steps:
-            self._share("scout" if scouting else "advance", len(population), steps, work)
+            self._share("scout" if archive else "advance", len(population), steps, work)
         if is_late:
             self._quotas.clear()
         return made if is_late else []

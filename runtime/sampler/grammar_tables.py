@@ -9,7 +9,7 @@ import numpy as np
 
 from gramc.compiler.contract.description import Description, Grammar, Production
 from gramc.compiler.contract.grammar_statistics import production_probabilities, production_weights
-from gramc.compiler.contract.types import INT, REAL, Type, Value
+from gramc.compiler.contract.types import CHAR, INT, REAL, EnumType, Type, Value
 from gramc.runtime.sampler import move_table
 from gramc.runtime.sampler.size_tables import size_tables
 
@@ -24,6 +24,10 @@ _LABEL_WEIGHT = 0.25  # one with few values needs fewer tries
 
 _BOLD_REAL, _BOLD_BRANCH = 6, 3
 _BOLD_MOVES = {"regenerate": 3, "wrap": 5, "unwrap": 1, "relabel": 1, "swap": 0.5}
+_RESHAPING_MOVES = {"regenerate": 2.5, "wrap": 10, "unwrap": 1.5, "relabel": 0.7, "swap": 0.1}
+_RESHAPING_MOVES |= {"lower": 1, "lift": 1}
+
+_KINDS: dict[Type, str] = {REAL: "real_number", INT: "integer", CHAR: "letter"}
 
 Alias = tuple[int, int, int]
 
@@ -122,12 +126,12 @@ def grammar_table(
         "productions": [production_entry(n, *pair) for n, pair in enumerate(applicable)],
         "nonterminals": list(map(nonterminal_entry, wrappers)),
         "moves": [(table.numbers[m.inverse], m.row, m.is_in_model) for m in table.moves.values()],
-        "jump": table.numbers[move_table.JUMP.name],
-        "refit": table.numbers[move_table.REFIT.name],
-        "enlarge": table.numbers[move_table.ENLARGE.name],
+        **{move.name: table.numbers[move.name] for move in move_table.UNPLACED},
         "latents": [latent.nonterminal for latent in grammar.latents],
         "size_limit": description.limits.size,
         "node_limit": node_limit(description),
+        "wrap": table.numbers["wrap"],
+        "unwrap": table.numbers["unwrap"],
         "has_prior_terms": description.has_prior_terms,
         "has_coefficients": description.has_coefficients,
         **_constant_fields(grammar),
@@ -137,8 +141,13 @@ def grammar_table(
 def bolder_table(
     description: Description, params: Mapping[str, Value], moves: move_table.MoveTable
 ) -> dict[str, object]:
-    """The `Grammar` that scouts edit by before they fit: more branches, and more real constants."""
+    """The `Grammar` that scouts edit by before they fit: more branches, and more real constants.
+
+    With coefficients they fit every edit, so the productions keep their weights.
+    """
     grammar = description.grammar
+    if description.has_coefficients:
+        return grammar_table(description, params, moves, _RESHAPING_MOVES)
 
     def tilted(production: Production) -> Production:
         kinds = _constant_types(grammar, production)
@@ -149,6 +158,19 @@ def bolder_table(
     table = grammar_table(replace(description, grammar=bold), params, moves, _BOLD_MOVES)
     has_expressions = count_constants(grammar) < len(grammar.latents)
     return table | {"constant_chance": 0.0} if has_expressions else table
+
+
+def entry_calls(grammar: Grammar) -> list[tuple[int, int, int, int]]:
+    """Each `Call` of `grafting.gram`: a production that stores the name of an expression."""
+    places = {(each.name, each.nonterminal): at for at, each in enumerate(grammar.latents)}
+    return [
+        (number, slot, word, places[name, production.nonterminal])
+        for number, production in enumerate(grammar.productions)
+        for slot, kind in enumerate(_constant_types(grammar, production))
+        if isinstance(kind, EnumType)
+        for word, name in enumerate(kind.variants)
+        if (name, production.nonterminal) in places
+    ]
 
 
 def _constant_fields(grammar: Grammar) -> dict[str, object]:
@@ -180,7 +202,7 @@ def _kind(grammar: Grammar, production: Production) -> str:
         return "rule_list"
     if (constant := nonterminal.constant) is None:
         return "plain" if production.variable is None else "variable"
-    return "real_number" if constant == REAL else "integer" if constant == INT else "label"
+    return _KINDS.get(constant, "label")
 
 
 def alias_table(weights: Mapping[int, float]) -> list[Alias]:

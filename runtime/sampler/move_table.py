@@ -22,10 +22,9 @@ class Move(NamedTuple):
     is_in_model: bool = False  # that table is the compiled model's, and not the sampler's
 
 
-# The sampler tries these before it picks a node. Only scouts make the last two.
+# The sampler tries these before it picks a node. Only scouts make those after the first.
 JUMP = Move("jump", "jump", 0.05, "nothing")
-REFIT = Move("refit", "refit", 0, "nothing")
-ENLARGE = Move("enlarge", "enlarge", 0, "nothing")
+UNPLACED = (JUMP, *(Move(n, n, 0, "nothing") for n in ("refit", "enlarge", "graft", "extract")))
 
 
 class MoveTable:
@@ -34,7 +33,7 @@ class MoveTable:
     def __init__(self, grammar: Grammar, rows: Iterable[Move]) -> None:
         self.grammar = grammar
         self.moves: dict[str, Move] = {}
-        for move in sorted((*rows, JUMP, REFIT, ENLARGE), key=lambda move: move.is_in_model):
+        for move in sorted((*rows, *UNPLACED), key=lambda move: move.is_in_model):
             if self.moves.setdefault(move.name, move) != move:
                 raise GramcError(f"two moves are named `{move.name}`")
         self.numbers = {name: number for number, name in enumerate(self.moves)}

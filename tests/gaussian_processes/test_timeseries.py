@@ -166,7 +166,7 @@ def test_a_cycle_of_another_period_is_found():
 
 def test_growth_by_a_factor_goes_on_with_skewed_intervals():
     truth = np.exp(0.1 * np.arange(52))
-    result, middle, low, high = forecast(month_days(52), truth * np.exp(noise(52, 0.05)), 12)
+    result, middle, low, high = forecast(month_days(52), truth * np.exp(noise(52, 0.05)), 12, 1000)
     assert result.best().endswith("on logs")
     assert middle == pytest.approx(truth[-12:], rel=0.15)
     assert high[-1] - middle[-1] > 1.05 * (middle[-1] - low[-1]) > 0

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from small_model import ROWS, exact, write_grammar
+from small_model import GRAMMAR, ROWS, exact, write_grammar
 
 import gramc
 
@@ -31,6 +31,21 @@ model {
   for row in data { observe row.word ~ edit_noise(digits(), 0.001, anything) }
 }
 let anything = 0..<1000
+"""
+# Every word is the same five digits, and only the first gives credit for a part.
+TWINS = """
+enum Word { first, second, third }
+grammar Digits(own: Word) -> List<Int> {
+  1: end                                      = []
+  4: next(n ~ uniform_int(0, 49), r: Digits)  = prepend(n, r)
+}
+data { guess: Bool }
+model {
+  digits ~ Digits for Word
+  let secret = [31, 41, 5, 9, 26]
+  let credit = |w| if digits[w](w) == secret { 6 } else { common_prefix(digits[w](w), secret) * int(w == first) }
+  for row in data { observe row.guess ~ bernoulli(exp(20 * (sum(Word, credit) - 18))) }
+}
 """
 
 
@@ -62,6 +77,19 @@ def test_scouts_take_numbers_from_the_data_and_particles_follow(tmp_path):
 def test_the_answer_is_the_same_with_scouts_as_without(tmp_path, scouting):
     options = {"particles": 4000, "steps": 200, "keep": 3, "top": 3, "scouting": scouting}
     result = gramc.run(write_grammar(tmp_path), ROWS, **options)
+    assert result.log_evidence == pytest.approx(exact(ROWS)[0], abs=0.1)
+    for row in result.hypotheses:
+        truth = exact(ROWS[: row["trials"]])[1][row["hypothesis"]]
+        assert row["posterior"] == pytest.approx(truth, abs=0.03)
+
+
+def test_scouts_reuse_a_part_that_no_draw_would_hit(tmp_path):
+    assert best_log_likelihood(run(tmp_path, TWINS, [{"guess": True}], steps=5000)) == 0
+
+
+def test_a_misleading_rough_score_changes_no_estimate(tmp_path):
+    text = GRAMMAR.replace("if rule(row.x)", "if rule(row.x) == screened(true, false)")
+    result = gramc.run(write_grammar(tmp_path, text), ROWS, top=3)
     assert result.log_evidence == pytest.approx(exact(ROWS)[0], abs=0.1)
     for row in result.hypotheses:
         truth = exact(ROWS[: row["trials"]])[1][row["hypothesis"]]

@@ -1,0 +1,47 @@
+"""The runtime's whole view of a compiled model.
+
+Vocabulary: a *hypothesis* is one value of every unknown of the model. A *particle* is a hypothesis
+with its scores and its own random stream. A *trial* is one row, or one declared group of rows.
+L_t is the likelihood of the first t trials. A *machine* is one thread's instance of a model.
+"""
+
+from gramc.runtime.interface.inspecting import Failure, Inspector, Trip
+from gramc.runtime.interface.machines import Counters, Enumeration, Machine, Model
+from gramc.runtime.interface.predicting import Cloud, Prediction, Predictor
+from gramc.runtime.interface.states import (
+    Climb,
+    Densities,
+    Guide,
+    Habit,
+    Hypothesis,
+    Mode,
+    Population,
+    Reals,
+    RoundArchive,
+    Scored,
+    Trail,
+)
+
+__all__ = [
+    "Climb",
+    "Cloud",
+    "Counters",
+    "Densities",
+    "Enumeration",
+    "Failure",
+    "Guide",
+    "Habit",
+    "Hypothesis",
+    "Inspector",
+    "Machine",
+    "Mode",
+    "Model",
+    "Population",
+    "Prediction",
+    "Predictor",
+    "Reals",
+    "RoundArchive",
+    "Scored",
+    "Trail",
+    "Trip",
+]
