@@ -126,6 +126,7 @@ def moved_from_posterior(moves, planted_error=0.0):
         {"add_rule": 2, "delete_rule": 1},
         {"wrap_term": 3, "unwrap_term": 1},
         {"add_example": 1, "drop_example": 2},
+        {"add_analogy": 1, "drop_analogy": 2},
         {"generalise": 1, "specialise": 2},
         {"split_rule": 2, "join_rules": 1},
         {"reorder": 1},
