@@ -48,9 +48,10 @@ class Normaliser:
 
     @functools.cached_property
     def usual_log_prior(self) -> float:
-        """Of a middling draw."""
-        allowed = self._batch(0) > -math.inf
-        return float(median(self._room.log_prior[allowed].tolist())) if allowed.any() else -math.inf
+        """Of a middling draw, without the `prior` statements."""
+        allowed, room = self._batch(0) > -math.inf, self._room
+        drawn = room.log_prior[allowed] - room.log_prior_terms[allowed]
+        return float(median(drawn.tolist())) if len(drawn) else -math.inf
 
     def _batch(self, number: int) -> Reals:
         room = self._room

@@ -146,9 +146,10 @@ class Search:
         return tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut))
 
     def _rarity(self) -> float:
-        """By how many nats an expression the best is less probable than a middling draw."""
-        best = self._workspace.threads.best(1).log_prior.min(initial=math.inf)
-        return (self._workspace.normaliser.usual_log_prior - float(best)) / self._expressions
+        """By how many nats an expression the grammar draws the best less often than most."""
+        best = self._workspace.threads.best(1)
+        drawn = float((best.log_prior - best.log_prior_terms).min(initial=math.inf))
+        return (self._workspace.normaliser.usual_log_prior - drawn) / self._expressions
 
     def _height(self) -> float:
         return float(log_joints(self._workspace.threads.best(1)).max(initial=-math.inf))

@@ -72,7 +72,11 @@ _DEEP = Tactics(
 
 
 def tactics_for(description: Description) -> Tactics:
-    if description.has_reals:
-        return _FITTED if description.has_coefficients else _DEEP
     has_expressions = any(each.is_grammar for each in description.grammar.nonterminals)
-    return _DISCRETE if has_expressions else _BROAD
+    if description.has_reals:
+        tactics = _FITTED if description.has_coefficients else _DEEP
+    else:
+        tactics = _DISCRETE if has_expressions else _BROAD
+    if has_expressions:
+        return tactics
+    return tactics._replace(habits=tuple(Habit(each.restart) for each in tactics.habits))
