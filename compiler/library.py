@@ -22,7 +22,8 @@ class Effect(enum.Enum):
 
 # What a function does for the machine. No part of a model is forbidden these.
 Role = enum.Enum(
-    "Role", "FAILS SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR SCREENS"
+    "Role",
+    "FAILS SPENDS_FUEL MULTIPLIES_MASS READS_CELL FILLS_CELL ADDS_TO_PRIOR SCREENS IS_FITTING",
 )
 
 
@@ -39,7 +40,7 @@ _PLAIN = """
     _production_of _next_node _next_tree _value_of _variable _nodes_in _lexicon _is_first_stage
     _first_row _has_row _take_row _take_trial _row_at _row_in _block_end _mark _release
     _stop_if_hopeless _note_use _is_open _is_drawn _is_simulating _absorbs _use_slack _possible
-    _miss _add_residual _wants_residuals _is_predicted _answer _recover_query _switch_fuel _is_blank
+    _miss _add_residual _is_predicted _answer _recover_query _switch_fuel _is_blank
     _draw_from _log_density_in _spread_of _support_of _rule_space _example_rules _rules_at
     _block_of _draw_rules_in _rules_log_prior_in _describe_move_in _make_move_in
 """
@@ -68,6 +69,7 @@ FUNCTIONS = dict.fromkeys(_PLAIN.split(), Facts()) | {
     "_check_read": Facts(role=Role.READS_CELL),
     "_fill": Facts(role=Role.FILLS_CELL),
     "_add_to_prior": Facts(role=Role.ADDS_TO_PRIOR),
+    "_wants_residuals": Facts(role=Role.IS_FITTING),
     "screened": Facts(role=Role.SCREENS),
     "abs": Facts(least=0.0),
     "len": Facts(least=0.0),

@@ -10,9 +10,10 @@ from gramc.compiler.effects import (
     leaves,
     live_operands,
     reach_from,
+    role_of,
     variables_changed,
 )
-from gramc.compiler.library import Effect
+from gramc.compiler.library import Effect, Role
 from gramc.compiler.primitives import Op
 from gramc.compiler.program import CheckedModel
 
@@ -57,12 +58,20 @@ def _scoring_code(body: t.Expression, loops: list[t.RowLoop]) -> Iterator[t.Expr
     }
     pending, met = [body], {body, *taking}
     while pending:
-        yield (node := pending.pop())
+        if _is_for_fitting(node := pending.pop()):
+            continue
+        yield node
         called = [node.function.body] if isinstance(node, t.Call) else []
         for inner in (*live_operands(node, careful=False), *called):
             if inner is not None and inner not in met:
                 met.add(inner)
                 pending.append(inner)
+
+
+def _is_for_fitting(node: t.Expression) -> bool:
+    """Residuals are taken from the rows as they stand, unmerged."""
+    test = node.condition if isinstance(node, t.If) else None
+    return isinstance(test, t.Call) and role_of(test.function) is Role.IS_FITTING
 
 
 def _tells_rows_apart(node: t.Expression) -> bool:
