@@ -20,7 +20,7 @@ from gramc.runtime.inference.importance_weights import log_sum_exp, normalised
 from gramc.runtime.inference.methods import method_named
 from gramc.runtime.inference.weighing import Estimate
 from gramc.runtime.inference.workspace import Workspace
-from gramc.runtime.interface import Population, Reals, Trail
+from gramc.runtime.interface import Population, Reals, RoundArchive, Trail
 from gramc.runtime.populations import log_joints
 from gramc.runtime.settings import Settings
 
@@ -117,7 +117,7 @@ class _ExactThreads(TaskThreads):
         trials: int,
         before: int | None = None,
         *,
-        scouting: bool = False,
+        archive: RoundArchive | None = None,
         trail: Trail | None = None,
         seconds: float = math.inf,
     ) -> list[int]:

@@ -39,7 +39,7 @@ class Archive:
         order = np.argsort(-merits, kind="stable")[: np.isfinite(merits).sum()]
         traits = traits_of(merged, self._tactics.traits_in_nat)[order]
         _, firsts, groups = np.unique(traits, return_index=True, return_inverse=True)
-        tries = np.bincount(groups, tries[order])[np.argsort(firsts)]
+        tries = np.bincount(groups, tries[order]).astype(float)[np.argsort(firsts)]
         order = order[np.sort(firsts)]
 
         # A member is behind each that has more merit and is no longer.

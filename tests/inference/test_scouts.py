@@ -43,7 +43,8 @@ data { guess: Bool }
 model {
   digits ~ Digits for Word
   let secret = [31, 41, 5, 9, 26]
-  let credit = |w| if digits[w](w) == secret { 6 } else { common_prefix(digits[w](w), secret) * int(w == first) }
+  let part = |w| common_prefix(digits[w](w), secret) * int(w == first)
+  let credit = |w| if digits[w](w) == secret { 6 } else { part(w) }
   for row in data { observe row.guess ~ bernoulli(exp(20 * (sum(Word, credit) - 18))) }
 }
 """
