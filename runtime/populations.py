@@ -50,7 +50,9 @@ def traits_of(population: Population, in_nat: float) -> NDArray[np.int64]:
     """Of possible hypotheses. See `_trait_of` in `archive.gram`."""
     if not in_nat:
         return population.shape.copy()
-    return np.array(population.log_likelihood.clip(-9e12, 9e12) * in_nat, np.int64)
+    return np.array(
+        population.log_likelihood.clip(-9e18 / in_nat, 9e18 / in_nat) * in_nat, np.int64
+    )
 
 
 def scores_of(machine: Machine, population: Population, trials: int) -> Reals:

@@ -1,7 +1,7 @@
 """The hypotheses that scouts start from: the best of each length, and a few layers behind them.
 
 A short hypothesis stays beside a better long one, since it may lead somewhere else. No two members
-score alike, so dead code drops out. A member is picked less often the more it has been tried.
+have one trait (see `archive.gram`). A member is picked less often the more it has been tried.
 """
 
 import math

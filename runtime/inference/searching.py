@@ -146,7 +146,7 @@ class Search:
         return tuple(n for at, team in enumerate(self._teams) if team.cut for n in (at, *team.cut))
 
     def _rarity(self) -> float:
-        """By how many nats an expression the grammar draws the best less often than most."""
+        """How far the best's log prior is below a median draw's, for each expression."""
         best = self._workspace.threads.best(1)
         drawn = float((best.log_prior - best.log_prior_terms).min(initial=math.inf))
         return (self._workspace.normaliser.usual_log_prior - drawn) / self._expressions

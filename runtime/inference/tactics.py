@@ -1,4 +1,4 @@
-"""How a team of scouts searches. That depends only on the kinds of constant in a model."""
+"""How a team of scouts searches. That depends only on the kinds of unknown in a model."""
 
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ _DISCRETE = _BROAD._replace(
     powers=(*_BROAD.powers[:-2], 1, 1),
     habits=(*_BROAD.habits[:-2], *[Habit(restart=1 / 200, enlarge=0.7)] * 2),
 )
-# Every edit is fitted before it is scored, though not to the last digit.
+# Every edit comes from `reshaping.gram`, and is fitted before it is scored, if only roughly.
 _FITTED = _BROAD._replace(traits_in_nat=5, step_cost=5, shortest_round=32)
 # An edit shows its worth only once the constants have moved too, so scouts stay long with a few.
 _DEEP = Tactics(

@@ -6,6 +6,7 @@ import pytest
 from small_model import GRAMMAR, ROWS, exact, write_grammar
 
 import gramc
+from gramc.runtime.execution import task_threads
 
 CURVE = """
 grammar Curve(x: Real) -> Real {
@@ -95,3 +96,12 @@ def test_a_misleading_rough_score_changes_no_estimate(tmp_path):
     for row in result.hypotheses:
         truth = exact(ROWS[: row["trials"]])[1][row["hypothesis"]]
         assert row["posterior"] == pytest.approx(truth, abs=0.03)
+
+
+def test_the_pool_does_not_depend_on_how_steps_are_split_into_calls(monkeypatch):
+    def tables(seconds):
+        monkeypatch.setattr(task_threads, "_CALL_SECONDS", seconds)
+        result = gramc.run("list_functions", at="last", steps=1500, keep=2000, threads=1)
+        return list(result.pool), list(result.hypotheses)
+
+    assert tables(1e-5) == tables(10)
