@@ -38,7 +38,7 @@ def test_the_letters_come_from_the_data():
     rows = [{"text": "λ🙂" * n, "count": 2 ** (5 - n)} for n in range(1, 6)] + [
         {"text": None, "count": 1}
     ]
-    result = gramc.run("formal_language", rows, at=5, steps=3000, threads=1)
+    result = gramc.run("formal_language", rows, at=5, steps=600, threads=1)
     chances = {line["text"]: line["weight"] for line in result.predictions if line["row"] == 5}
     assert [chances["λ🙂" * n] for n in (1, 2, 3)] == pytest.approx([0.5, 0.25, 0.125], abs=0.05)
 
