@@ -92,7 +92,7 @@ def test_kinship_learns_six_words():
 
 
 def test_formal_language_learns_as_many_bs_as_as():
-    best = gramc.run("formal_language", at="last").best()
+    best = gramc.run("formal_language").best()
     lines = gramc.score("formal_language", [{"text": "ab"}], hypothesis=best).predictions
     strings = [line["text"] for line in lines if line["text"] is not None]
     assert set(strings) >= {"a" * n + "b" * n for n in range(1, 9)}

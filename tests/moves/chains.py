@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gramc.runtime.binding.native_model import NativeModel
 from gramc.runtime.checks.checked_model import guide_around
 from gramc.runtime.inference.streams import Streams
 from gramc.runtime.populations import population_of
@@ -44,3 +45,14 @@ def plant(machine, error):
 
 def all_moves(model):
     return {name: weight for moves in model.move_sets() for name, weight in moves.items()}
+
+
+def sabotage(monkeypatch, change):
+    make = NativeModel.machine
+
+    def machine(self, *arguments, **options):
+        made = make(self, *arguments, **options)
+        change(made, options.get("moves", {}))
+        return made
+
+    monkeypatch.setattr(NativeModel, "machine", machine)

@@ -8,9 +8,8 @@ from scipy import stats
 
 import gramc
 from gramc.cli import main
-from gramc.runtime.binding.native_model import NativeModel
 from gramc.runtime.checks.checked_model import least_likely
-from moves.chains import plant
+from moves.chains import plant, sabotage
 
 BUNDLED = [row["name"] for row in gramc.list_grammars()]
 ROWS = [{"x": x, "y": x + 1.0} for x in (0.5, 1.5, -1.0, 2.0)]
@@ -30,17 +29,6 @@ model {{
   }}
 }}"""
     return gramc.check(small_model.write_grammar(folder, text), ROWS, effort=0.3)
-
-
-def sabotage(monkeypatch, change):
-    make = NativeModel.machine
-
-    def machine(self, *arguments, **options):
-        made = make(self, *arguments, **options)
-        change(made, options.get("moves", {}))
-        return made
-
-    monkeypatch.setattr(NativeModel, "machine", machine)
 
 
 @pytest.mark.parametrize("name", BUNDLED)

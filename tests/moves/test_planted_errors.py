@@ -18,7 +18,8 @@ from gramc.runtime.inference.methods.mcmc import ParallelTempering
 from gramc.runtime.inference.methods.smc import SequentialMonteCarlo
 from gramc.runtime.sampler import SAMPLER
 from moves import reals
-from moves.test_check import failed, sabotage
+from moves.chains import sabotage
+from moves.test_check import failed
 
 METHODS, RUNS = "methods weigh and swap rightly", "whole runs are calibrated"
 DENSITIES, PRIOR = "draws have their densities", "moves keep the prior"

@@ -3,11 +3,10 @@
 import itertools
 
 import pytest
-from moves.chains import plant
+from moves.chains import plant, sabotage
 from small_model import write_grammar
 
 import gramc
-from gramc.runtime.binding.native_model import NativeModel
 
 PLURALS = """
 signature Sounds {
@@ -49,14 +48,7 @@ def test_an_exception_and_a_test_are_learned(tmp_path):
 
 @pytest.mark.parametrize(("error", "expected"), [(0, "ok"), (1, "FAILED")])
 def test_joining_cases_keeps_the_prior(tmp_path, monkeypatch, error, expected):
-    make = NativeModel.machine
-
-    def machine(self, *arguments, **options):
-        made = make(self, *arguments, **options)
-        plant(made, error)
-        return made
-
-    monkeypatch.setattr(NativeModel, "machine", machine)
+    sabotage(monkeypatch, lambda machine, _: plant(machine, error))
     findings = gramc.check(write_grammar(tmp_path, PLURALS), ROWS[::8], effort=0.5).findings
     results = {(each["check"], each["of"]): each["result"] for each in findings}
     assert results["moves keep the prior", "join_cases and split_cases"] == expected
